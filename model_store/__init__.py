@@ -1,0 +1,1 @@
+"""What a model is: the file, the arrays of its forest, text features and labels."""

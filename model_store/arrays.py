@@ -1,0 +1,33 @@
+"""The array types that kernels take. numba compiles again for any other dtype."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bytes = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+Hashes = NDArray[np.uint64]
+Indices = NDArray[np.uint32]  # unsigned, so that numba leaves out the test for a negative index
+Longs = NDArray[np.int64]
+
+
+class SparseRows(NamedTuple):
+    """Compressed sparse rows: row `i` is `indices` and `values` at `offsets[i]:offsets[i + 1]`."""
+
+    offsets: Longs
+    indices: Indices
+    values: Floats
+
+
+def offsets_of(lengths: NDArray[np.integer] | list[int]) -> Longs:
+    """Where each of several pieces starts when they are laid end to end, and where all end."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def join_offsets(parts: Sequence[Longs]) -> Longs:
+    """The offsets of all the pieces of several parts, laid end to end."""
+    return offsets_of(np.concatenate([np.diff(part) for part in parts]))

@@ -1,0 +1,171 @@
+"""The check of every offset and index that a kernel will follow. Kernels check none themselves."""
+
+import codecs
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Bytes, Longs
+from model_store.container import damaged
+from model_store.contents import Contents
+from model_store.features import InputColumns, Vocabulary, count_features
+from model_store.forest import (
+    BLOCK_COLUMNS,
+    COLUMN_PADDING,
+    GROUP_BLOCKS,
+    RUN_PADDING,
+    Forest,
+    Weights,
+    number_blocks,
+    padded,
+)
+from model_store.jit import helper, kernel
+from model_store.simd import N_BYTES, bytes_less
+from model_store.strings import Strings, compare
+
+_LARGEST_NUMBER = 1e7  # keeps every margin, and its cube, finite
+_EVEN_BITS = 0x55555555
+
+
+def check_contents(contents: Contents) -> None:
+    """Raise a `ModelError` unless the model is safe to search."""
+    n_labels = len(contents.labels)
+    if isinstance(contents.space, Vocabulary):
+        _check_vocabulary(contents.space)
+    else:
+        _check_columns(contents.space)
+    if contents.labels.names is not None:
+        _check_names(contents.labels.names, n_labels)
+    counted, counts = contents.label_counts
+    _need(0 < len(counted) == len(counts) and _ascends_below(counted, n_labels), "label counts")
+    _check_nodes(contents.forest, contents.settings.trees)
+    _check_targets(contents.forest, n_labels)
+    _check_weights(contents.weights, contents.forest, count_features(contents.space))
+
+
+def _need(holds: bool | np.bool_, part: str) -> None:
+    if not holds:
+        raise damaged(f"bad {part}")
+
+
+def _ascends_below(array: NDArray[Any], limit: int) -> bool:
+    return bool((array[1:] > array[:-1]).all() and (array[-1:] < limit).all())
+
+
+def _are_offsets(offsets: NDArray[Any], n_pieces: int, end: int) -> bool:
+    if len(offsets) != n_pieces + 1 or n_pieces < 1:
+        return False
+    return bool(offsets[0] == 0 and offsets[-1] == end and (offsets[1:] >= offsets[:-1]).all())
+
+
+def _check_vocabulary(vocabulary: Vocabulary) -> None:
+    terms, buckets, idf, _ = vocabulary
+    _need(0 < len(terms) == len(idf) and _ascends_below(terms, 2**64), "vocabulary")
+    _need(_are_offsets(buckets, len(terms) // 2 + 1, len(terms)), "vocabulary buckets")
+    _need(((idf > 0) & (idf < _LARGEST_NUMBER)).all(), "idf")
+
+
+def _check_columns(columns: InputColumns) -> None:
+    _need(_ascends_below(columns.seen, columns.width), "input columns")
+
+
+def _check_names(names: Strings, n_labels: int) -> None:
+    _need(_are_offsets(names.offsets, n_labels, len(names.data)), "label offsets")
+    _need(_names_are_whole_and_ordered(names), "label strings")
+    try:
+        step = 1 << 24
+        pieces = (names.data[at : at + step].tobytes() for at in range(0, len(names.data), step))
+        for _ in codecs.iterdecode(pieces, "utf-8"):
+            pass
+    except UnicodeDecodeError:
+        _need(False, "label strings")
+
+
+def _check_nodes(forest: Forest, n_trees: int) -> None:
+    n_nodes, n_columns = len(forest.is_leaf), len(forest.targets)
+    _need(_are_offsets(forest.node_columns, n_nodes, n_columns), "node offsets")
+    _need((np.diff(forest.node_columns) > 0).all() and (forest.is_leaf <= 1).all(), "nodes")
+    _need(np.array_equal(forest.node_blocks, number_blocks(forest.node_columns)), "node blocks")
+    _need(len(forest.roots) == n_trees and _ascends_below(forest.roots, n_nodes), "roots")
+    for numbers in (forest.biases, forest.scales):
+        _need(len(numbers) == n_columns + COLUMN_PADDING, "biases or scales")
+        _need(-_LARGEST_NUMBER < numbers.min() <= numbers.max() < _LARGEST_NUMBER, "bias or scale")
+
+
+def _check_targets(forest: Forest, n_labels: int) -> None:
+    """Every node but a root has one parent, which comes before it, so that every descent ends."""
+    widths, is_leaf = np.diff(forest.node_columns), forest.is_leaf.astype(bool)
+    children = forest.targets[np.repeat(~is_leaf, widths)]
+    parents = np.repeat(np.flatnonzero(~is_leaf), widths[~is_leaf])
+    expected = np.delete(np.arange(len(widths)), forest.roots)
+    _need(np.array_equal(children, expected) and (children > parents).all(), "children")
+    _need(forest.targets.max(initial=0, where=np.repeat(is_leaf, widths)) < n_labels, "leaf labels")
+
+
+def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
+    n_runs, n_bytes = len(weights.run_groups), len(weights.runs) - RUN_PADDING
+    _need(len(weights.run_starts) == n_runs, "run offsets")
+    _need(_are_offsets(weights.feature_runs, n_features, n_runs), "feature offsets")
+    _need(_are_offsets(weights.feature_bytes, n_features, n_bytes), "feature offsets")
+    block_widths = np.full(forest.node_blocks[-1], BLOCK_COLUMNS, np.int64)
+    block_widths[forest.node_blocks[1:] - 1] = (np.diff(forest.node_columns) - 1) % BLOCK_COLUMNS + 1
+    _need(_runs_are_sound(weights, block_widths), "weights")
+
+
+@kernel
+def _names_are_whole_and_ordered(names: Strings) -> bool:
+    for i in range(len(names.offsets) - 1):
+        start = names.offsets[i]
+        if start == names.offsets[i + 1] or names.data[start] & 0xC0 == 0x80:
+            return False
+        if i > 0 and compare(names, i - 1, names, i) >= 0:
+            return False
+    return True
+
+
+@kernel
+def _runs_are_sound(weights: Weights, block_widths: Longs) -> bool:
+    """Whether each feature's runs ascend by group, and fill its bytes exactly."""
+    for feature in range(len(weights.feature_runs) - 1):
+        at = first = weights.feature_bytes[feature]
+        stop, last_group = weights.feature_bytes[feature + 1], -1
+        for run in range(weights.feature_runs[feature], weights.feature_runs[feature + 1]):
+            group = weights.run_groups[run] + 0
+            if group <= last_group or first + weights.run_starts[run] != at or at >= stop:
+                return False
+            widths = block_widths[group * GROUP_BLOCKS : (group + 1) * GROUP_BLOCKS]
+            at, last_group = _run_end(weights.runs, at, stop, widths), group
+        if at != stop:
+            return False
+    return True
+
+
+@helper
+def _run_end(runs: Bytes, start: int, stop: int, widths: Longs) -> int:
+    """Where a run ends, or -1 if it passes `stop` or names a block or column that is not there."""
+    n_segments = runs[start] + 1
+    at: int = start + 1 + 2 * n_segments
+    if at > stop:
+        return -1
+    last_block, faults = -1, 0
+    for place in range(start + 1, start + 1 + n_segments):
+        block, size = runs[place] + 0, 2 * runs[place + n_segments]
+        if block <= last_block or block >= len(widths) or size == 0 or at + size > stop:
+            return -1
+        if size != padded(widths[block]):
+            faults |= size > padded(widths[block])
+            faults |= _columns_past(runs, at, size, widths[block] - 1)
+        at, last_block = at + size, block
+    return -1 if faults else at
+
+
+@helper
+def _columns_past(runs: Bytes, start: int, size: int, last_column: int) -> int:
+    """Not zero if a sparse segment names a column after the last."""
+    faults = 0
+    if last_column < BLOCK_COLUMNS - 1:
+        for at in range(0, size, N_BYTES):
+            used = _EVEN_BITS & ((1 << min(size - at, N_BYTES)) - 1)
+            faults |= used & ~bytes_less(runs, start + at, last_column + 1)
+    return faults

@@ -1,0 +1,25 @@
+"""The mistakes that a user can make. Each message is one line and names the cure."""
+
+
+class ParabelError(Exception):
+    """The base of every error that Parabel raises on purpose."""
+
+
+class DataError(ParabelError, ValueError):
+    """Rows or labels that cannot be read, or that do not fit the model."""
+
+
+class OptionError(ParabelError, ValueError):
+    """A training setting or a request option that is unknown or out of range."""
+
+
+class ModelError(ParabelError):
+    """A model file that cannot be read or written, or that is damaged."""
+
+
+class LabelError(ParabelError, IndexError):
+    """A number that is no label's, such as the -1 that pads a ranking."""
+
+
+class SkippedRowsWarning(UserWarning):
+    """Some training rows had no label or no feature, and were left out."""

@@ -1,0 +1,62 @@
+"""The trees and their weights, as flat arrays. `docs/format.md` describes the layout.
+
+A *column* is one classifier: a child of an inner node, or a label of a leaf. A *block* is up to
+256 adjacent columns of one node, and a *group* is a fixed number of consecutive blocks.
+
+Weights are stored by feature. A *segment* is one feature's weights in one block, and a *run* is
+its segments in one group.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.arrays import Bytes, Floats, Indices, Longs, offsets_of
+from model_store.jit import helper
+from model_store.simd import N_BYTES, N_LANES
+
+BLOCK_COLUMNS = 256  # so that one byte names a column in a block
+GROUP_BLOCKS = 128  # at most 256, so that one byte names a block in a group
+COLUMN_PADDING = N_LANES  # zeros after the last bias and scale, for vector loads
+RUN_PADDING = N_BYTES  # zeros after the last run, for vector loads
+
+# How a margin becomes a cost, which is a negative log-likelihood.
+SQUARED_HINGE, CUBED_HINGE, LOGISTIC = range(3)
+
+
+class Forest(NamedTuple):
+    """Trees lie one after another, each in breadth-first order."""
+
+    roots: Indices
+    is_leaf: Bytes
+    node_columns: Longs  # each node's first column, and the number of columns
+    node_blocks: Longs  # each node's first block, and the number of blocks
+    targets: Indices  # each column's child or label
+    biases: Floats
+    scales: Floats  # what one step of a column's int8 weights is worth
+    edge_cost: int
+
+
+class Weights(NamedTuple):
+    """A run is bytes: n - 1, n ascending blocks within the group, n sizes, and n segments.
+
+    A size counts pairs of bytes. A segment as long as its block's `padded` width is dense, with a
+    weight for every column. A shorter one is pairs of a column within the block and its weight.
+    """
+
+    feature_runs: Longs  # each feature's first run, and the number of runs
+    feature_bytes: Longs  # where each feature's runs start in `runs`, and where all end
+    run_groups: Indices  # ascending within a feature
+    run_starts: Indices  # counted from the feature's first byte
+    runs: Bytes
+
+
+def number_blocks(node_columns: Longs) -> Longs:
+    """`Forest.node_blocks` for nodes of these widths."""
+    return offsets_of(-(-np.diff(node_columns) // BLOCK_COLUMNS))
+
+
+@helper
+def padded(width: int) -> int:
+    """A number of columns, rounded up to whole vectors."""
+    return (width + N_LANES - 1) & -N_LANES

@@ -1,0 +1,71 @@
+"""How kernels are compiled, and where the compiled code is kept."""
+
+import atexit
+import functools
+import inspect
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import xxhash
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk.
+
+    It may call only code in its own folder and in `model_store`, which its cache is keyed by.
+    """
+    # numba reads CACHE_DIR while it decorates, so other users of numba keep their own setting.
+    theirs = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))
+    try:
+        return cast(Function, numba.njit(cache=True, **_COMMON)(function))
+    finally:
+        numba.config.CACHE_DIR = theirs
+
+
+def allocator(function: Function) -> Function:
+    """Compile a function that only kernels call, and that may make and return arrays."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_COMMON)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, and that neither makes nor returns an array.
+
+    Without numba's runtime it counts no references, which are atomic operations in a hot loop.
+    """
+    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(Function, numba.njit(**options, **_COMMON)(function))
+
+
+@functools.cache
+def _cache_folder(sources: Path) -> Path:
+    """numba notices neither a change in a callee's file nor the bounds-check switch."""
+    key = xxhash.xxh3_64(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for folder in (Path(__file__).parent, sources):
+        for path in sorted(folder.glob("*.py")):
+            key.update(path.read_bytes())
+    return _cache_root() / key.hexdigest()
+
+
+@functools.cache
+def _cache_root() -> Path:
+    """The user's cache folder or, where that cannot be written, one that ends with the process."""
+    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    root = Path(numba.config.CACHE_DIR or home_cache) / "parabel"
+    try:
+        if not root.parts[0].startswith("~"):
+            root.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=root).close()
+    except OSError:
+        root = Path(tempfile.mkdtemp(prefix="parabel-kernels-"))
+        atexit.register(shutil.rmtree, root, ignore_errors=True)
+    return root

@@ -1,0 +1,72 @@
+"""A model's labels: strings read in place, or column numbers written out."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import overload
+
+import numpy as np
+
+from model_store.arrays import Longs
+from model_store.errors import LabelError
+from model_store.strings import Strings, find_strings, pack_strings
+
+
+class Labels(Sequence[str]):
+    """`labels[i]` is the string of label number `i`. A negative `i` raises, since -1 is padding.
+
+    `names` are distinct and in the order of their bytes. Without them, a label is its number.
+    """
+
+    def __init__(self, n_labels: int, names: Strings | None = None) -> None:
+        self._n_labels = n_labels
+        self.names = names
+        if names is not None:  # memoryviews index several times as fast as arrays
+            self._offsets, self._data = names.offsets.data, names.data.data
+
+    def __len__(self) -> int:
+        return self._n_labels
+
+    @overload
+    def __getitem__(self, number: int) -> str: ...
+    @overload
+    def __getitem__(self, number: slice) -> list[str]: ...
+    def __getitem__(self, number: int | slice) -> str | list[str]:
+        if isinstance(number, slice):
+            return self.spell(range(self._n_labels)[number])
+        number = operator.index(number)
+        if not 0 <= number < self._n_labels:
+            raise LabelError(
+                f"no label has the number {number}: they run from 0 to {self._n_labels - 1}, "
+                "and -1 pads a short ranking"
+            )
+        return self.spell([number])[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.__getitem__, range(self._n_labels))
+
+    def __reversed__(self) -> Iterator[str]:
+        return map(self.__getitem__, reversed(range(self._n_labels)))
+
+    def __repr__(self) -> str:
+        return f"<{self._n_labels:,} labels>"
+
+    def spell(self, numbers: Sequence[int]) -> list[str]:
+        """The strings of numbers that are known to be in range."""
+        if self.names is None:
+            return list(map(str, numbers))
+        offsets, data = self._offsets, self._data
+        return [str(data[offsets[i] : offsets[i + 1]], "utf-8") for i in numbers]
+
+    def find(self, others: "Labels", numbers: Longs) -> Longs:
+        """Our numbers for these labels of another table, or -1 where we have no such string."""
+        if self.names is None and others.names is None:
+            return np.where(numbers < self._n_labels, numbers, -1)
+        strings = others.spell(numbers.tolist())
+        if self.names is None:
+            return np.array([self._written_number(string) for string in strings], np.int64)
+        return find_strings(self.names, pack_strings([string.encode() for string in strings]))
+
+    def _written_number(self, string: str) -> int:
+        if len(string) > 10 or not string.isdecimal() or str(int(string)) != string:
+            return -1
+        return int(string) if int(string) < self._n_labels else -1

@@ -1,0 +1,93 @@
+"""Opening and saving a model."""
+
+import contextlib
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import msgspec
+
+from model_store.atomic import atomic_write
+from model_store.checks import check_contents
+from model_store.container import FORMAT_VERSION, map_container
+from model_store.contents import read_contents
+from model_store.errors import ModelError
+from model_store.features import Vocabulary
+
+
+class ModelInfo(msgspec.Struct):
+    """What `parabel inspect` prints."""
+
+    model_id: str
+    format_version: int
+    input: Literal["text", "vector"]
+    n_labels: int
+    n_features: int
+    n_rows: int
+    n_bytes: int
+    calibrated: bool
+    settings: dict[str, Any]
+
+
+class ModelFile:
+    """A mapped model that has passed every check. It stays mapped while its arrays are in use."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._container = map_container(file)
+        self.contents = contents = read_contents(self._container)
+        check_contents(contents)
+        self.info = ModelInfo(
+            model_id=self._container.checksum,
+            format_version=FORMAT_VERSION,
+            input="text" if isinstance(contents.space, Vocabulary) else "vector",
+            n_labels=len(contents.labels),
+            n_features=contents.n_features,
+            n_rows=contents.n_rows,
+            n_bytes=len(self._container.buffer),
+            calibrated=False,
+            settings=msgspec.structs.asdict(contents.settings),
+        )
+
+    def save(self, path: Path) -> None:
+        check_destination(path)
+        try:
+            with atomic_write(path) as file:
+                file.write(self._container.buffer)
+        except OSError as error:
+            raise _unwritable(path, error.strerror) from None
+
+
+def open_model(path: Path, *, copy: bool = False) -> ModelFile:
+    """With `copy`, map a nameless copy, so that writing over the file later does no harm."""
+    try:
+        if path.exists() and not path.is_file():
+            raise ModelError("not a file; name the model file that `parabel train` wrote")
+        with contextlib.ExitStack() as files:
+            file = files.enter_context(path.open("rb"))
+            if copy:
+                private = files.enter_context(tempfile.TemporaryFile())
+                shutil.copyfileobj(file, private)
+                private.seek(0)
+                return ModelFile(private)
+            return ModelFile(file)
+    except OSError as error:
+        raise ModelError(f"{path}: cannot open the model: {error.strerror}") from None
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+
+
+def check_destination(path: Path) -> None:
+    """Raise now if a model could not be saved to `path` later."""
+    try:
+        if path.exists() and not path.is_file():
+            raise _unwritable(path, "it is not a file; name a file, such as ads.parabel")
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except FileNotFoundError:
+        raise _unwritable(path, f"there is no folder {path.parent}; make it first") from None
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+def _unwritable(path: Path, reason: str | None) -> ModelError:
+    return ModelError(f"{path}: cannot write the model: {reason}")

@@ -1,0 +1,120 @@
+"""Rows from Python, checked and converted to the one form that kernels take."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+
+from model_store.arrays import Floats, SparseRows
+from model_store.errors import DataError
+from model_store.strings import Strings, pack_strings
+from model_store.text import normalise
+
+MAX_WIDTH = 2**31 - 1  # of features, and of labels
+LARGEST_VALUE = float(np.finfo(np.float32).max)
+
+
+class Vectors(NamedTuple):
+    """Rows of finite numbers, with every index under `width`, in any order and maybe repeated."""
+
+    rows: SparseRows
+    width: int
+    dense: bool = False  # given as dense vectors, which are searched whole
+
+
+Rows = Strings | Vectors  # the strings are normalised text
+
+
+def count_rows(rows: Rows) -> int:
+    return len(rows.offsets if isinstance(rows, Strings) else rows.rows.offsets) - 1
+
+
+def as_rows(rows: Any) -> Rows:
+    """Several rows: texts, a scipy matrix or a two-dimensional array."""
+    if scipy.sparse.issparse(rows):
+        return matrix_vectors(rows, "the rows")
+    if isinstance(rows, str | bytes | Mapping | Set) or not isinstance(rows, Iterable):
+        raise DataError(f"the rows must be a list of texts or a matrix, not {type(rows).__name__}")
+    if getattr(rows, "ndim", 1) == 1:
+        rows = list(rows)
+        if not rows or any(isinstance(row, str) for row in rows):
+            return pack_strings([_text(row, i) for i, row in enumerate(rows)])
+    return matrix_vectors(rows, "the rows")
+
+
+def matrix_vectors(matrix: Any, name: str) -> Vectors:
+    """A sparse matrix of any format and dtype, or anything that numpy reads as a matrix."""
+    dense = not scipy.sparse.issparse(matrix)
+    if dense:
+        matrix = _numbers(matrix, name)
+    if matrix.ndim != 2:
+        raise DataError(f"{name} must have two dimensions, not {matrix.ndim}")
+    if matrix.shape[1] > MAX_WIDTH:
+        raise DataError(f"{name} have {matrix.shape[1]:,} columns; the limit is {MAX_WIDTH:,}")
+    if dense:
+        matrix = finite_floats(matrix, name)
+    elif matrix.format == "coo":  # repeats are summed on conversion, which must not wrap around
+        matrix = scipy.sparse.coo_array(
+            (finite_floats(matrix.data, name), matrix.coords), shape=matrix.shape
+        )
+    try:
+        matrix = scipy.sparse.csr_array(matrix)
+        matrix.check_format(full_check=True)
+    except ValueError as error:
+        raise DataError(f"{name} are not a valid sparse matrix: {error}") from None
+    offsets, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32)
+    rows = SparseRows(offsets, indices, finite_floats(matrix.data, name))
+    return Vectors(rows, matrix.shape[1], dense)
+
+
+def sparse_vector(indices: Any, values: Any, width: int) -> Vectors:
+    """One row, from its indices and values."""
+    indices, values = _numbers(indices, "`indices`"), finite_floats(values, "`values`")
+    if indices.ndim != 1 or indices.shape != values.shape:
+        raise DataError("`indices` and `values` must be flat lists of the same length")
+    if len(indices):
+        if indices.dtype.kind not in "iu":
+            raise DataError("`indices` must be whole numbers")
+        if indices.min() < 0 or indices.max() >= width:
+            wrong = indices[(indices < 0) | (indices >= width)][0]
+            raise DataError(f"`indices` holds {wrong}, but the model has features 0 to {width - 1}")
+    offsets = np.array([0, len(indices)], np.int64)
+    return Vectors(SparseRows(offsets, indices.astype(np.uint32), values), width)
+
+
+def dense_vector(vector: Any, width: int) -> Vectors:
+    """One row, from a number for every feature."""
+    values = finite_floats(vector, "`vector`")
+    if values.shape != (width,):
+        size = " x ".join(map(str, values.shape)) or "1"
+        raise DataError(f"`vector` has {size} numbers, but the model takes exactly {width}")
+    rows = SparseRows(np.array([0, width], np.int64), np.arange(width, dtype=np.uint32), values)
+    return Vectors(rows, width, dense=True)
+
+
+def finite_floats(numbers: Any, name: str) -> Floats:
+    """A new float32 array."""
+    array = _numbers(numbers, name)
+    if array.size and not -LARGEST_VALUE <= float(array.min()) <= float(array.max()) <= LARGEST_VALUE:
+        raise DataError(f"{name} must be finite: no NaN, no infinity and nothing past 3.4e38")
+    return array.astype(np.float32, order="C")
+
+
+def _numbers(numbers: Any, name: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(numbers)
+        if array.dtype == object:  # such as a data frame of mixed number types
+            array = np.array(array.tolist())
+    except ValueError:
+        raise DataError(f"{name} must be numbers, in rows of one length") from None
+    if array.dtype.kind not in "biuf":
+        raise DataError(f"{name} must be real numbers, not {array.dtype}")
+    return array
+
+
+def _text(row: object, i: int) -> bytes:
+    if not isinstance(row, str):
+        raise DataError(f"row {i} must be text, not {type(row).__name__}; use '' for none")
+    return normalise(row)

@@ -1,0 +1,55 @@
+"""The one definition of each training setting. The command and the model's header derive from it."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from model_store.options import parse_options
+
+
+class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    trees: Annotated[int, Meta(ge=1, le=100, description="Trees in the forest.")] = 3
+    max_leaf: Annotated[int, Meta(ge=1, le=2**31, description="Most labels in a leaf.")] = 100
+    arity: Annotated[int, Meta(ge=2, le=2**16, description="Most children of a node.")] = 16
+    loss: Annotated[
+        Literal["hinge", "log"],
+        Meta(description="Squared hinge loss, or log loss, which changes two defaults."),
+    ] = "hinge"
+    cost: Annotated[
+        float,
+        Meta(ge=1e-4, le=1e4, description="C: more fits the rows more closely. 10 for log loss."),
+    ] = 1.0
+    prune: Annotated[
+        float,
+        Meta(ge=0, le=100, description="Drop weights smaller than this. 0.5 for log loss."),
+    ] = 0.1
+    hinge_power: Annotated[
+        int,
+        Meta(ge=2, le=3, description="The power of the hinge that scores an edge in search."),
+    ] = 3
+    ngrams: Annotated[
+        int,
+        Meta(
+            ge=0,
+            le=3,
+            description="Most words in a feature of text. 0 gives pairs for short rows and "
+            "single words for long ones.",
+        ),
+    ] = 0
+    seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="Seed of all random choices.")] = 0
+    preset: Annotated[
+        Literal["default", "paper"],
+        Meta(description="`paper` has binary trees and the squared hinge on edges."),
+    ] = "default"
+
+
+_PAPER = {"arity": 2, "hinge_power": 2}
+_LOG_LOSS = {"cost": 10.0, "prune": 0.5}
+
+
+def choose_settings(given: dict[str, Any]) -> Settings:
+    """Check the given settings, and fill in the rest from the preset and the loss."""
+    given = {name: value for name, value in given.items() if value is not None}
+    asked = parse_options(given, Settings)
+    implied = (_PAPER if asked.preset == "paper" else {}) | (_LOG_LOSS if asked.loss == "log" else {})
+    return parse_options(implied | given, Settings)

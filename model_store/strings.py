@@ -1,0 +1,111 @@
+"""Many strings in two arrays, with no Python object for each."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.arrays import Bytes, Longs, join_offsets, offsets_of
+from model_store.jit import helper, kernel
+
+
+class Strings(NamedTuple):
+    """String `i` is the UTF-8 at `data[offsets[i]:offsets[i + 1]]`. `data` is read-only."""
+
+    offsets: Longs
+    data: Bytes
+
+
+def pack_strings(strings: Sequence[bytes]) -> Strings:
+    return Strings(offsets_of(list(map(len, strings))), np.frombuffer(b"".join(strings), np.uint8))
+
+
+def join_strings(parts: Sequence[Strings]) -> Strings:
+    offsets, data = zip(*parts, strict=True)
+    return _frozen(Strings(join_offsets(offsets), np.concatenate(data)))
+
+
+def take_strings(strings: Strings, which: Longs) -> Strings:
+    offsets = offsets_of(np.diff(strings.offsets)[which])
+    taken = Strings(offsets, np.empty(offsets[-1], np.uint8))
+    _copy(strings, which, taken)
+    return _frozen(taken)
+
+
+def unique_strings(strings: Strings) -> tuple[Strings, Longs]:
+    """The distinct strings in the order of their bytes, and each string's place among them."""
+    order, places = np.arange(len(strings.offsets) - 1), np.empty(len(strings.offsets) - 1, np.int64)
+    n_distinct = _rank(strings, order, np.empty_like(order), places)
+    return take_strings(strings, order[:n_distinct]), places
+
+
+def find_strings(ordered: Strings, wanted: Strings) -> Longs:
+    """The place of each wanted string among distinct, ordered ones, or -1."""
+    places = np.empty(len(wanted.offsets) - 1, np.int64)
+    _find(ordered, wanted, places)
+    return places
+
+
+def _frozen(strings: Strings) -> Strings:
+    strings.data.flags.writeable = False
+    return strings
+
+
+@helper
+def compare(left: Strings, i: int, right: Strings, j: int) -> int:
+    """Negative, zero or positive as the left string sorts before, with or after the right."""
+    a, b = left.offsets[i], right.offsets[j]
+    length_a: int = left.offsets[i + 1] - a
+    length_b: int = right.offsets[j + 1] - b
+    for n in range(min(length_a, length_b)):
+        if left.data[a + n] != right.data[b + n]:
+            return -1 if left.data[a + n] < right.data[b + n] else 1
+    return length_a - length_b
+
+
+@kernel
+def _copy(strings: Strings, which: Longs, taken: Strings) -> None:
+    for i in range(len(which)):
+        shift = strings.offsets[which[i]] - taken.offsets[i]
+        for at in range(taken.offsets[i], taken.offsets[i + 1]):
+            taken.data[at] = strings.data[at + shift]
+
+
+@kernel
+def _rank(strings: Strings, order: Longs, spare: Longs, places: Longs) -> int:
+    """Merge sort. Leaves one example of each distinct string at the front of `order`."""
+    n, width = len(order), 1
+    while width < n:
+        for start in range(0, n, 2 * width):
+            middle, stop = min(start + width, n), min(start + 2 * width, n)
+            a, b = start, middle
+            for at in range(start, stop):
+                if b == stop or (a < middle and compare(strings, order[a], strings, order[b]) <= 0):
+                    spare[at], a = order[a], a + 1
+                else:
+                    spare[at], b = order[b], b + 1
+        for at in range(n):
+            order[at] = spare[at]
+        width *= 2
+    n_distinct = 0
+    for at in range(n):
+        string = order[at]
+        if n_distinct == 0 or compare(strings, order[n_distinct - 1], strings, string) != 0:
+            order[n_distinct] = string
+            n_distinct += 1
+        places[string] = n_distinct - 1
+    return n_distinct
+
+
+@kernel
+def _find(ordered: Strings, wanted: Strings, places: Longs) -> None:
+    for i in range(len(places)):
+        low, high = 0, len(ordered.offsets) - 1
+        places[i] = -1
+        while low < high:
+            middle = (low + high) >> 1
+            sign = compare(ordered, middle, wanted, i)
+            if sign == 0:
+                places[i] = middle
+                break
+            low, high = (middle + 1, high) if sign < 0 else (low, middle)

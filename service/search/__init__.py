@@ -1,0 +1,1 @@
+"""Algorithm 3, as kernels. They trust their input, so only `service.predictor` calls them."""

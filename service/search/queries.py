@@ -1,0 +1,100 @@
+"""The kernels that Python calls: a span of rows in, their best labels out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Bytes, Floats, SparseRows
+from model_store.features import InputColumns, Row, Vocabulary, sparse_row, text_row
+from model_store.forest import Forest, Weights
+from model_store.jit import allocator, helper, kernel
+from model_store.strings import Strings
+from service.search.beam import Beam, Candidates, beam_search, new_beam
+from service.search.margins import prefetch_features
+from service.search.ranking import Tally, new_tally, rank_labels
+
+
+class Plan(NamedTuple):
+    """The sizes of a search."""
+
+    k: int
+    beam: int
+    most_features: int  # of a row
+    most_blocks: int  # of any `beam` nodes
+    most_columns: int  # of any `beam` nodes, each padded
+
+
+class _Scratch(NamedTuple):
+    beam: Beam
+    found: Candidates
+    tally: Tally
+
+
+@kernel
+def search_texts(
+    vocabulary: Vocabulary,
+    kinds: Bytes,
+    forest: Forest,
+    weights: Weights,
+    texts: Strings,
+    start: int,
+    plan: Plan,
+    labels: NDArray[np.int32],
+    scores: Floats,
+) -> None:
+    """Fill `labels` and `scores`, which are rows by k, for the texts from `start` on."""
+    scratch = _new_scratch(plan, len(forest.roots))
+    for i in range(len(labels)):
+        row = text_row(vocabulary, kinds, texts, start + i, plan.most_features)
+        _search(forest, weights, row, scratch, labels[i], scores[i])
+
+
+@kernel
+def search_vectors(
+    columns: InputColumns,
+    forest: Forest,
+    weights: Weights,
+    rows: SparseRows,
+    start: int,
+    plan: Plan,
+    labels: NDArray[np.int32],
+    scores: Floats,
+) -> None:
+    """As `search_texts`, for rows whose indices are all under the model's width."""
+    scratch = _new_scratch(plan, len(forest.roots))
+    for i in range(len(labels)):
+        row = sparse_row(columns, rows, start + i, plan.most_features)
+        _search(forest, weights, row, scratch, labels[i], scores[i])
+
+
+@allocator
+def _new_scratch(plan: Plan, n_trees: int) -> _Scratch:
+    most = n_trees * plan.most_columns
+    return _Scratch(
+        new_beam(plan.beam, plan.most_blocks, plan.most_columns),
+        Candidates(np.empty(most, np.uint32), np.empty(most, np.float32)),
+        new_tally(most, plan.k),
+    )
+
+
+@helper
+def _search(
+    forest: Forest,
+    weights: Weights,
+    row: Row,
+    scratch: _Scratch,
+    labels: NDArray[np.int32],
+    scores: Floats,
+) -> None:
+    """Algorithm 3. A row with no features gets no labels, where the biases would give popular ones."""
+    n_ranked = 0
+    if len(row.features):
+        prefetch_features(weights, row)
+        n_trees = len(forest.roots)
+        n_first = n_found = 0
+        for tree in range(n_trees):
+            n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
+            n_first = n_first or n_found
+        n_ranked = rank_labels(scratch.found, n_first, n_found, n_trees, scratch.tally, labels, scores)
+    labels[n_ranked:], scores[n_ranked:] = -1, 0

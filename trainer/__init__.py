@@ -1,0 +1,1 @@
+"""Rows in, model out: readers, clustering, solvers, packing and metrics."""

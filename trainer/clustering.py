@@ -1,0 +1,81 @@
+"""Algorithm 2: hierarchical spherical balanced 2-means, as an order of the labels for each tree."""
+
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.arrays import Indices, SparseRows
+from model_store.settings import Settings
+from trainer.progress import Progress
+from trainer.randomness import derive_seed
+from trainer.shape import halves
+from trainer.sparse import gather
+from trainer.two_means import MAX_ROUNDS, balanced_two_means
+from trainer.workspace import Workspace
+
+LABEL_VECTORS = "label-vectors"
+
+# A task splits a larger span once, and a span of this size all the way down.
+_SUBTREE_LABELS = 4096
+
+
+class _Subtree(NamedTuple):
+    tree: int
+    span: range
+
+
+def cluster_labels(
+    workspace: Workspace, n_features: int, settings: Settings, executor: Executor, progress: Progress
+) -> Indices:
+    """Trees by labels: each tree's labels, in the order of its leaves."""
+    n_labels = len(workspace.read(LABEL_VECTORS, SparseRows).offsets) - 1
+    orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
+    running: dict[Future[Indices], _Subtree] = {}
+
+    def start(tree: int, span: range) -> None:
+        if len(span) > settings.max_leaf:
+            subtree, labels = _Subtree(tree, span), orders[tree, span.start : span.stop]
+            task = executor.submit(_order_subtree, workspace, n_features, settings, subtree, labels)
+            running[task] = subtree
+
+    for tree in range(settings.trees):
+        start(tree, range(n_labels))
+    done, total = 0, settings.trees * n_labels * _depth(n_labels, settings.max_leaf)
+    while running:
+        for task in wait(running, return_when=FIRST_COMPLETED).done:
+            tree, span = running.pop(task)
+            orders[tree, span.start : span.stop] = task.result()
+            if len(span) > _SUBTREE_LABELS:
+                for half in halves(span):
+                    start(tree, half)
+            done += len(span) * (
+                1 if len(span) > _SUBTREE_LABELS else _depth(len(span), settings.max_leaf)
+            )
+            progress("Clustering", done / total)
+    progress("Clustering", 1.0)
+    return orders
+
+
+def _depth(n_labels: int, max_leaf: int) -> int:
+    return ((n_labels - 1) // max_leaf).bit_length()
+
+
+def _order_subtree(
+    workspace: Workspace, n_features: int, settings: Settings, subtree: _Subtree, labels: Indices
+) -> Indices:
+    all_vectors = workspace.read(LABEL_VECTORS, SparseRows)
+    places = np.zeros(n_features, np.uint32)
+
+    def order(labels: Indices, span: range) -> Indices:
+        if len(span) <= settings.max_leaf:
+            return labels
+        vectors, features = gather(all_vectors, labels, places)
+        seed = derive_seed(settings.seed, "split", subtree.tree, span.start, span.stop)
+        sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
+        parts = sorted((labels[sides == 1], labels[sides == 0]), key=len, reverse=True)
+        if len(span) <= _SUBTREE_LABELS:
+            parts = list(map(order, parts, halves(span)))
+        return np.concatenate(parts)
+
+    return order(labels, subtree.span)

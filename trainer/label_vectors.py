@@ -1,0 +1,48 @@
+"""Algorithm 1's label vectors: the sum of a label's rows, scaled to unit length."""
+
+import math
+from concurrent.futures import Executor
+
+import numpy as np
+
+from model_store.arrays import SparseRows, offsets_of
+from model_store.jit import kernel
+from trainer.batches import split_by_size
+from trainer.sparse import join_sparse_rows, new_sparse_rows
+
+
+def label_vectors(
+    rows: SparseRows, label_rows: SparseRows, n_features: int, executor: Executor
+) -> SparseRows:
+    """A vector's features are in no order. Rows that cancel out give a vector of zeros."""
+    work = offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
+
+    def sum_span(span: range) -> SparseRows:
+        capacity = min(int(work[span.stop] - work[span.start]), len(span) * n_features)
+        return _sum_rows(rows, label_rows, span.start, span.stop, n_features, capacity)
+
+    return join_sparse_rows(list(executor.map(sum_span, split_by_size(work))))
+
+
+@kernel
+def _sum_rows(
+    rows: SparseRows, label_rows: SparseRows, start: int, stop: int, n_features: int, capacity: int
+) -> SparseRows:
+    vectors = new_sparse_rows(stop - start, capacity)
+    places, size = np.full(n_features, -1, np.int64), 0
+    for label in range(start, stop):
+        first = size
+        for row in label_rows.indices[label_rows.offsets[label] : label_rows.offsets[label + 1]]:
+            for at in range(rows.offsets[row], rows.offsets[row + 1]):
+                feature = rows.indices[at]
+                if places[feature] < first:
+                    places[feature], vectors.indices[size], vectors.values[size] = size, feature, 0
+                    size += 1
+                vectors.values[places[feature]] += rows.values[at]
+        squares = 0.0
+        for at in range(first, size):
+            squares += np.float64(vectors.values[at]) ** 2
+        for at in range(first, size if squares > 0 else first):
+            vectors.values[at] /= math.sqrt(squares)
+        vectors.offsets[label - start + 1] = size
+    return SparseRows(vectors.offsets, vectors.indices[:size].copy(), vectors.values[:size].copy())

@@ -1,0 +1,63 @@
+"""The metrics of the paper's Table 1, and recall, in percent."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Longs
+
+Reals = NDArray[np.float64]
+
+
+def inverse_propensities(counts: NDArray[np.integer], n_rows: int, a: float, b: float) -> Reals:
+    """1/p of labels that `counts` of the `n_rows` training rows carried (Jain et al. 2016)."""
+    # Under three rows the formula would fall below 1, or below 0.
+    scale = max(np.log(n_rows) - 1, 0) * (b + 1) ** a
+    weights: Reals = 1 + scale * (counts + float(b)) ** -a
+    return weights
+
+
+def score_rankings(
+    ranked: NDArray[np.integer], offsets: Longs, truth: Longs, weights: Reals, ks: Sequence[int]
+) -> dict[str, float]:
+    """P, nDCG, PSP, PSnDCG and R at each k.
+
+    `ranked` is rows by at least the largest k, padded with -1. Row `i` truly has the one or more
+    labels `truth[offsets[i]:offsets[i + 1]]`, where -1 is a label that the model cannot give.
+    `weights` has the inverse propensity of each entry of `truth`.
+    """
+    n_rows, n_true = len(ranked), np.diff(offsets)
+    rows = np.repeat(np.arange(n_rows), n_true)
+    given_rank = _ranks(ranked, rows, truth)
+    best_rank = np.empty(len(truth), np.int64)
+    best_rank[np.lexsort((-weights, rows))] = np.arange(len(truth)) - offsets[rows]
+    ideal_gains = np.cumsum(_discount(np.arange(max(ks))))
+
+    def gains(ranks: Longs, k: int) -> Reals:
+        ideal = ideal_gains[np.minimum(n_true, k) - 1]
+        shares: Reals = (ranks < k) * _discount(ranks) / ideal[rows]
+        return shares
+
+    families = {
+        "P": lambda k: (given_rank < k).sum() / (k * n_rows),
+        "nDCG": lambda k: gains(given_rank, k).sum() / n_rows,
+        "PSP": lambda k: weights[given_rank < k].sum() / weights[best_rank < k].sum(),
+        "PSnDCG": lambda k: (weights * gains(given_rank, k)).sum()
+        / (weights * gains(best_rank, k)).sum(),
+        "R": lambda k: ((given_rank < k) / n_true[rows]).sum() / n_rows,
+    }
+    return {f"{name}@{k}": 100 * float(at(k)) for name, at in families.items() for k in ks}
+
+
+def _discount(ranks: Longs) -> Reals:
+    return 1 / np.log2(ranks + 2.0)
+
+
+def _ranks(ranked: NDArray[np.integer], rows: Longs, truth: Longs) -> Longs:
+    """Where each true label stands in its row's ranking, from 0; past the end if it is not there."""
+    depth = ranked.shape[1]
+    ranks = np.full(len(truth), depth, np.int64)
+    for rank in range(depth):
+        ranks[(ranked[rows, rank] == truth) & (truth >= 0)] = rank
+    return ranks

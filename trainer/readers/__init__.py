@@ -1,0 +1,1 @@
+"""Each reader yields chunks of rows, which `trainer.dataset` joins."""

@@ -1,0 +1,64 @@
+"""Rows and labels that a Python program holds."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from model_store.errors import DataError
+from model_store.labels import Labels
+from model_store.rows import as_rows, count_rows, matrix_vectors
+from trainer.dataset import Dataset, LabelLists, join_label_lists, name_labels
+from trainer.readers.label_names import label_names
+
+_CHUNK = 2**16
+
+
+def read_memory(rows: Any, labels: Any) -> Dataset:
+    """Texts or a matrix, with a list of labels for each row or a matrix of rows by labels."""
+    dataset = Dataset(as_rows(rows), join_label_lists(list(_label_chunks(labels))))
+    n_lists = len(dataset.label_lists.offsets) - 1
+    if n_lists != count_rows(dataset.rows):
+        raise DataError(f"there are {dataset.n_rows} rows, but labels for {n_lists}")
+    if n_lists == 0:
+        raise DataError("there are no rows")
+    return dataset
+
+
+def _label_chunks(labels: Any) -> Iterator[LabelLists]:
+    if getattr(labels, "ndim", 1) == 2 and not scipy.sparse.issparse(labels):
+        labels = np.asarray(labels)
+    if scipy.sparse.issparse(labels) or (getattr(labels, "ndim", 1) == 2 and _is_numeric(labels)):
+        yield _matrix_labels(labels)
+        return
+    if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
+        kind = type(labels).__name__
+        raise DataError(f"the labels must be a list for each row, or a matrix, not {kind}")
+    numbered = enumerate(labels)
+    yield name_labels([])
+    while chunk := list(itertools.islice(numbered, _CHUNK)):
+        yield name_labels([_row_labels(i, given) for i, given in chunk])
+
+
+def _is_numeric(array: Any) -> bool:
+    return array.dtype.kind in "biuf" or not any(isinstance(item, str) for item in array.flat)
+
+
+def _row_labels(i: int, given: object) -> list[bytes]:
+    try:
+        names = label_names(given)
+    except DataError as error:
+        raise DataError(f"row {i}: {error}") from None
+    if len(names) > 2 and set(names) <= {b"0", b"1"} and not any(isinstance(x, str) for x in given):  # type: ignore[attr-defined]
+        raise DataError(f"row {i}: its labels look like a row of 0 and 1; pass a numpy array of them")
+    return names
+
+
+def _matrix_labels(matrix: Any) -> LabelLists:
+    (offsets, columns, values), width, _ = matrix_vectors(matrix, "the labels")
+    if values.min(initial=0) < 0:
+        raise DataError("the label matrix has a negative entry; use 0 where a row lacks a label")
+    kept = np.concatenate([[0], np.cumsum(values > 0)])
+    return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(width))

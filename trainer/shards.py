@@ -1,0 +1,91 @@
+"""A shard: the classifiers of consecutive blocks, trained by one pure task and sorted by feature."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Bytes, Floats, Indices, Longs, SparseRows, offsets_of
+from model_store.forest import BLOCK_COLUMNS, number_blocks
+from model_store.settings import Settings
+from model_store.simd import N_LANES
+from trainer.batches import split_by_size
+from trainer.classifiers import fit_classifiers
+from trainer.randomness import derive_seed
+from trainer.segments import encode_block, join_segments, sort_by_feature
+from trainer.shape import Shape
+from trainer.solver import Objective
+from trainer.sparse import gather
+from trainer.workspace import Workspace
+
+ROWS, LABEL_ROWS, SHAPE, ORDERS = "rows", "label-rows", "shape", "orders"
+
+# Enough tasks to keep many cores busy, and few enough files to map at once. The model's bytes do
+# not depend on this number.
+_N_SHARDS = 96
+
+
+class Orders(NamedTuple):
+    labels: Indices  # each tree's labels in the order of its leaves, one tree after another
+
+
+class Shard(NamedTuple):
+    """`Segments`, by feature and then by block, and the scale and bias of each column."""
+
+    features: Indices
+    blocks: Indices
+    sizes: Bytes
+    pairs: NDArray[np.uint16]
+    scales: Floats
+    biases: Floats
+
+
+def shard_name(blocks: range) -> str:
+    return f"shard-{blocks.start}-{blocks.stop}"
+
+
+def plan_shards(shape: Shape, orders: Indices, label_counts: Indices) -> dict[range, int]:
+    """Spans of the forest's blocks that take about equally long, with an estimate of each's work."""
+    n_blocks = np.diff(_node_blocks(shape))
+    n_solves = -(-np.minimum(shape.widths, BLOCK_COLUMNS) // N_LANES)
+    work = []
+    for order in orders:
+        n_pairs = offsets_of(label_counts[order])
+        work.append(np.repeat((n_pairs[shape.stops] - n_pairs[shape.starts]) * n_solves, n_blocks))
+    totals = offsets_of(np.concatenate(work))
+    spans = split_by_size(totals, int(totals[-1]) // _N_SHARDS + 1)
+    return {span: int(totals[span.stop] - totals[span.start]) for span in spans}
+
+
+def train_shard(workspace: Workspace, n_features: int, settings: Settings, blocks: range) -> None:
+    """Algorithm 1 for these blocks: each node's classifiers, on the rows that are active in it."""
+    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
+    shape = workspace.read(SHAPE, Shape)
+    orders = workspace.read(ORDERS, Orders).labels.reshape(settings.trees, -1)
+    node_blocks = _node_blocks(shape)
+    objective = Objective(settings.loss == "log", settings.cost)
+    row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
+    feature_places = np.zeros(n_features, np.uint32)
+    segments, scales, biases = [], [], []
+    for block in blocks:
+        tree, block_in_tree = divmod(block, int(node_blocks[-1]))
+        node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
+        labels = orders[tree, shape.starts[node] : shape.stops[node]].copy()
+        node_label_rows, active = gather(label_rows, labels, row_places)
+        node_rows, features = gather(rows, active, feature_places)
+        first = (block_in_tree - node_blocks[node]) * BLOCK_COLUMNS
+        bounds = shape.column_bounds(node)[first : first + BLOCK_COLUMNS + 1]
+        seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
+        fitted = fit_classifiers(
+            node_rows, len(features), node_label_rows, bounds, objective, settings.prune, seed
+        )
+        segments.append(encode_block(fitted.weights, features, block))
+        scales.append(fitted.scales[: len(bounds) - 1])
+        biases.append(fitted.biases[: len(bounds) - 1])
+    ordered = sort_by_feature(join_segments(segments), 0, n_features)
+    shard = Shard(*ordered, np.concatenate(scales), np.concatenate(biases))
+    workspace.write(shard_name(blocks), shard)
+
+
+def _node_blocks(shape: Shape) -> Longs:
+    return number_blocks(offsets_of(shape.widths))

@@ -1,0 +1,176 @@
+"""Sixteen sibling classifiers at once, by dual coordinate descent.
+
+Each minimises ½‖w‖² + C·Σ loss(y·w·x) with a bias feature of 1, as liblinear does. Siblings share
+their rows, so each takes one lane, and a visit to a row is one vector dot product and one update.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Floats, Indices, SparseRows
+from model_store.jit import allocator, helper, kernel
+from model_store.simd import (
+    N_LANES,
+    Lanes,
+    absolute,
+    bits_less,
+    load,
+    load_int8,
+    prefetch,
+    splat,
+    store,
+    where_less,
+)
+from trainer.randomness import draw
+
+_ROWS_AHEAD = 4
+_NEWTON_STEPS = 20
+_FAR = 30.0  # a logit whose sigmoid is 0 or 1 for any purpose here
+_SQUARED_LENGTH = 2.0  # of every row: a unit vector and the bias feature
+
+
+class Objective(NamedTuple):
+    logistic: bool  # else the squared hinge
+    cost: float
+    tolerance: float = 0.1  # on the spread of the projected gradient, in every lane
+    max_passes: int = 20
+
+
+@kernel
+def solve(
+    rows: SparseRows, n_features: int, signs: NDArray[np.int8], objective: Objective, seed: int
+) -> Floats:
+    """Weights as features × 16, flat, with the biases as one more feature at the end.
+
+    `rows` have unit length. `signs` is rows × 16, flat: 1, -1, or 0 throughout an unused lane.
+    """
+    n_rows = len(rows.offsets) - 1
+    weights = _aligned_lanes(n_features + 1, 0.0)
+    # With log loss a dual variable is kept as its logit, which never leaves the feasible range.
+    duals = _aligned_lanes(n_rows, -_FAR if objective.logistic else 0.0)
+    order = np.arange(n_rows).astype(np.uint32)
+    for done in range(objective.max_passes):
+        _shuffle(order, seed, done * n_rows)
+        if _descend(rows, signs, order, objective, duals, weights):
+            break
+    return weights
+
+
+@helper
+def _descend(
+    rows: SparseRows,
+    signs: NDArray[np.int8],
+    order: Indices,
+    objective: Objective,
+    duals: Floats,
+    weights: Floats,
+) -> bool:
+    """One pass over the rows. Says whether every lane has converged."""
+    biases = load(weights, len(weights) - N_LANES)
+    highest = lowest = splat(0)
+    for turn in range(len(order)):
+        _prefetch_row(rows, signs, duals, order, turn)
+        row = order[turn]
+        start, stop = rows.offsets[row], rows.offsets[row + 1]
+        features, values = rows.indices[start:stop], rows.values[start:stop]
+        sign, dual = load_int8(signs, row * N_LANES), load(duals, row * N_LANES)
+        margin = sign * (biases + _dot(features, values, weights))
+        if objective.logistic:
+            dual, step, gradient = _logistic_step(dual, margin, objective.cost)
+        else:
+            dual, step, gradient = _hinge_step(dual, margin, objective.cost)
+        step, gradient = step * sign, gradient * sign * sign
+        store(duals, row * N_LANES, dual)
+        if bits_less(0, absolute(step)):
+            biases += step
+            _update(features, values, step, weights)
+        highest = where_less(highest, gradient, gradient, highest)
+        lowest = where_less(gradient, lowest, gradient, lowest)
+    store(weights, len(weights) - N_LANES, biases)
+    return not bits_less(objective.tolerance, highest - lowest)
+
+
+@helper
+def _hinge_step(alpha: Lanes, margin: Lanes, cost: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Hsieh et al. 2008: the new alpha, its change, and the projected gradient."""
+    gradient = margin - 1 + alpha * (0.5 / cost)
+    moved = alpha - gradient * (1 / (_SQUARED_LENGTH + 0.5 / cost))
+    moved = where_less(moved, 0, 0, moved)
+    return moved, moved - alpha, where_less(0, alpha + moved, gradient, 0)
+
+
+@helper
+def _logistic_step(logit: Lanes, margin: Lanes, cost: float) -> tuple[Lanes, Lanes, Lanes]:
+    """Yu, Huang and Lin 2011, with alpha = C·sigmoid(logit): the same three for log loss.
+
+    The gradient rises with the logit, convex below 0 and concave above, so Newton's method finds
+    its root from anywhere if no step may cross 0.
+    """
+    gradient = logit + margin
+    first = share = _sigmoid(logit)
+    for _ in range(_NEWTON_STEPS):
+        residual = logit + margin + (share - first) * (_SQUARED_LENGTH * cost)
+        if not bits_less(1e-3, absolute(residual)):
+            break
+        moved = logit - residual / (1 + share * (1 - share) * (_SQUARED_LENGTH * cost))
+        logit = where_less(moved * logit, 0, 0, moved)
+        share = _sigmoid(logit)
+    return logit, (share - first) * cost, gradient
+
+
+@helper
+def _sigmoid(logit: Lanes) -> Lanes:
+    """Through exp(x) = exp(x / 32)^32 and a Taylor series, since LLVM has no vector exp."""
+    x = where_less(absolute(logit), _FAR, absolute(logit), _FAR) * (1 / 32)
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(5):
+        power *= power
+    return where_less(logit, 0, 1, power) / (1 + power)
+
+
+@helper
+def _dot(features: Indices, values: Floats, weights: Floats) -> Lanes:
+    even = odd = splat(0)  # two sums, so that an addition need not wait for the last
+    for at in range(0, len(features) - 1, 2):
+        even += values[at] * load(weights, features[at] * N_LANES)
+        odd += values[at + 1] * load(weights, features[at + 1] * N_LANES)
+    if len(features) & 1:
+        even += values[-1] * load(weights, features[-1] * N_LANES)
+    return even + odd
+
+
+@helper
+def _update(features: Indices, values: Floats, step: Lanes, weights: Floats) -> None:
+    for at in range(len(features)):
+        place = features[at] * N_LANES
+        store(weights, place, load(weights, place) + values[at] * step)
+
+
+@helper
+def _prefetch_row(
+    rows: SparseRows, signs: NDArray[np.int8], duals: Floats, order: Indices, turn: int
+) -> None:
+    prefetch(rows.offsets, order[min(turn + 2 * _ROWS_AHEAD, len(order) - 1)])
+    row = order[min(turn + _ROWS_AHEAD, len(order) - 1)]
+    for at in (rows.offsets[row], rows.offsets[row] + N_LANES):
+        prefetch(rows.indices, at)
+        prefetch(rows.values, at)
+    prefetch(signs, row * N_LANES)
+    prefetch(duals, row * N_LANES)
+
+
+@helper
+def _shuffle(order: Indices, seed: int, turn: int) -> None:
+    for at in range(1, len(order)):
+        other = draw(seed, turn + at, at + 1)
+        order[at], order[other] = order[other], order[at]
+
+
+@allocator
+def _aligned_lanes(count: int, value: float) -> Floats:
+    """`count` × 16 floats, each 16 in one cache line."""
+    room = np.full((count + 1) * N_LANES, value, np.float32)
+    skip = (-np.int64(room.ctypes.data) & 63) // 4
+    return room[skip : skip + count * N_LANES]

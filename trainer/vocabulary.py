@@ -1,0 +1,76 @@
+"""Learning which terms are features, and how rare each is."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Bytes, Hashes, Longs
+from model_store.features import Vocabulary, make_vocabulary
+from model_store.jit import kernel
+from model_store.strings import Strings
+from model_store.text import character_kinds, find_terms, is_word, most_terms
+from trainer.batches import split_by_size
+
+# Pairs helped rows of about 13 words, and hurt rows of about 150.
+_MOST_WORDS_FOR_PAIRS = 40
+MIN_WORD_ROWS = 1
+# A pair that one row has is rarely seen again, and such pairs are most of all terms.
+_MIN_PAIR_ROWS = 2
+
+
+def count_words(texts: Strings) -> Longs:
+    """How many words each text has."""
+    n_words = np.empty(len(texts.offsets) - 1, np.int64)
+    _count_words(texts, character_kinds(), n_words)
+    return n_words
+
+
+def choose_ngrams(n_words: Longs) -> int:
+    return 2 if np.median(n_words) <= _MOST_WORDS_FOR_PAIRS else 1
+
+
+def learn_vocabulary(texts: Strings, ngrams: int, executor: Executor) -> Vocabulary:
+    """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1."""
+    kinds = character_kinds()
+
+    def count(span: range) -> tuple[Hashes, NDArray[np.intp]]:
+        terms = _distinct_terms(texts, kinds, ngrams, span.start, span.stop)
+        return np.unique(terms, return_counts=True)
+
+    found, counts = zip(*executor.map(count, split_by_size(texts.offsets)), strict=True)
+    terms, places = np.unique(np.concatenate(found), return_inverse=True)
+    n_texts_with = np.bincount(places, np.concatenate(counts))
+    kept = n_texts_with >= np.where((terms & 1) == 1, MIN_WORD_ROWS, _MIN_PAIR_ROWS)
+    idf = np.log(len(texts.offsets) / (1 + n_texts_with[kept])) + 1
+    return make_vocabulary(terms[kept], idf.astype(np.float32), ngrams)
+
+
+@kernel
+def _count_words(texts: Strings, kinds: Bytes, n_words: Longs) -> None:
+    for i in range(len(n_words)):
+        text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+        terms = np.empty(most_terms(len(text), 1), np.uint64)
+        n_words[i] = 0
+        for at in range(find_terms(text, kinds, 1, terms)):
+            n_words[i] += is_word(terms[at])
+
+
+@kernel
+def _distinct_terms(texts: Strings, kinds: Bytes, ngrams: int, start: int, stop: int) -> Hashes:
+    """The terms of some texts, each once for every text that has it."""
+    n_bytes = texts.offsets[stop] - texts.offsets[start] + 2 * (stop - start)
+    terms, size = np.empty(most_terms(n_bytes, ngrams), np.uint64), 0
+    for i in range(start, stop):
+        first = size
+        text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+        n_terms = find_terms(text, kinds, ngrams, terms[first:])
+        seen = np.full(2 * n_terms + 1, -1, np.int64)  # an open hash table of places in `terms`
+        for at in range(first, first + n_terms):
+            slot = np.int64((terms[at] >> np.uint64(32)) * np.uint64(len(seen)) >> np.uint64(32))
+            while seen[slot] >= 0 and terms[seen[slot]] != terms[at]:
+                slot = slot + 1 if slot + 1 < len(seen) else 0
+            if seen[slot] < 0:
+                terms[size], seen[slot] = terms[at], size
+                size += 1
+    return terms[:size]

@@ -1,0 +1,22 @@
+"""The folder through which tasks share arrays, so that a task carries a path and not a matrix."""
+
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from model_store.container import map_container, write_container
+
+Record = TypeVar("Record", bound=NamedTuple)
+
+
+class Workspace(NamedTuple):
+    folder: Path
+
+    def write(self, name: str, record: NamedTuple) -> None:
+        """Store a named tuple of arrays. It appears whole or not at all."""
+        write_container(self.folder / name, record._asdict(), {})
+
+    def read(self, name: str, kind: type[Record]) -> Record:
+        """Map a stored tuple. Its arrays are read-only."""
+        with (self.folder / name).open("rb") as file:
+            arrays: Any = map_container(file, verify=False).arrays
+        return kind._make(arrays[field] for field in kind._fields)
