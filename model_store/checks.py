@@ -109,7 +109,9 @@ def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
     _need(_are_offsets(weights.feature_runs, n_features, n_runs), "feature offsets")
     _need(_are_offsets(weights.feature_bytes, n_features, n_bytes), "feature offsets")
     block_widths = np.full(forest.node_blocks[-1], BLOCK_COLUMNS, np.int64)
-    block_widths[forest.node_blocks[1:] - 1] = (np.diff(forest.node_columns) - 1) % BLOCK_COLUMNS + 1
+    block_widths[forest.node_blocks[1:] - 1] = (
+        np.diff(forest.node_columns) - 1
+    ) % BLOCK_COLUMNS + 1
     _need(_runs_are_sound(weights, block_widths), "weights")
 
 

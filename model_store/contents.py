@@ -98,7 +98,7 @@ def write_contents(path: Path, contents: Contents) -> None:
 
 
 def read_contents(container: Container) -> Contents:
-    """Views of the container's arrays, not yet checked. Unknown facts and arrays are passed over."""
+    """Views of the arrays, not yet checked. Unknown facts and arrays are passed over."""
     try:
         facts = msgspec.convert(container.facts, _Facts)
         known = {name: facts.settings[name] for name in Settings.__struct_fields__}

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.arrays import Bytes, Floats, Hashes, Indices, Longs, SparseRows, offsets_of
+from model_store.hashing import bucket_of
 from model_store.jit import allocator, helper
 from model_store.keys import keep_smallest, key_index, key_order, lower_bound, make_key, sort_keys
 from model_store.simd import float_bits, prefetch
@@ -23,7 +24,7 @@ class Vocabulary(NamedTuple):
     """The features of a model trained on text. A feature's number is its term's place."""
 
     terms: Hashes  # ascending
-    buckets: Indices  # where the terms of each `_bucket` start, and where all end
+    buckets: Indices  # where the terms of each `bucket_of` start, and where all end
     idf: Floats
     ngrams: int
 
@@ -99,21 +100,16 @@ def sparse_row(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> R
 
 
 @helper
-def _bucket(vocabulary: Vocabulary, term: np.uint64) -> int:
-    n_buckets = np.uint64(len(vocabulary.buckets) - 1)
-    return np.int64(((term >> np.uint64(32)) * n_buckets) >> np.uint64(32))  # type: ignore[return-value]
-
-
-@helper
 def _look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> int:
     """Write the features of the known terms, and give their number."""
+    n_buckets = len(vocabulary.buckets) - 1
     for at in range(len(terms)):
-        first = vocabulary.buckets[_bucket(vocabulary, terms[at])]
+        first = vocabulary.buckets[bucket_of(terms[at], n_buckets)]
         prefetch(vocabulary.terms, first)
         prefetch(vocabulary.idf, first)
     n_known = 0
     for at in range(len(terms)):
-        bucket = _bucket(vocabulary, terms[at])
+        bucket = bucket_of(terms[at], n_buckets)
         for feature in range(vocabulary.buckets[bucket], vocabulary.buckets[bucket + 1]):
             if vocabulary.terms[feature] == terms[at]:
                 features[n_known] = feature

@@ -17,3 +17,9 @@ def mix(bits: np.uint64) -> np.uint64:
 def combine(first: np.uint64, second: np.uint64) -> np.uint64:
     """A hash of two numbers that depends on their order."""
     return mix(first * np.uint64(0x9E3779B97F4A7C15) + second + np.uint64(1))
+
+
+@helper
+def bucket_of(bits: np.uint64, n_buckets: int) -> int:
+    """A number under `n_buckets`, which is at most 2^32. It never falls as the hash rises."""
+    return int(np.int64(((bits >> np.uint64(32)) * np.uint64(n_buckets)) >> np.uint64(32)))

@@ -22,6 +22,7 @@ class Vectors(NamedTuple):
     rows: SparseRows
     width: int
     dense: bool = False  # given as dense vectors, which are searched whole
+    exact_width: bool = True  # else `width` is only the least that holds the indices
 
 
 Rows = Strings | Vectors  # the strings are normalised text
@@ -97,7 +98,10 @@ def dense_vector(vector: Any, width: int) -> Vectors:
 def finite_floats(numbers: Any, name: str) -> Floats:
     """A new float32 array."""
     array = _numbers(numbers, name)
-    if array.size and not -LARGEST_VALUE <= float(array.min()) <= float(array.max()) <= LARGEST_VALUE:
+    if (
+        array.size
+        and not -LARGEST_VALUE <= float(array.min()) <= float(array.max()) <= LARGEST_VALUE
+    ):
         raise DataError(f"{name} must be finite: no NaN, no infinity and nothing past 3.4e38")
     return array.astype(np.float32, order="C")
 

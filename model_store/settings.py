@@ -1,4 +1,4 @@
-"""The one definition of each training setting. The command and the model's header derive from it."""
+"""The one definition of each training setting. The command and the header derive from it."""
 
 from typing import Annotated, Any, Literal
 
@@ -51,5 +51,7 @@ def choose_settings(given: dict[str, Any]) -> Settings:
     """Check the given settings, and fill in the rest from the preset and the loss."""
     given = {name: value for name, value in given.items() if value is not None}
     asked = parse_options(given, Settings)
-    implied = (_PAPER if asked.preset == "paper" else {}) | (_LOG_LOSS if asked.loss == "log" else {})
+    implied = (_PAPER if asked.preset == "paper" else {}) | (
+        _LOG_LOSS if asked.loss == "log" else {}
+    )
     return parse_options(implied | given, Settings)

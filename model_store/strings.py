@@ -34,7 +34,10 @@ def take_strings(strings: Strings, which: Longs) -> Strings:
 
 def unique_strings(strings: Strings) -> tuple[Strings, Longs]:
     """The distinct strings in the order of their bytes, and each string's place among them."""
-    order, places = np.arange(len(strings.offsets) - 1), np.empty(len(strings.offsets) - 1, np.int64)
+    order, places = (
+        np.arange(len(strings.offsets) - 1),
+        np.empty(len(strings.offsets) - 1, np.int64),
+    )
     n_distinct = _rank(strings, order, np.empty_like(order), places)
     return take_strings(strings, order[:n_distinct]), places
 

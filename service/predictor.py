@@ -48,12 +48,11 @@ class Predictor:
         contents = model.contents
         self._space, self._labels = contents.space, contents.labels
         self._forest, self._weights = contents.forest, contents.weights
-        self._kinds = character_kinds() if isinstance(self._space, Vocabulary) else None
         widths = np.diff(self._forest.node_columns)
         self._smallest_leaf = int(widths[self._forest.is_leaf == 1].min())
         # Entry n of each bounds what any n nodes take.
         widest = -np.sort(-widths)[:MAX_K]
-        self._most_columns = offsets_of(-(-widest // N_LANES) * N_LANES).tolist()
+        self._most_columns: list[int] = offsets_of(-(-widest // N_LANES) * N_LANES).tolist()
         self._most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS)).tolist()
 
     def text(self, text: str) -> Strings:
@@ -100,7 +99,7 @@ class Predictor:
 
     def warm_up(self) -> None:
         """Compile or load the one kernel that this model's requests use."""
-        row = self.sparse([0], [1.0]) if self._kinds is None else self.text("warm")
+        row = self.text("warm") if isinstance(self._space, Vocabulary) else self.sparse([0], [1.0])
         self.predict(row, SearchOptions())
 
     def count_columns(self, options: SearchOptions) -> int:
@@ -109,7 +108,7 @@ class Predictor:
 
     def _width(self, given: str) -> int:
         if isinstance(self._space, Vocabulary):
-            raise DataError(f"the model was trained on text, so it takes `text`, not {given}")
+            raise _takes_text(given)
         return self._space.width
 
     def _beam(self, options: SearchOptions) -> int:
@@ -120,21 +119,29 @@ class Predictor:
     def _plan(self, rows: Rows, options: SearchOptions) -> Plan:
         beam = self._beam(options)
         most_features = NO_LIMIT if isinstance(rows, Vectors) and rows.dense else MAX_FEATURES
-        return Plan(options.k, beam, most_features, self._most_blocks[beam], self._most_columns[beam])
+        return Plan(
+            options.k, beam, most_features, self._most_blocks[beam], self._most_columns[beam]
+        )
 
     def _search(
         self, rows: Rows, start: int, plan: Plan, labels: NDArray[np.int32], scores: Floats
     ) -> None:
         space, forest, weights = self._space, self._forest, self._weights
-        if isinstance(rows, Vectors):
-            width = self._width("vectors")
-            if rows.width != width:
-                raise DataError(f"the rows have {rows.width} features, but the model has {width}")
-            search_vectors(space, forest, weights, rows.rows, start, plan, labels, scores)
-        elif self._kinds is None:
+        if isinstance(space, Vocabulary):
+            if isinstance(rows, Vectors):
+                raise _takes_text("vectors")
+            kinds = character_kinds()
+            search_texts(space, kinds, forest, weights, rows, start, plan, labels, scores)
+        elif isinstance(rows, Strings):
             raise DataError(
                 "the model was trained on vectors, so it takes `indices` with `values`, or "
                 "`vector`, not `text`"
             )
+        elif rows.width > space.width or (rows.width < space.width and rows.exact_width):
+            raise DataError(f"the rows have {rows.width} features, but the model has {space.width}")
         else:
-            search_texts(space, self._kinds, forest, weights, rows, start, plan, labels, scores)
+            search_vectors(space, forest, weights, rows.rows, start, plan, labels, scores)
+
+
+def _takes_text(given: str) -> DataError:
+    return DataError(f"the model was trained on text, so it takes `text`, not {given}")

@@ -26,7 +26,11 @@ class _Subtree(NamedTuple):
 
 
 def cluster_labels(
-    workspace: Workspace, n_features: int, settings: Settings, executor: Executor, progress: Progress
+    workspace: Workspace,
+    n_features: int,
+    settings: Settings,
+    executor: Executor,
+    progress: Progress,
 ) -> Indices:
     """Trees by labels: each tree's labels, in the order of its leaves."""
     n_labels = len(workspace.read(LABEL_VECTORS, SparseRows).offsets) - 1

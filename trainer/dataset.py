@@ -57,7 +57,7 @@ def _join_rows(parts: Sequence[Rows]) -> Rows:
     if not vectors:
         return join_strings([part for part in parts if isinstance(part, Strings)])
     rows = join_sparse_rows([part.rows for part in vectors])
-    return Vectors(rows, max(part.width for part in vectors))
+    return vectors[-1]._replace(rows=rows, width=max(part.width for part in vectors))
 
 
 def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:

@@ -1,6 +1,6 @@
 """The metrics of the paper's Table 1, and recall, in percent."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,23 +39,25 @@ def score_rankings(
         shares: Reals = (ranks < k) * _discount(ranks) / ideal[rows]
         return shares
 
-    families = {
+    families: dict[str, Callable[[int], float]] = {
         "P": lambda k: (given_rank < k).sum() / (k * n_rows),
         "nDCG": lambda k: gains(given_rank, k).sum() / n_rows,
         "PSP": lambda k: weights[given_rank < k].sum() / weights[best_rank < k].sum(),
-        "PSnDCG": lambda k: (weights * gains(given_rank, k)).sum()
-        / (weights * gains(best_rank, k)).sum(),
+        "PSnDCG": lambda k: (
+            (weights * gains(given_rank, k)).sum() / (weights * gains(best_rank, k)).sum()
+        ),
         "R": lambda k: ((given_rank < k) / n_true[rows]).sum() / n_rows,
     }
     return {f"{name}@{k}": 100 * float(at(k)) for name, at in families.items() for k in ks}
 
 
 def _discount(ranks: Longs) -> Reals:
-    return 1 / np.log2(ranks + 2.0)
+    discounts: Reals = 1 / np.log2(ranks + 2.0)
+    return discounts
 
 
 def _ranks(ranked: NDArray[np.integer], rows: Longs, truth: Longs) -> Longs:
-    """Where each true label stands in its row's ranking, from 0; past the end if it is not there."""
+    """Where each true label stands in its row's ranking, from 0; past the end if it is absent."""
     depth = ranked.shape[1]
     ranks = np.full(len(truth), depth, np.int64)
     for rank in range(depth):

@@ -25,7 +25,7 @@ _WINDOW_PAIRS = 2**21
 
 
 def pack_forest(shape: Shape, orders: Indices, shards: Sequence[Shard], edge_cost: int) -> Forest:
-    """`orders` holds the labels' numbers in the model. `shards` are in the order of their blocks."""
+    """`orders` holds the labels' numbers in the model. `shards` are in block order."""
     n_trees, n_nodes = len(orders), len(shape.starts)
     roots = np.arange(n_trees, dtype=np.uint32) * np.uint32(n_nodes)
     widths, is_leaf = shape.widths, shape.is_leaf

@@ -41,7 +41,7 @@ class Skipped(NamedTuple):
 
 
 class Problem(NamedTuple):
-    """The trainer numbers only the labels that have rows: its label `i` is `label_counts.labels[i]`."""
+    """Only labels that have rows are trained: label `i` here is `label_counts.labels[i]`."""
 
     space: Vocabulary | InputColumns
     labels: Labels

@@ -3,7 +3,7 @@
 import numpy as np
 import xxhash
 
-from model_store.hashing import combine
+from model_store.hashing import bucket_of, combine
 from model_store.jit import helper
 
 
@@ -15,5 +15,4 @@ def derive_seed(*place: int | str) -> int:
 @helper
 def draw(seed: int, turn: int, limit: int) -> int:
     """The `turn`th number of a seed's sequence, from 0 up to a `limit` of at most 2^32."""
-    bits = combine(np.uint64(seed), np.uint64(turn)) >> np.uint64(32)
-    return np.int64((bits * np.uint64(limit)) >> np.uint64(32))  # type: ignore[return-value]
+    return bucket_of(combine(np.uint64(seed), np.uint64(turn)), limit)

@@ -22,7 +22,8 @@ class Shape(NamedTuple):
 
     @property
     def is_leaf(self) -> NDArray[np.bool_]:
-        return np.diff(self.children) == 0
+        childless: NDArray[np.bool_] = np.diff(self.children) == 0
+        return childless
 
     @property
     def widths(self) -> Longs:
@@ -35,7 +36,7 @@ class Shape(NamedTuple):
         first, last = self.children[node : node + 2]
         if first == last:
             return np.arange(stop - start + 1)
-        return np.append(self.starts[first:last], stop) - start
+        return np.append(self.starts[first:last] - start, stop - start)
 
 
 def halves(span: range) -> tuple[range, range]:
@@ -44,7 +45,7 @@ def halves(span: range) -> tuple[range, range]:
 
 
 def tree_shape(n_labels: int, max_leaf: int, arity: int) -> Shape:
-    """The binary tree of Algorithm 2, with levels collapsed to give nodes up to `arity` children."""
+    """The binary tree of Algorithm 2, collapsed to give nodes up to `arity` children."""
     spans, n_children = [range(n_labels)], []
     for span in spans:
         parts = _divide(span, max_leaf, arity) if len(span) > max_leaf else []

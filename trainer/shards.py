@@ -1,4 +1,4 @@
-"""A shard: the classifiers of consecutive blocks, trained by one pure task and sorted by feature."""
+"""A shard: the classifiers of consecutive blocks, from one pure task, sorted by feature."""
 
 from typing import NamedTuple
 
@@ -45,7 +45,7 @@ def shard_name(blocks: range) -> str:
 
 
 def plan_shards(shape: Shape, orders: Indices, label_counts: Indices) -> dict[range, int]:
-    """Spans of the forest's blocks that take about equally long, with an estimate of each's work."""
+    """Spans of the forest's blocks that take about equally long, with the work of each."""
     n_blocks = np.diff(_node_blocks(shape))
     n_solves = -(-np.minimum(shape.widths, BLOCK_COLUMNS) // N_LANES)
     work = []

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from model_store.arrays import Bytes, Hashes, Longs
 from model_store.features import Vocabulary, make_vocabulary
+from model_store.hashing import bucket_of
 from model_store.jit import kernel
 from model_store.strings import Strings
 from model_store.text import character_kinds, find_terms, is_word, most_terms
@@ -15,6 +16,7 @@ from trainer.batches import split_by_size
 # Pairs helped rows of about 13 words, and hurt rows of about 150.
 _MOST_WORDS_FOR_PAIRS = 40
 MIN_WORD_ROWS = 1
+PAIR_WEIGHT = 1.0
 # A pair that one row has is rarely seen again, and such pairs are most of all terms.
 _MIN_PAIR_ROWS = 2
 
@@ -43,6 +45,7 @@ def learn_vocabulary(texts: Strings, ngrams: int, executor: Executor) -> Vocabul
     n_texts_with = np.bincount(places, np.concatenate(counts))
     kept = n_texts_with >= np.where((terms & 1) == 1, MIN_WORD_ROWS, _MIN_PAIR_ROWS)
     idf = np.log(len(texts.offsets) / (1 + n_texts_with[kept])) + 1
+    idf *= np.where((terms[kept] & 1) == 1, 1.0, PAIR_WEIGHT)
     return make_vocabulary(terms[kept], idf.astype(np.float32), ngrams)
 
 
@@ -67,7 +70,7 @@ def _distinct_terms(texts: Strings, kinds: Bytes, ngrams: int, start: int, stop:
         n_terms = find_terms(text, kinds, ngrams, terms[first:])
         seen = np.full(2 * n_terms + 1, -1, np.int64)  # an open hash table of places in `terms`
         for at in range(first, first + n_terms):
-            slot = np.int64((terms[at] >> np.uint64(32)) * np.uint64(len(seen)) >> np.uint64(32))
+            slot = bucket_of(terms[at], len(seen))
             while seen[slot] >= 0 and terms[seen[slot]] != terms[at]:
                 slot = slot + 1 if slot + 1 < len(seen) else 0
             if seen[slot] < 0:

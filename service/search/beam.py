@@ -89,7 +89,9 @@ def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_open
         first, stop = _columns(forest, key)
         costs = beam.frontier.sums[place : place + padded(stop - first)]
         for i in range(0, len(costs), N_LANES):
-            margin = load(costs, i) * load(forest.scales, first + i) + load(forest.biases, first + i)
+            margin = load(costs, i) * load(forest.scales, first + i) + load(
+                forest.biases, first + i
+            )
             store(costs, i, margin)
         _add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
         place += len(costs)
@@ -105,7 +107,9 @@ def _list_blocks(forest: Forest, beam: Beam, n_opened: int) -> int:
             prefetch(forest.scales, column)
             prefetch(forest.biases, column)
             prefetch(forest.targets, column)
-        for block in range(forest.node_blocks[key_order(key)], forest.node_blocks[key_order(key) + 1]):
+        for block in range(
+            forest.node_blocks[key_order(key)], forest.node_blocks[key_order(key) + 1]
+        ):
             blocks[n_blocks] = block
             places[n_blocks + 1] = places[n_blocks] + padded(min(stop - first, BLOCK_COLUMNS))
             n_blocks, first = n_blocks + 1, first + BLOCK_COLUMNS

@@ -30,7 +30,7 @@ _LINE = 64
 
 
 class Frontier(NamedTuple):
-    """The blocks to work out, ascending, and scratch. Block `i` sums into `places[i]:places[i + 1]`."""
+    """The blocks to work out, ascending, and scratch. Block `i`'s sums start at `places[i]`."""
 
     blocks: Longs
     places: Longs

@@ -87,7 +87,7 @@ def _search(
     labels: NDArray[np.int32],
     scores: Floats,
 ) -> None:
-    """Algorithm 3. A row with no features gets no labels, where the biases would give popular ones."""
+    """Algorithm 3. A row with no features gets nothing, not the labels that biases favour."""
     n_ranked = 0
     if len(row.features):
         prefetch_features(weights, row)
@@ -96,5 +96,7 @@ def _search(
         for tree in range(n_trees):
             n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
             n_first = n_first or n_found
-        n_ranked = rank_labels(scratch.found, n_first, n_found, n_trees, scratch.tally, labels, scores)
+        n_ranked = rank_labels(
+            scratch.found, n_first, n_found, n_trees, scratch.tally, labels, scores
+        )
     labels[n_ranked:], scores[n_ranked:] = -1, 0

@@ -52,7 +52,9 @@ def _row_labels(i: int, given: object) -> list[bytes]:
     except DataError as error:
         raise DataError(f"row {i}: {error}") from None
     if len(names) > 2 and set(names) <= {b"0", b"1"} and not any(isinstance(x, str) for x in given):  # type: ignore[attr-defined]
-        raise DataError(f"row {i}: its labels look like a row of 0 and 1; pass a numpy array of them")
+        raise DataError(
+            f"row {i}: its labels look like a row of 0 and 1; pass a numpy array of them"
+        )
     return names
 
 

@@ -1,4 +1,4 @@
-"""The Extreme Classification Repository's format: `rows features labels`, then `3,17 0:0.5 42:1.2`."""
+"""The Extreme Classification Repository's format: `rows features labels`, then `3,17 0:0.5`."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ _PAIR = re.compile(rf"\d++:{_NUMBER}", re.ASCII)
 _LABELS = r"\d++(?:\s*+,\s*+\d++(?![:\d]))*+(?:\s*+,)?+(?!\S)"
 _ROW = re.compile(rf"\s*+({_LABELS})?+((?:\s*+{_PAIR.pattern}(?!\S))*+)\s*+", re.ASCII)
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})\s+(\d{1,30})\s*", re.ASCII)
-_TITLE = re.compile(r'\s*(?![\d{\[<]|__label__)(?!.*\d:\S)')
+_TITLE = re.compile(r"\s*(?![\d{\[<]|__label__)(?!.*\d:\S)")
 _SHAPE = "a row is labels, then index:value pairs, as in 3,17 0:0.5 42:1.2"
 
 
@@ -102,7 +102,9 @@ def _parse(path: Path, lines: list[_Line], header: _Header | None) -> Dataset:
 
     def width(numbers: NDArray[np.float64], offsets: Longs, name: str, stated: int | None) -> int:
         if stated is None:
-            refuse_first(numbers >= MAX_WIDTH, offsets, f"a {name} is past the limit, {MAX_WIDTH:,}")
+            refuse_first(
+                numbers >= MAX_WIDTH, offsets, f"a {name} is past the limit, {MAX_WIDTH:,}"
+            )
             return int(numbers.max(initial=-1)) + 1
         problem = f"a {name} is past the header's {stated} {name}s, which are numbered from 0"
         refuse_first(numbers >= stated, offsets, f"{problem}; correct the row or the header")
@@ -113,7 +115,7 @@ def _parse(path: Path, lines: list[_Line], header: _Header | None) -> Dataset:
     n_labels = width(labels, label_offsets, "label", header.n_labels if header else None)
     rows = SparseRows(pair_offsets, indices.astype(np.uint32), values.astype(np.float32))
     label_lists = LabelLists(label_offsets, labels.astype(np.int64), Labels(n_labels))
-    return Dataset(Vectors(rows, n_features), label_lists)
+    return Dataset(Vectors(rows, n_features, exact_width=header is not None), label_lists)
 
 
 def _numbers(text: str) -> NDArray[np.float64]:

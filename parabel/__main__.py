@@ -1,0 +1,3 @@
+from parabel.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The `parabel` command. Each module imports numba only when its command runs."""

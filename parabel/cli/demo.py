@@ -1,0 +1,68 @@
+"""`parabel demo`."""
+
+import json
+import shlex
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from model_store.options import parse_options
+from parabel.cli.evaluate import print_metrics
+from parabel.cli.flags import flags
+from parabel.cli.predict import print_answer
+from parabel.cli.serve import serve_model
+from parabel.cli.train import train_and_save
+from service.http.options import ServerOptions
+
+_N_TRAIN, _N_TEST = 30_000, 2_000
+_EXAMPLES = (
+    "18v cordless drill with battery",
+    "waterproof hiking boots for women",
+    "stainless steel espresso machine",
+)
+
+
+@click.command()
+@flags(ServerOptions, "host", "port", environment=True)
+def demo(**given: Any) -> None:
+    """Make up an ad catalogue, then train, evaluate and serve it until Ctrl-C."""
+    from service.http.messages import DEFAULT_NAME
+    from service.http.server import bind
+    from trainer.catalogue import write_catalogue
+
+    options = parse_options(given, ServerOptions)
+    with bind(options) as listener, tempfile.TemporaryDirectory(prefix="parabel-demo-") as name:
+        train, test, model = (
+            Path(name, file) for file in ("train.jsonl", "test.jsonl", "ads.parabel")
+        )
+        click.echo(
+            f"A synthetic ad catalogue: {_N_TRAIN:,} product pages, and their search queries."
+        )
+        write_catalogue(train, _N_TRAIN, seed=0)
+        write_catalogue(test, _N_TEST, seed=1)
+        train_and_save(train, model, {})
+        _show_results(model, test)
+        serve_model(DEFAULT_NAME, model, listener, options, _say_how_to_ask)
+
+
+def _show_results(path: Path, test: Path) -> None:
+    import parabel
+
+    model = parabel.load(path)
+    click.echo("\nOn other synthetic pages, in percent:")
+    print_metrics(parabel.evaluate(model, test))
+    click.echo()
+    for text in _EXAMPLES:
+        started = time.perf_counter()
+        predictions = model.predict(text, k=4)
+        microseconds = 1e6 * (time.perf_counter() - started)
+        labels, scores = map(list, zip(*predictions, strict=True))
+        print_answer(f"{text}  ({microseconds:.0f} µs)", labels, scores, None)
+
+
+def _say_how_to_ask(address: str) -> None:
+    body = shlex.quote(json.dumps({"text": _EXAMPLES[0], "k": 3}))
+    click.echo(f"\nReady on {address} until Ctrl-C. Try:\n\ncurl {address}/predict -d {body}\n")

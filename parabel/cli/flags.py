@@ -1,0 +1,85 @@
+"""Command-line options, made from the structs that define them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+import msgspec
+from msgspec import inspect
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def flags(
+    kind: type[msgspec.Struct], *only: str, environment: bool = False
+) -> Callable[[Command], Command]:
+    """An option for each field, or for those named. One that is not given arrives as None."""
+    info = inspect.type_info(kind)
+    assert isinstance(info, inspect.StructType)
+
+    def decorate(command: Command) -> Command:
+        for field in reversed(info.fields):
+            if not only or field.name in only:
+                command = _option(field, environment)(command)
+        return command
+
+    return decorate
+
+
+def take(given: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:
+    """The options that belong to one struct."""
+    return {name: value for name, value in given.items() if name in kind.__struct_fields__}
+
+
+json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _option(field: inspect.Field, environment: bool) -> Callable[[Command], Command]:
+    assert isinstance(field.type, inspect.Metadata)
+    description = (field.type.extra_json_schema or {})["description"]
+    default = field.default
+    if default is not None:
+        shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+        description += f"  [default: {shown}]"
+    names = [f"-{field.name}"] if len(field.name) == 1 else []
+    return click.option(
+        *names,
+        f"--{field.name.replace('_', '-')}",
+        type=_click_type(field.type.type),
+        help=description,
+        envvar=f"PARABEL_{field.name.upper()}" if environment else None,
+        show_envvar=environment,
+    )
+
+
+def _click_type(kind: inspect.Type) -> Any:
+    match kind:
+        case inspect.UnionType(types=(first, _)):
+            return _click_type(first)
+        case inspect.IntType():
+            return _Whole(kind.ge, kind.le)
+        case inspect.FloatType():
+            return _Number(kind.gt if kind.ge is None else kind.ge, kind.le, kind.ge is None)
+        case inspect.LiteralType():
+            return click.Choice(kind.values, case_sensitive=False)
+        case inspect.VarTupleType(item_type=item) | inspect.TupleType(item_types=(item, *_)):
+            return _Several(_click_type(item))
+    return click.STRING
+
+
+class _Whole(click.IntRange):
+    name = "integer"
+
+
+class _Number(click.FloatRange):
+    name = "number"
+
+
+class _Several(click.ParamType[list[Any]]):
+    name = "a,b"
+
+    def __init__(self, item: Any) -> None:
+        self._item = item
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> list[Any]:
+        return [self._item.convert(part, param, ctx) for part in value.split(",")]

@@ -1,0 +1,47 @@
+"""The entry point, and how every mistake becomes one line and exit status 2."""
+
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from model_store.errors import ParabelError
+from parabel.cli.demo import demo
+from parabel.cli.evaluate import evaluate
+from parabel.cli.inspect import inspect
+from parabel.cli.output import printable
+from parabel.cli.predict import predict
+from parabel.cli.serve import serve
+from parabel.cli.train import train
+
+
+@click.group(
+    commands=[train, evaluate, predict, inspect, serve, demo],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="parabel")
+def parabel() -> None:
+    """From a click log to a live extreme-classification service."""
+
+
+def main() -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    try:
+        parabel.main(prog_name="parabel", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        sys.exit(2)
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "parabel"
+        _fail(f"{error.format_message()} See `{command} --help`.")
+    except ParabelError as error:
+        _fail(str(error))
+    except click.Abort:
+        sys.exit(130)
+    sys.exit(0)
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"error: {printable(message)}", err=True)
+    sys.exit(2)

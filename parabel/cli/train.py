@@ -1,0 +1,49 @@
+"""`parabel train`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from model_store.errors import OptionError
+from model_store.settings import Settings
+from parabel.cli.flags import flags, take
+from parabel.cli.output import megabytes, printable
+from parabel.options import Resources
+from trainer.readers.options import ReadOptions
+
+
+@click.command()
+@click.argument("data", type=Path)
+@click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
+@flags(Settings)
+@flags(Resources)
+@flags(ReadOptions)
+def train(data: Path, out: Path, **options: Any) -> None:
+    """Train a model on DATA: JSON Lines, or the Extreme Classification Repository's format."""
+    train_and_save(data, out, options)
+
+
+def train_and_save(data: Path, out: Path, options: dict[str, Any]) -> None:
+    from model_store.model_file import check_destination
+    from parabel.cli.progress import announce_compiling, progress_bars
+    from parabel.training import train_file
+
+    started = time.perf_counter()
+    check_destination(out)
+    if out.exists() and data.exists() and out.samefile(data):
+        raise OptionError(f"{out}: --out would overwrite the data; name another file")
+    announce_compiling()
+    reading, settings = take(options, ReadOptions), take(options, Settings)
+    with progress_bars() as progress:
+        model, skipped = train_file(data, None, reading, settings, options.get("threads"), progress)
+    model.save(out)
+    if any(skipped):
+        click.echo(f"warning: {printable(str(data))}: skipped rows: {skipped}", err=True)
+    info = model.info
+    click.echo(
+        f"Trained on {info.n_rows:,} rows ({sum(skipped):,} skipped), {info.n_labels:,} labels and "
+        f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s.\n"
+        f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."
+    )

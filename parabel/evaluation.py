@@ -1,0 +1,62 @@
+"""`parabel.evaluate`: the service ranks, and the trainer's metrics score the rankings."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from model_store.arrays import Longs
+from model_store.contents import LabelCounts
+from model_store.errors import DataError, OptionError
+from model_store.options import parse_options
+from parabel.data import naming_file, read_data
+from parabel.model import Model
+from parabel.options import MetricOptions, count_threads
+from service.options import SearchOptions
+from trainer.metrics import inverse_propensities, score_rankings
+from trainer.progress import silent
+
+
+def evaluate(
+    model: Model,
+    data: Any,
+    labels: Any = None,
+    *,
+    k: int | Sequence[int] | None = None,
+    beam: int | None = None,
+    propensity: tuple[float, float] | None = None,
+    threads: int | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+) -> dict[str, float]:
+    """P, nDCG, PSP, PSnDCG and R at each k (1, 3 and 5 by default), in percent.
+
+    The data is as for `train`. A label that training never saw is a miss. Rows with no label are
+    left out of `n_rows`, and counted in `n_rows_without_labels`.
+    """
+    if not isinstance(model, Model):
+        raise OptionError("evaluate takes a model first, as `train` and `load` give")
+    ks = None if k is None else np.atleast_1d(k).tolist()
+    metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
+    search = parse_options({"k": max(metrics.k), "beam": beam}, SearchOptions)
+    rows, lists = read_data(data, labels, {"format": format, "encoding": encoding}, silent)
+    labelled = np.diff(lists.offsets) > 0
+    with naming_file(data):
+        if not labelled.any():
+            raise DataError("no row has a label, so there is nothing to measure against")
+        ranking = model._predictor.predict_many(rows, search, count_threads(threads))
+    contents = model._file.contents
+    distinct, places = np.unique(lists.numbers, return_inverse=True)
+    truth = contents.labels.find(lists.labels, distinct)[places]
+    counts = _training_counts(contents.label_counts, truth)
+    weights = inverse_propensities(counts, contents.n_rows, *metrics.propensity)
+    offsets = np.unique(lists.offsets)  # those of the labelled rows
+    return score_rankings(ranking.indices[labelled], offsets, truth, weights, metrics.k) | {
+        "n_rows": int(labelled.sum()),
+        "n_rows_without_labels": int((~labelled).sum()),
+    }
+
+
+def _training_counts(seen: LabelCounts, labels: Longs) -> Longs:
+    places = np.minimum(np.searchsorted(seen.labels, labels), len(seen.labels) - 1)
+    return np.where(seen.labels[places] == labels, seen.counts[places], 0).astype(np.int64)

@@ -1,0 +1,111 @@
+"""A trained model, as Python programs see it."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import scipy.sparse
+
+from model_store.errors import DataError
+from model_store.model_file import ModelFile, open_model
+from model_store.options import parse_options
+from model_store.rows import Rows, as_rows, matrix_vectors
+from parabel.options import count_threads
+from service.options import SearchOptions
+from service.predictor import Predictor, Ranking
+
+__all__ = ["Model", "Prediction", "Ranking", "load"]
+
+
+class Prediction(NamedTuple):
+    label: str
+    score: float
+
+
+class Model:
+    """Made by `parabel.train` or `parabel.load`. Threads may share it."""
+
+    def __init__(self, file: ModelFile) -> None:
+        self._file = file
+        self._predictor = Predictor(file)
+
+    def __repr__(self) -> str:
+        return f"<parabel.Model {self.model_id}: {len(self.labels):,} labels>"
+
+    @property
+    def model_id(self) -> str:
+        """The checksum of the model's file."""
+        return self._file.info.model_id
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The string of each label number. It raises for -1, which pads a ranking."""
+        return self._file.contents.labels
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """What `parabel inspect --json` prints."""
+        info: dict[str, Any] = msgspec.to_builtins(self._file.info)
+        return info
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model's one file. It appears whole or not at all."""
+        self._file.save(Path(path))
+
+    def predict(
+        self,
+        row: Any,
+        k: int | None = None,
+        *,
+        beam: int | None = None,
+        min_score: float | None = None,
+    ) -> list[Prediction]:
+        """The best `k` labels (10 by default) of one row, highest score first.
+
+        The row is a text, a tuple `(indices, values)`, a one-row matrix or a dense vector. If it
+        has no feature that the model knows, the list is empty.
+        """
+        options = parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
+        labels, scores, _ = self._predictor.predict(self._one_row(row), options)
+        return list(map(Prediction, labels, scores))
+
+    def predict_many(
+        self,
+        rows: Any,
+        k: int | None = None,
+        *,
+        beam: int | None = None,
+        min_score: float | None = None,
+        threads: int | None = None,
+    ) -> Ranking:
+        """`predict` for a list of texts or a matrix, on all cores unless `threads` says otherwise.
+
+        `.indices` and `.scores` are rows by `k`, padded with -1 and 0.
+        """
+        options = parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
+        return self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
+
+    def _one_row(self, row: Any) -> Rows:
+        if isinstance(row, str):
+            return self._predictor.text(row)
+        if isinstance(row, tuple) and len(row) == 2 and hasattr(row[0], "__len__"):
+            return self._predictor.sparse(*row)
+        if isinstance(row, list) and row and isinstance(row[0], str):
+            raise DataError("predict takes one text; give a list of them to predict_many")
+        if scipy.sparse.issparse(row) and row.ndim == 1:
+            row = row.reshape(1, -1)
+        if getattr(row, "ndim", 1) != 2:
+            return self._predictor.dense(row)
+        if row.shape[0] != 1:
+            raise DataError(f"predict takes one row, not {row.shape[0]}; give them to predict_many")
+        return matrix_vectors(row, "the row's values")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Map a model file, after checking all of it.
+
+    While the model is in use, replace the file only by renaming over it, as `save` does.
+    """
+    return Model(open_model(Path(path)))

@@ -1,0 +1,36 @@
+"""The one definition of each option that is the front door's own."""
+
+import os
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from model_store.options import parse_options
+from service.options import MAX_K
+
+_Positive = Annotated[float, Meta(gt=0, le=100)]
+
+
+class Resources(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    threads: Annotated[
+        Annotated[int, Meta(ge=1, le=1024)] | None,
+        Meta(description="Threads to use; all cores by default. The result is the same."),
+    ] = None
+
+
+class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    k: Annotated[
+        tuple[Annotated[int, Meta(ge=1, le=MAX_K)], ...],
+        Meta(min_length=1, description="The depths to measure at."),
+    ] = (1, 3, 5)
+    propensity: Annotated[
+        tuple[_Positive, _Positive],
+        Meta(description="A,B of the propensity model, for PSP and PSnDCG."),
+    ] = (0.55, 1.5)
+
+
+def count_threads(threads: int | None) -> int:
+    asked = parse_options({"threads": threads}, Resources).threads
+    if hasattr(os, "sched_getaffinity"):  # a container may be held to some of the machine's cores
+        return asked or len(os.sched_getaffinity(0))
+    return asked or os.cpu_count() or 1
