@@ -12,9 +12,7 @@ from trainer.randomness import derive_seed
 from trainer.shape import halves
 from trainer.sparse import gather
 from trainer.two_means import MAX_ROUNDS, balanced_two_means
-from trainer.workspace import Workspace
-
-LABEL_VECTORS = "label-vectors"
+from trainer.workspace import LABEL_VECTORS, Workspace
 
 # A task splits a larger span once, and a span of this size all the way down.
 _SUBTREE_LABELS = 4096

@@ -9,19 +9,24 @@ from model_store.arrays import SparseRows, offsets_of
 from model_store.jit import kernel
 from trainer.batches import split_by_size
 from trainer.sparse import join_sparse_rows, new_sparse_rows
+from trainer.workspace import LABEL_ROWS, ROWS, Workspace
 
 
-def label_vectors(
-    rows: SparseRows, label_rows: SparseRows, n_features: int, executor: Executor
-) -> SparseRows:
+def label_vectors(workspace: Workspace, n_features: int, executor: Executor) -> SparseRows:
     """A vector's features are in no order. Rows that cancel out give a vector of zeros."""
+    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
     work = offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
+    tasks = [
+        executor.submit(_sum_span, workspace, n_features, span, work[span.stop] - work[span.start])
+        for span in split_by_size(work)
+    ]
+    return join_sparse_rows([task.result() for task in tasks])
 
-    def sum_span(span: range) -> SparseRows:
-        capacity = min(int(work[span.stop] - work[span.start]), len(span) * n_features)
-        return _sum_rows(rows, label_rows, span.start, span.stop, n_features, capacity)
 
-    return join_sparse_rows(list(executor.map(sum_span, split_by_size(work))))
+def _sum_span(workspace: Workspace, n_features: int, labels: range, work: int) -> SparseRows:
+    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
+    capacity = min(work, len(labels) * n_features)
+    return _sum_rows(rows, label_rows, labels.start, labels.stop, n_features, capacity)
 
 
 @kernel

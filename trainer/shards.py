@@ -16,9 +16,7 @@ from trainer.segments import encode_block, join_segments, sort_by_feature
 from trainer.shape import Shape
 from trainer.solver import Objective
 from trainer.sparse import gather
-from trainer.workspace import Workspace
-
-ROWS, LABEL_ROWS, SHAPE, ORDERS = "rows", "label-rows", "shape", "orders"
+from trainer.workspace import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
 
 # Enough tasks to keep many cores busy, and few enough files to map at once. The model's bytes do
 # not depend on this number.

@@ -9,13 +9,13 @@ from model_store.contents import Contents, edge_cost, write_contents
 from model_store.features import Vocabulary, count_features
 from model_store.settings import Settings
 from trainer import shards
-from trainer.clustering import LABEL_VECTORS, cluster_labels
+from trainer.clustering import cluster_labels
 from trainer.label_vectors import label_vectors
 from trainer.packing import pack_forest, pack_weights
 from trainer.problem import Problem
 from trainer.progress import Progress, silent
 from trainer.shape import tree_shape
-from trainer.workspace import Workspace
+from trainer.workspace import LABEL_ROWS, LABEL_VECTORS, ORDERS, ROWS, SHAPE, Workspace
 
 
 def train_forest(
@@ -29,16 +29,14 @@ def train_forest(
     workspace, n_features = Workspace(folder), count_features(problem.space)
     numbers, counts = problem.label_counts
     progress("Clustering", 0.0)
-    workspace.write(
-        LABEL_VECTORS, label_vectors(problem.rows, problem.label_rows, n_features, executor)
-    )
+    workspace.write(ROWS, problem.rows)
+    workspace.write(LABEL_ROWS, problem.label_rows)
+    workspace.write(LABEL_VECTORS, label_vectors(workspace, n_features, executor))
     orders = cluster_labels(workspace, n_features, settings, executor, progress)
-    shape = tree_shape(len(numbers), settings.max_leaf, settings.arity)
 
-    workspace.write(shards.ROWS, problem.rows)
-    workspace.write(shards.LABEL_ROWS, problem.label_rows)
-    workspace.write(shards.SHAPE, shape)
-    workspace.write(shards.ORDERS, shards.Orders(orders.ravel()))
+    shape = tree_shape(len(numbers), settings.max_leaf, settings.arity)
+    workspace.write(SHAPE, shape)
+    workspace.write(ORDERS, shards.Orders(orders.ravel()))
     plan = shards.plan_shards(shape, orders, counts)
     trained = _train_shards(workspace, n_features, settings, plan, executor, progress)
 

@@ -16,7 +16,8 @@ from trainer.batches import split_by_size
 # Pairs helped rows of about 13 words, and hurt rows of about 150.
 _MOST_WORDS_FOR_PAIRS = 40
 MIN_WORD_ROWS = 1
-PAIR_WEIGHT = 1.0
+PAIR_WEIGHT = 0.6
+SINGLE = 1.0
 # A pair that one row has is rarely seen again, and such pairs are most of all terms.
 _MIN_PAIR_ROWS = 2
 
@@ -45,7 +46,9 @@ def learn_vocabulary(texts: Strings, ngrams: int, executor: Executor) -> Vocabul
     n_texts_with = np.bincount(places, np.concatenate(counts))
     kept = n_texts_with >= np.where((terms & 1) == 1, MIN_WORD_ROWS, _MIN_PAIR_ROWS)
     idf = np.log(len(texts.offsets) / (1 + n_texts_with[kept])) + 1
-    idf *= np.where((terms[kept] & 1) == 1, 1.0, PAIR_WEIGHT)
+    idf *= np.where(
+        (terms[kept] & 1) == 1, np.where(n_texts_with[kept] == 1, SINGLE, 1.0), PAIR_WEIGHT
+    )
     return make_vocabulary(terms[kept], idf.astype(np.float32), ngrams)
 
 

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from model_store.container import map_container, write_container
 
+ROWS, LABEL_ROWS, LABEL_VECTORS = "rows", "label-rows", "label-vectors"
+SHAPE, ORDERS = "shape", "orders"
+
 Record = TypeVar("Record", bound=NamedTuple)
 
 

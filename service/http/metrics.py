@@ -3,7 +3,7 @@
 import functools
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from service.predictor import Reason
 
@@ -13,7 +13,6 @@ _SECONDS = (25e-6, 5e-5, 1e-4, 2.5e-4, 5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.
 class Metrics:
     def __init__(self, model: str, model_id: str) -> None:
         self.registry = registry = CollectorRegistry()
-        ProcessCollector(namespace="parabel", registry=registry)
         Gauge(
             "parabel_model_info", "1 for the model being served.", ["model", "model_id"],
             registry=registry,

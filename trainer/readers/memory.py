@@ -59,7 +59,7 @@ def _row_labels(i: int, given: object) -> list[bytes]:
 
 
 def _matrix_labels(matrix: Any) -> LabelLists:
-    (offsets, columns, values), width, _ = matrix_vectors(matrix, "the labels")
+    (offsets, columns, values), width, *_ = matrix_vectors(matrix, "the labels")
     if values.min(initial=0) < 0:
         raise DataError("the label matrix has a negative entry; use 0 where a row lacks a label")
     kept = np.concatenate([[0], np.cumsum(values > 0)])

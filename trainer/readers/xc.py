@@ -46,9 +46,11 @@ def read_xc(path: Path, batches: Iterable[Batch]) -> Iterator[Dataset]:
         for number, whole_line in batch:
             line = whole_line.partition("#")[0].replace("\xa0", " ")
             if not line or line.isspace():
-                # A row with no labels and no features looks like this, too.
-                n_blank += whole_line.isspace() and header is not None
-                n_blank_since += not whole_line and header is not None
+                # A row with no labels and no features looks like this, too. Such lines are rows if
+                # that makes the header right, leaving aside wholly empty lines at the end.
+                n_blank_since += header is not None and line == whole_line
+                if whole_line.isspace():
+                    n_blank, n_blank_since = n_blank + n_blank_since, 0
             elif header is None and n_rows == 0 and (sizes := _HEADER.fullmatch(line)):
                 header = _read_header(path, number, sizes)
             elif header is None and n_rows == 0 and _TITLE.match(line):
@@ -62,7 +64,7 @@ def read_xc(path: Path, batches: Iterable[Batch]) -> Iterator[Dataset]:
     if title and header is None:
         _split(path, *title)
     if header and n_rows != header.n_rows:
-        if not n_rows < header.n_rows <= n_rows + n_blank:
+        if n_rows + n_blank != header.n_rows:
             cure = "it may be cut short" if n_rows < header.n_rows else "correct the header"
             raise DataError(
                 f"{path}: the header says {header.n_rows} rows, but the file has {n_rows}; {cure}"

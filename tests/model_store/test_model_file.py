@@ -1,0 +1,168 @@
+import os
+import struct
+
+import numpy as np
+import pytest
+
+import parabel
+from model_store.container import write_container
+from tests.twins import read_file
+
+
+@pytest.fixture(scope="module")
+def small_file(tmp_path_factory, pages):
+    path = tmp_path_factory.mktemp("small") / "small.parabel"
+    parabel.train(pages[0][:40], pages[1][:40], max_leaf=20, trees=2).save(path)
+    return path
+
+
+def refusal(path):
+    with pytest.raises(parabel.ModelError) as caught:
+        parabel.load(path)
+    message = str(caught.value)
+    assert message.startswith(str(path))
+    assert "\n" not in message
+    return message
+
+
+def rewritten(source, target, change):
+    """A changed model whose checksum is right."""
+    facts, arrays = read_file(source)
+    change(facts, arrays)
+    write_container(target, arrays, facts)
+    return target
+
+
+def test_saved_model_answers_the_same(text_model, text_file):
+    loaded = parabel.load(text_file)
+    assert loaded.info == text_model.info
+    assert loaded.predict("cordless drill") == text_model.predict("cordless drill") != []
+    assert loaded.model_id == text_file.read_bytes()[-8:].hex()
+
+
+@pytest.mark.parametrize("size", [3, 23, 24, 500, -9, -1])
+def test_truncated_model_is_refused(small_file, tmp_path, size):
+    (tmp_path / "m").write_bytes(small_file.read_bytes()[:size])
+    assert "cut short" in refusal(tmp_path / "m")
+
+
+def test_any_flipped_bit_is_refused(small_file, tmp_path):
+    data = small_file.read_bytes()
+    anywhere = np.random.default_rng(0).integers(8 * len(data), size=200).tolist()
+    for bit in [*range(8 * 24), *anywhere, 8 * len(data) - 1]:
+        damaged = bytearray(data)
+        damaged[bit // 8] ^= 1 << bit % 8
+        (tmp_path / "m").write_bytes(damaged)
+        refusal(tmp_path / "m")
+
+
+def test_later_format_is_refused(small_file, tmp_path):
+    data = bytearray(small_file.read_bytes())
+    struct.pack_into("<I", data, 8, 2)
+    (tmp_path / "m").write_bytes(data)
+    assert "format version 2" in refusal(tmp_path / "m")
+
+
+def test_what_is_no_model_is_refused(tmp_path, pages_file):
+    (tmp_path / "empty").touch()
+    assert "not a Parabel model" in refusal(tmp_path / "empty")
+    assert "not a Parabel model" in refusal(pages_file)
+    assert "not a file" in refusal(tmp_path)
+    assert "No such file" in refusal(tmp_path / "absent")
+
+
+def test_unknown_arrays_and_facts_are_passed_over(small_file, tmp_path):
+    def extend(facts, arrays):
+        facts["later"] = facts["settings"]["later"] = 1
+        arrays["later.array"] = np.arange(5)
+
+    later = parabel.load(rewritten(small_file, tmp_path / "m", extend))
+    assert later.predict("drill") == parabel.load(small_file).predict("drill") != []
+
+
+INDEX_ARRAYS = [
+    "vocabulary.buckets", "names.offsets", "label_counts.labels", "forest.roots", "forest.is_leaf",
+    "forest.node_columns", "forest.node_blocks", "forest.targets", "weights.feature_runs",
+    "weights.feature_bytes", "weights.run_groups", "weights.run_starts",
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("name", INDEX_ARRAYS)
+@pytest.mark.parametrize("place", [0, 0.5, 1])
+def test_bad_offset_under_a_right_checksum_is_refused(small_file, tmp_path, name, place):
+    def spoil(facts, arrays):
+        arrays[name][int(place * (len(arrays[name]) - 1))] = np.iinfo(arrays[name].dtype).max
+
+    assert "damaged (bad" in refusal(rewritten(small_file, tmp_path / "m", spoil))
+
+
+def test_missing_short_or_retyped_array_is_refused(small_file, tmp_path):
+    for name in read_file(small_file)[1]:
+        for spoil in (
+            lambda _, arrays, name=name: arrays.pop(name),
+            lambda _, arrays, name=name: arrays.update({name: arrays[name][:-1]}),
+            lambda _, arrays, name=name: arrays.update({name: arrays[name].astype("<f8")}),
+        ):
+            assert "damaged" in refusal(rewritten(small_file, tmp_path / "m", spoil))
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("forest.targets", 0),  # the root as its own child
+        ("forest.biases", np.nan),
+        ("forest.scales", np.inf),
+        ("vocabulary.idf", 0),
+        ("names.data", 0xFF),
+    ],
+)
+def test_unusable_value_is_refused(small_file, tmp_path, name, value):
+    path = rewritten(small_file, tmp_path / "m", lambda _, arrays: arrays[name].put(0, value))
+    assert "damaged (bad" in refusal(path)
+
+
+def test_weight_for_a_column_past_its_node_is_refused(tmp_path):
+    parabel.train(np.eye(3), np.eye(3), trees=1).save(tmp_path / "m")
+    assert read_file(tmp_path / "m")[1]["weights.runs"][:4].tolist() == [0, 0, 3, 0]
+    path = rewritten(tmp_path / "m", tmp_path / "m", lambda _, a: a["weights.runs"].put(3, 3))
+    assert "bad weights" in refusal(path)
+
+
+def test_whatever_loads_can_be_searched(small_file, tmp_path, pages):
+    """This shows most when it runs with bounds checks on."""
+    rng, outcomes = np.random.default_rng(0), set()
+
+    def spoil(facts, arrays):
+        name = rng.choice([*arrays, *["weights.runs"] * 10])
+        raw = arrays[name].view(np.uint8)
+        raw[rng.integers(len(raw))] ^= 1 << rng.integers(8)
+
+    for _ in range(400):
+        try:
+            model = parabel.load(rewritten(small_file, tmp_path / "m", spoil))
+        except parabel.ModelError:
+            outcomes.add("refused")
+        else:
+            outcomes.add("loaded")
+            ranking = model.predict_many(pages[0][:40], k=200, threads=1)
+            assert ranking.indices.max() < len(model.labels)
+            assert np.isfinite(ranking.scores).all()
+    assert outcomes == {"refused", "loaded"}
+
+
+def test_failed_save_keeps_the_old_file_and_leaves_nothing(text_model, tmp_path, monkeypatch):
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    (tmp_path / "m").write_text("old")
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(parabel.ModelError, match="No space left"):
+        text_model.save(tmp_path / "m")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("m", "old")]
+
+
+def test_saving_over_a_loaded_file_leaves_its_answers(text_model, vector_model, tmp_path):
+    text_model.save(tmp_path / "m")
+    loaded = parabel.load(tmp_path / "m")
+    vector_model.save(tmp_path / "m")
+    assert loaded.predict("drill") == text_model.predict("drill") != []

@@ -1,0 +1,99 @@
+import json
+import re
+import shlex
+import signal
+
+import pytest
+
+import parabel
+from tests.servers import run_parabel, running_server
+
+
+def assert_one_line_error(result, words):
+    assert (result.returncode, result.stdout) == (2, "")
+    (line,) = (line for line in result.stderr.splitlines() if not line.startswith("Compiling"))
+    assert words in line
+
+
+def test_train_writes_the_model_that_python_gives_and_sums_up(pages_file, text_file, tmp_path):
+    data = tmp_path / "pages.jsonl"
+    data.write_text(pages_file.read_text() + '{"text": "no labels"}\n')
+    result = run_parabel("train", data, "--out", tmp_path / "m", "--max-leaf", 20)
+    assert result.returncode == 0
+    assert (tmp_path / "m").read_bytes() == text_file.read_bytes()
+    assert re.search(r"2,000 rows \(1 skipped\), [\d,]+ labels .* s\.\nWrote .* MB", result.stdout)
+    assert "1 with no label" in result.stderr
+
+
+def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "labels": ["x"]}\n{"text": \n')
+    result = run_parabel("train", "a.jsonl", "--out", "m", cwd=tmp_path)
+    assert_one_line_error(result, "a.jsonl, line 2: ")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jsonl"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("train absent.jsonl --out m", "absent.jsonl: cannot read"),
+        ("train a.jsonl", "--out"),
+        ("train a.jsonl --out nowhere/m", "there is no folder nowhere"),
+        ("train a.jsonl --out a.jsonl", "overwrite the data"),
+        ("train a.jsonl --out m --trees 0", "--trees"),
+        ("train a.jsonl --out m --cost nan", "cost"),
+        ("train a.jsonl --out m --encoding zip", "--encoding"),
+        ("evaluate m a.jsonl -k 1,x", "-k"),
+        ("inspect a.jsonl", "a.jsonl: not a Parabel model"),
+        ("serve a.jsonl --port 0", "a.jsonl: not a Parabel model"),
+    ],
+)
+def test_mistake_is_one_line_and_status_2(tmp_path, arguments, words):
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "labels": ["x"]}\n')
+    assert_one_line_error(run_parabel(*arguments.split(), cwd=tmp_path), words)
+
+
+def test_evaluate_prints_what_python_gives(text_file, text_model, pages_file):
+    options = ["-k", "2,4", "--beam", 2, "--propensity", "0.6,2.6"]
+    expected = parabel.evaluate(text_model, pages_file, k=(2, 4), beam=2, propensity=(0.6, 2.6))
+    as_json = run_parabel("evaluate", text_file, pages_file, *options, "--json")
+    assert json.loads(as_json.stdout) == expected
+    table = run_parabel("evaluate", text_file, pages_file, *options).stdout.splitlines()
+    assert table[1].split() == ["P", f"{expected['P@2']:.2f}", f"{expected['P@4']:.2f}"]
+
+
+def test_predict_prints_the_http_reply_for_each_text(text_file, text_server):
+    expected = [text_server.predict(text=text, k=2).body for text in ("drill", "zzz")]
+    for result in (
+        run_parabel("predict", text_file, "drill", "zzz", "-k", 2, "--json"),
+        run_parabel("predict", text_file, "-k", 2, "--json", input="drill\r\nzzz\n"),
+    ):
+        assert list(map(json.loads, result.stdout.splitlines())) == expected
+
+
+def test_labels_cannot_steer_the_terminal(tmp_path):
+    parabel.train(["shoes"], ["a\x1b[2J\nb"]).save(tmp_path / "m")
+    assert run_parabel("predict", tmp_path / "m", "shoes").stdout.endswith("  a\\x1b[2J\\nb\n")
+
+
+def test_inspect_describes_the_model(vector_file):
+    info = json.loads(run_parabel("inspect", vector_file, "--json").stdout)
+    expected = {
+        "model_id": vector_file.read_bytes()[-8:].hex(), "format_version": 1, "n_labels": 90,
+        "n_features": 120, "n_rows": 600, "n_bytes": vector_file.stat().st_size,
+        "calibrated": False,
+    }  # fmt: skip
+    assert expected.items() <= info.items()
+    assert info["settings"]["max_leaf"] == 8
+    assert expected["model_id"] in run_parabel("inspect", vector_file).stdout
+
+
+def test_demo_serves_the_request_that_it_prints():
+    with running_server("demo") as server:
+        output = server.log.read_text()
+        _, url, _, body = shlex.split(re.search(r"^curl .*", output, re.MULTILINE)[0])
+        assert url == f"http://127.0.0.1:{server.port}/predict"
+        assert "drill" in server.request("POST", "/predict", body).body["predictions"][0]["label"]
+        assert all(words in output for words in ("synthetic", "PSnDCG", "µs"))
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(20) == 0

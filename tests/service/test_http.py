@@ -1,0 +1,240 @@
+import json
+import shutil
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import msgpack
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.servers import running_server
+
+MSGPACK = {"Content-Type": "application/vnd.msgpack"}
+
+
+def as_json(predictions):
+    return [prediction._asdict() for prediction in predictions]
+
+
+def assert_error(reply, status, code, words=""):
+    assert (reply.status, set(reply.body), reply.body["code"]) == (status, {"error", "code"}, code)
+    assert words in reply.body["error"]
+
+
+def test_reply_is_what_python_gives(text_server, text_model):
+    reply = text_server.predict(text="cordless drill 18v", k=3, id="é\n1")
+    assert reply.status == 200
+    assert reply.body == {
+        "model": "default",
+        "model_id": text_model.model_id,
+        "predictions": as_json(text_model.predict("cordless drill 18v", k=3)),
+        "id": "é\n1",
+    }
+    assert reply.headers["server-timing"].startswith("total;dur=")
+
+
+def test_large_requests_get_the_same_answers_as_small_ones(text_server, text_model, pages):
+    requests = [{"text": " ".join(pages[0][:n]), "k": k} for n in (1, 500) for k in (5, 1000)] * 5
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda fields: text_server.predict(**fields), requests))
+    for fields, reply in zip(requests, replies, strict=True):
+        assert reply.body["predictions"] == as_json(text_model.predict(fields["text"], fields["k"]))
+
+
+def test_sparse_and_dense_rows_agree(vector_server, vector_model):
+    expected = as_json(vector_model.predict(([1, 5], [2.0, 1.0])))
+    sparse = vector_server.predict(indices=[5, 1, 1], values=[1, 1.5, 0.5]).body
+    assert (sparse["model"], sparse["predictions"]) == ("ads", expected)
+    assert vector_server.predict(vector=[0, 2, 0, 0, 0, 1] + [0] * 114).body == sparse
+
+
+def test_null_counts_as_absent(text_server):
+    nulls = dict.fromkeys(["k", "beam", "min_score", "id", "indices", "values", "vector"])
+    assert text_server.predict(text="drill", **nulls).body == text_server.predict(text="drill").body
+
+
+@pytest.mark.parametrize(
+    ("fields", "reason"),
+    [({"text": "zzz"}, "no_known_features"), ({"text": "for", "min_score": 1}, "below_min_score")],
+)
+def test_empty_answer_says_why(text_server, fields, reason):
+    reply = text_server.predict(**fields)
+    assert (reply.status, reply.body["predictions"], reply.body["reason"]) == (200, [], reason)
+
+
+@pytest.mark.parametrize(
+    ("content_type", "accept", "answered"),
+    [
+        ("application/vnd.msgpack", "*/*", "application/vnd.msgpack"),
+        ("Application/X-Msgpack; v=5", "text/html", "application/vnd.msgpack"),
+        ("application/msgpack", "application/json", "application/json"),
+        ("application/json", "application/x-msgpack", "application/vnd.msgpack"),
+        (
+            "application/json",
+            "application/json;q=0.5, application/msgpack",
+            "application/vnd.msgpack",
+        ),
+        ("application/json", "application/msgpack;q=0", "application/json"),
+        ("application/x-www-form-urlencoded", "*/*", "application/json"),
+    ],
+)
+def test_reply_follows_accept_and_else_the_request(text_server, content_type, accept, answered):
+    encode = msgpack.packb if "msgpack" in content_type.lower() else json.dumps
+    headers = {"Content-Type": content_type, "Accept": accept}
+    reply = text_server.request("POST", "/predict", encode({"text": "drill"}), headers)
+    assert reply.headers["content-type"] == answered
+    assert reply.body == text_server.predict(text="drill").body
+
+
+@pytest.mark.parametrize(
+    ("body", "headers"),
+    [
+        (b"", {}),
+        (b'{"k": "a", ', {}),
+        (b'{"text": "\xff"}', {}),
+        (b"[" * 100_000, {}),
+        (b'{"k": ' + b"9" * 5000 + b"}", {}),
+        (b"", MSGPACK),
+        (b"\xdd\xff\xff\xff\xff", MSGPACK),
+        (b"\x91" * 100_000, MSGPACK),
+        (b"\x81\x01\x01", MSGPACK),
+        (b"\x80\x80", MSGPACK),
+    ],
+    ids=range(10),
+)
+def test_body_that_does_not_parse_is_400(text_server, body, headers):
+    assert_error(text_server.request("POST", "/predict", body, headers), 400, "malformed_body")
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({}, "exactly one of"),
+        ({"text": "a", "vector": [1]}, "exactly one of"),
+        ({"text": 5}, "`text`"),
+        ({"text": "a", "k": 0}, "`k`"),
+        ({"text": "a", "k": 1001}, "`k`"),
+        ({"text": "a", "k": True}, "`k`"),
+        ({"text": "a", "beam": 201}, "`beam`"),
+        ({"text": "a", "min_score": float("nan")}, "`min_score`"),
+        ({"text": "a", "top_k": 5}, "`top_k`"),
+        ({"text": "a", "id": 5}, "`id`"),
+        ({"text": "a", "id": "\ud800"}, "`id`"),
+        ({"text": "a", "\ud800": 1}, "Unicode"),
+        ({"indices": [1], "values": [1]}, "trained on text"),
+    ],
+    ids=ascii,
+)
+def test_wrong_field_is_422_and_named(text_server, fields, words):
+    assert_error(text_server.predict(**fields), 422, "invalid_request", words)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"text": "a"}, "trained on vectors"),
+        ({"indices": [1]}, "`values`"),
+        ({"indices": [1, 2], "values": [1]}, "same length"),
+        ({"indices": [120], "values": [1]}, "`indices` holds 120"),
+        ({"indices": [-1], "values": [1]}, "`indices[0]`"),
+        ({"indices": [2**32], "values": [1]}, "`indices[0]`"),
+        ({"indices": [1], "values": [float("nan")]}, "`values`"),
+        ({"indices": [1], "values": [1e300]}, "`values`"),
+        ({"indices": [1], "values": [10**400]}, "`values[0]`"),
+        ({"vector": [1] * 119}, "exactly 120"),
+        ({"vector": [float("inf")] * 120}, "`vector`"),
+    ],
+    ids=range(11),
+)
+def test_wrong_vector_is_422_and_named(vector_server, fields, words):
+    assert_error(vector_server.predict(**fields), 422, "invalid_request", words)
+
+
+scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text()
+bodies = st.dictionaries(
+    st.sampled_from(["text", "indices", "values", "vector", "k", "beam", "min_score", "id"]),
+    scalars
+    | st.binary()
+    | st.lists(scalars, max_size=2)
+    | st.lists(st.integers(0, 130), max_size=2),
+    max_size=3,
+)
+
+
+@given(bodies | scalars)
+def test_no_body_gives_a_500(text_server, vector_server, body):
+    for server in (text_server, vector_server):
+        assert server.request("POST", "/predict", msgpack.packb(body), MSGPACK).status in (200, 422)
+
+
+def test_body_past_the_limit_is_413_declared_or_not(vector_server):
+    body = b'{"indices": [1], "values": [1]}'.ljust(100_000)
+    assert vector_server.request("POST", "/predict", body).status == 200
+    for too_large in (body + b" ", iter([body, b" "])):
+        assert_error(vector_server.request("POST", "/predict", too_large), 413, "body_too_large")
+
+
+def test_client_that_leaves_mid_body_does_no_harm(text_server):
+    with socket.create_connection(("127.0.0.1", text_server.port)) as client:
+        client.sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
+    assert text_server.predict(text="drill").status == 200
+    assert "Traceback" not in text_server.log.read_text()
+
+
+def test_unknown_routes_and_methods_get_error_objects(text_server):
+    assert_error(text_server.get("/nothing"), 404, "not_found")
+    assert_error(text_server.request("POST", "/models"), 405, "method_not_allowed")
+    assert_error(text_server.get("/predict"), 405, "method_not_allowed")
+    assert text_server.get("/predict").headers["allow"] == "POST"
+
+
+def test_probes_and_models_answer(text_server, text_model):
+    assert [text_server.get(path).status for path in ("/livez", "/readyz", "/docs")] == [200] * 3
+    assert text_server.get("/models").body == {"models": [text_model.info | {"name": "default"}]}
+
+
+def test_metrics_count_requests_and_empty_answers(text_server):
+    def scrape():
+        families = text_string_to_metric_families(text_server.get("/metrics").raw.decode())
+        return {
+            (s.name, *s.labels.values()): s.value for family in families for s in family.samples
+        }
+
+    before = scrape()
+    for fields in ({"text": "drill"}, {"text": "zzz"}, {"k": 0}):
+        text_server.predict(**fields)
+    after = scrape()
+    grown = {key: value - before.get(key, 0) for key, value in after.items()}
+    assert grown["parabel_requests_total", "default", "/predict", "200"] == 2
+    assert grown["parabel_requests_total", "default", "/predict", "422"] == 1
+    assert grown["parabel_empty_answers_total", "default", "no_known_features"] == 1
+    assert grown["parabel_request_seconds_count", "default", "/predict"] == 3
+    assert all(key[0].startswith("parabel_") and "default" in key for key in after)
+
+
+def test_openapi_describes_every_route_and_option(text_server):
+    reply = text_server.get("/openapi.json")
+    assert set(reply.body["paths"]) == {"/predict", "/models", "/livez", "/readyz", "/metrics"}
+    schemas = reply.body["components"]["schemas"]
+    k = schemas["PredictRequest"]["properties"]["k"]
+    assert (k["minimum"], k["maximum"], k["default"], k["type"]) == (
+        1,
+        1000,
+        10,
+        ["integer", "null"],
+    )
+    for reference in reply.raw.split(b"#/components/schemas/")[1:]:
+        assert reference.partition(b'"')[0].decode() in schemas
+
+
+def test_server_outlives_its_file_and_stops_cleanly(text_file, text_model, tmp_path):
+    path = shutil.copy(text_file, tmp_path / "a=b.parabel")
+    with running_server("serve", env={"PARABEL_MODEL": str(path)}) as server:
+        path.write_bytes(b"")
+        assert server.predict(text="drill").body["predictions"] == as_json(
+            text_model.predict("drill")
+        )
+        server.process.terminate()
+        assert server.process.wait(20) == 0

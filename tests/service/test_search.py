@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+import scipy.sparse
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import parabel
+from tests.samples import topic_matrices
+from tests.twins import NaiveForest
+
+
+def assert_best_of(expected, predictions, k):
+    """Each score is the twin's, and so are the k best, whatever rounding does to near ties."""
+    scores = [prediction.score for prediction in predictions]
+    assert scores == pytest.approx(sorted(expected.values(), reverse=True)[:k], rel=1e-3)
+    assert scores == pytest.approx([expected[int(p.label)] for p in predictions], rel=1e-3)
+    assert predictions == sorted(predictions, key=lambda p: (-p.score, int(p.label)))
+    assert len({prediction.label for prediction in predictions}) == len(predictions)
+
+
+@pytest.mark.parametrize(
+    "given_settings",
+    [
+        {},
+        {"preset": "paper", "max_leaf": 37},  # leaves at two depths
+        {"loss": "log", "max_leaf": 20},
+        {"trees": 1, "max_leaf": 600},  # one leaf of three blocks
+        {"trees": 2, "max_leaf": 2, "arity": 3},  # many groups
+        {"trees": 1, "max_leaf": 1, "arity": 1024},  # an inner node of three blocks
+        {"trees": 5, "max_leaf": 5, "prune": 0},  # long runs
+    ],
+    ids=str,
+)
+def test_kernel_matches_the_naive_twin(given_settings, tmp_path):
+    x, y = topic_matrices(1200, 200, 600)
+    model = parabel.train(x, y, **given_settings)
+    model.save(tmp_path / "m")
+    twin = NaiveForest(tmp_path / "m")
+    assert twin.n_sparse > 0
+    smallest_leaf = np.diff(twin.starts)[twin.is_leaf == 1].min()
+    for row in [*x[:10].toarray(), *np.random.default_rng(0).normal(size=(3, 200))]:
+        for k, beam in [(1, 1), (10, 3), (10, 10), (100, 40), (1000, 1)]:
+            expected = twin.search(row, max(beam, -(-k // smallest_leaf)))
+            assert_best_of(expected, model.predict(row, k, beam=beam), k)
+
+
+def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(400, 24)), np.eye(100)[np.arange(400) % 100]
+    model = parabel.train(x, y, max_leaf=25)
+    model.save(tmp_path / "m")
+    twin = NaiveForest(tmp_path / "m")
+    assert twin.n_dense > twin.n_sparse
+    for row in x[:10]:
+        assert_best_of(twin.search(row, 2), model.predict(row, beam=2), 10)
+
+
+@settings(max_examples=25)
+@given(
+    st.integers(0, 1000), st.integers(1, 60), st.integers(2, 17), st.sampled_from(["hinge", "log"])
+)
+def test_theorem_2_5_widest_beam_gives_the_product_along_each_path(
+    tmp_path_factory, seed, n_labels, arity, loss
+):
+    x, y = topic_matrices(100, 30, n_labels, seed)
+    path = tmp_path_factory.mktemp("theorem") / "m"
+    model = parabel.train(x, y, max_leaf=1 + seed % 7, arity=arity, loss=loss)
+    model.save(path)
+    row = np.random.default_rng(seed).normal(size=30)
+    assert_best_of(NaiveForest(path).path_products(row), model.predict(row, 1000, beam=200), 1000)
+
+
+def test_ties_are_broken_by_label_number():
+    model = parabel.train(["red shoes", "blue hat"], [["c", "a", "b"], ["d"]])
+    predictions = model.predict("red shoes", k=2)
+    assert [prediction.label for prediction in predictions] == ["a", "b"]
+    assert predictions[0].score == predictions[1].score
+
+
+def test_order_repeats_and_length_of_a_row_do_not_matter(vector_model):
+    expected = vector_model.predict(([3, 7, 50], [1.0, 2.0, -1.0]))
+    assert vector_model.predict(([50, 7, 3, 7], [-1.0, 0.5, 1.0, 1.5])) == expected
+    for scale in (2.0**120, 2.0**-140):
+        assert vector_model.predict(([3, 7, 50], np.array([1, 2, -1]) * scale)) == expected
+
+
+def test_row_with_nothing_known_gets_no_labels(text_model, vector_model):
+    assert text_model.predict("zzz qqq") == text_model.predict("") == []
+    assert vector_model.predict(([], [])) == vector_model.predict(([1, 1], [2, -2])) == []
+    assert vector_model.predict(np.zeros(120)) == []
+
+
+def test_long_sparse_row_is_searched_on_its_heaviest_and_a_dense_one_whole():
+    rng = np.random.default_rng(0)
+    model = parabel.train(rng.normal(size=(40, 1500)), np.eye(40), prune=0)
+    row = rng.normal(size=1500).astype(np.float32)
+    cut = np.where(np.abs(row) >= np.sort(np.abs(row))[-1024], row, 0)
+    assert model.predict((np.arange(1500), row)) == model.predict(cut) != model.predict(row)
+    assert model.predict(scipy.sparse.csr_array(row[None])) == model.predict(cut)
+    assert model.predict(row[None]) == model.predict(row)
+
+
+def test_many_rows_on_two_threads_give_what_each_gives_alone(text_model, pages):
+    texts = [*pages[0][:600], "zzz"]
+    ranking = text_model.predict_many(texts, k=5, min_score=0.2, threads=2)
+    assert (ranking.indices[:600] == -1).any()
+    for text, indices, scores in zip(texts, *ranking, strict=True):
+        found = [(text_model.labels[i], s) for i, s in zip(indices, scores, strict=True) if i >= 0]
+        assert found == text_model.predict(text, k=5, min_score=0.2)
+        assert not scores[len(found) :].any()

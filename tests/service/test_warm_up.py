@@ -1,0 +1,56 @@
+"""A server with an empty cache has to compile, so this is where readiness and compiles show."""
+
+import socket
+import subprocess
+import time
+
+import pytest
+
+from tests.servers import PARABEL, Server, run_parabel
+
+
+def poll(server, path):
+    for _ in range(2400):
+        try:
+            return server.get(path)
+        except ConnectionError:
+            assert server.process.poll() is None
+            time.sleep(0.1)
+    pytest.fail("the server never answered")
+
+
+def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
+    vector_file, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with subprocess.Popen([*PARABEL, "serve", vector_file, "--port", str(port)]) as process:
+        try:
+            server = Server(process, port, None)
+            assert poll(server, "/livez").status == 200
+            for early in (server.get("/readyz"), server.predict(indices=[1], values=[1])):
+                assert (early.status, early.body["code"]) == (503, "not_ready")
+                assert early.headers["retry-after"] == "1"
+            for _ in range(2400):
+                if server.get("/readyz").status == 200:
+                    break
+                time.sleep(0.1)
+            compiled = sorted(tmp_path.rglob("*.nbc"))
+            assert any("search" in path.name for path in compiled)
+            for fields in (
+                {"indices": [], "values": []},
+                {"indices": [3, 1] * 2000, "values": [1, 0.5] * 2000, "k": 1000, "beam": 200},
+                {"vector": [1] * 120, "k": 1, "beam": 1, "min_score": 0},
+            ):
+                assert server.predict(**fields).status == 200
+            assert sorted(tmp_path.rglob("*.nbc")) == compiled
+        finally:
+            process.kill()
+
+
+def test_port_in_use_is_one_line(text_server, text_file):
+    result = run_parabel("serve", text_file, "--port", text_server.port)
+    assert result.returncode == 2
+    assert result.stderr.count("\n") == 1
+    assert "--port" in result.stderr

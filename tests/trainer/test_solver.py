@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
+
+from tests.samples import sparse_rows, topic_matrices, unit
+from trainer.solver import Objective, solve
+
+N_SIBLINGS = 13
+
+
+@pytest.fixture(scope="module")
+def problem():
+    x, y = topic_matrices(300, 40, N_SIBLINGS)
+    return unit(x.toarray().astype(float)), 2 * y.toarray() - 1
+
+
+def ours(x, signs, objective):
+    lanes = np.zeros((len(x), 16), np.int8)
+    lanes[:, : signs.shape[1]] = signs
+    return solve(sparse_rows(x), x.shape[1], lanes.ravel(), objective, 0).reshape(-1, 16)
+
+
+def liblinear(x, signs, logistic, cost):
+    options = {"C": cost, "tol": 1e-8, "max_iter": 10_000}
+    fits = [
+        (
+            LogisticRegression(solver="liblinear", **options) if logistic else LinearSVC(**options)
+        ).fit(x, column)
+        for column in signs.T
+    ]
+    return np.array([[*fit.coef_[0], fit.intercept_[0]] for fit in fits]).T
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+@pytest.mark.parametrize("cost", [0.01, 1.0, 10.0])
+def test_converged_weights_are_liblinears(problem, logistic, cost):
+    weights = ours(*problem, Objective(logistic, cost, 1e-4, 3000))
+    expected = liblinear(*problem, logistic, cost)
+    np.testing.assert_allclose(weights[:, :N_SIBLINGS], expected, atol=5e-3)
+    assert not weights[:, N_SIBLINGS:].any()
+
+
+@pytest.mark.parametrize(("logistic", "cost"), [(False, 1.0), (True, 10.0)])
+def test_default_stopping_rule_is_near_the_optimum(problem, logistic, cost):
+    x, signs = problem
+
+    def primal(weights):
+        margins = signs * (x @ weights[:-1] + weights[-1])
+        losses = np.logaddexp(0, -margins) if logistic else np.maximum(0, 1 - margins) ** 2
+        return (weights**2).sum(0) / 2 + cost * losses.sum(0)
+
+    reached = primal(ours(x, signs, Objective(logistic, cost))[:, :N_SIBLINGS])
+    assert (reached < 1.02 * primal(liblinear(x, signs, logistic, cost))).all()
+
+
+def test_classifier_with_only_positive_rows_is_worked_by_hand():
+    """One row x = 1: w = b, and ½(w² + b²) + (1 - w - b)² is least at 0.4."""
+    weights = ours(np.ones((1, 1)), np.ones((1, 1)), Objective(False, 1.0))
+    assert weights[:, 0] == pytest.approx([0.4, 0.4])

@@ -1,0 +1,143 @@
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.svm import LinearSVC
+
+import parabel
+from model_store.settings import Settings
+from tests.samples import dense, topic_matrices, unit
+from tests.twins import NaiveForest
+from trainer import clustering, packing, shards
+from trainer.label_vectors import label_vectors
+from trainer.problem import pose_problem
+from trainer.readers.memory import read_memory
+from trainer.training import train_forest
+from trainer.workspace import LABEL_ROWS, ROWS, Workspace
+
+
+@pytest.fixture
+def executor():
+    with ThreadPoolExecutor(2) as pool:
+        yield pool
+
+
+def test_text_features_are_scikit_learns_tf_idf(executor):
+    texts = ["red red red shoes", "blue shoes for sale", "red wine for sale sale", "wine"]
+    problem = pose_problem(read_memory(texts, [["a"]] * 4), 1, executor)
+    expected = TfidfVectorizer(sublinear_tf=True).fit_transform(texts).toarray()
+    ours = dense(problem.rows, expected.shape[1])
+    assert sorted(ours.T.round(5).tolist()) == [
+        pytest.approx(column, abs=2e-5) for column in sorted(expected.T.round(5).tolist())
+    ]
+
+
+def test_label_vector_is_the_unit_sum_of_its_unit_rows(matrices, executor, tmp_path):
+    x, y = (matrix.toarray() for matrix in matrices)
+    problem = pose_problem(read_memory(x, y), 0, executor)
+    workspace = Workspace(tmp_path)
+    workspace.write(ROWS, problem.rows)
+    workspace.write(LABEL_ROWS, problem.label_rows)
+    vectors = label_vectors(workspace, x.shape[1], executor)
+    np.testing.assert_allclose(dense(vectors, x.shape[1]), unit(y.T @ unit(x)), atol=1e-6)
+
+
+def test_every_stored_classifier_is_liblinears_on_its_nodes_rows(tmp_path):
+    x, y = topic_matrices(300, 60, 40)
+    parabel.train(x, y, trees=2, max_leaf=20, prune=0, cost=1).save(tmp_path / "m")
+    forest, x, y = NaiveForest(tmp_path / "m"), unit(x.toarray()), y.toarray()
+    for node, is_leaf in enumerate(forest.is_leaf):
+        active = y[:, forest.labels_under(node)].any(1)
+        for column in forest.columns(node):
+            target = forest.targets[column]
+            positive = y[:, [target] if is_leaf else forest.labels_under(target)].any(1)
+            fit = LinearSVC(tol=1e-6).fit(x[active], positive[active])
+            np.testing.assert_allclose(forest.weights[:, column], fit.coef_[0], atol=0.1)
+            assert forest.biases[column] == pytest.approx(fit.intercept_[0], abs=0.1)
+
+
+def test_pruning_drops_small_weights_and_no_bias(matrices, tmp_path):
+    for prune in (0, 0.3):
+        parabel.train(*matrices, max_leaf=8, prune=prune).save(tmp_path / str(prune))
+    whole, pruned = NaiveForest(tmp_path / "0"), NaiveForest(tmp_path / "0.3")
+    size = np.abs(whole.weights)
+    large, small = size > 0.3 + whole.scales, size < 0.3 - whole.scales
+    assert large.any()
+    assert (pruned.weights[large] == whole.weights[large]).all()
+    assert not pruned.weights[small].any()
+    assert (pruned.biases == whole.biases).all()
+
+
+def test_each_tree_has_every_label_once_in_an_order_of_its_own(vector_file):
+    forest = NaiveForest(vector_file)
+    orders = [forest.labels_under(root) for root in forest.roots]
+    assert [sorted(order) for order in orders] == [list(range(90))] * 3
+    assert len(set(map(tuple, orders))) == 3
+
+
+def test_labels_that_share_features_share_a_leaf(tmp_path):
+    topic = np.arange(40) % 2
+    x = np.hstack([np.eye(2)[topic], np.random.default_rng(0).random((40, 20)) / 5])
+    parabel.train(x, np.eye(40), max_leaf=20, trees=1).save(tmp_path / "m")
+    forest = NaiveForest(tmp_path / "m")
+    assert [len(set(topic[forest.labels_under(leaf)])) for leaf in (1, 2)] == [1, 1]
+
+
+def test_same_bytes_on_one_thread_and_on_two(pages_file, text_file, tmp_path):
+    for threads in (1, 2):
+        parabel.train(pages_file, max_leaf=20, threads=threads).save(tmp_path / "m")
+        assert (tmp_path / "m").read_bytes() == text_file.read_bytes()
+
+
+def test_another_seed_gives_other_trees(matrices, vector_model):
+    other = parabel.train(*matrices, max_leaf=8, arity=4, seed=1)
+    assert other.predict(matrices[0][[0]]) != vector_model.predict(matrices[0][[0]])
+
+
+def test_bytes_do_not_depend_on_how_the_work_is_cut(pages, text_model, monkeypatch):
+    monkeypatch.setattr(clustering, "_SUBTREE_LABELS", 50)
+    monkeypatch.setattr(shards, "_N_SHARDS", 7)
+    monkeypatch.setattr(packing, "_WINDOW_PAIRS", 1000)
+    assert parabel.train(*pages, max_leaf=20).model_id == text_model.model_id
+
+
+def test_tasks_give_the_same_bytes_in_another_process(matrices, vector_file, executor, tmp_path):
+    problem = pose_problem(read_memory(*matrices), 0, executor)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
+        path = train_forest(problem, Settings(max_leaf=8, arity=4), tmp_path, processes)
+    assert path.read_bytes() == vector_file.read_bytes()
+
+
+def test_word_pairs_follow_the_length_of_the_rows(pages):
+    texts, labels = pages[0][:50], pages[1][:50]
+    assert parabel.train(texts, labels).info["settings"]["ngrams"] == 2
+    assert (
+        parabel.train([f"{text} " * 10 for text in texts], labels).info["settings"]["ngrams"] == 1
+    )
+    assert parabel.train(texts, labels, ngrams=2).model_id == parabel.train(texts, labels).model_id
+
+
+def test_skipped_rows_are_counted_and_leave_no_trace(pages, text_model):
+    texts, labels = [*pages[0], "no label", "?!", ""], [*pages[1], [], ["only here"], ["drill"]]
+    with pytest.warns(parabel.SkippedRowsWarning, match="1 with no label, 2 with no text"):
+        assert parabel.train(texts, labels, max_leaf=20).model_id == text_model.model_id
+
+
+def test_unused_columns_cost_nothing_and_keep_their_numbers():
+    width, places = 2**31 - 1, ([0, 1], [5, 2**31 - 2])
+    matrix = scipy.sparse.csr_array(([1.0, 1.0], places), shape=(2, width))
+    model = parabel.train(matrix, matrix)
+    assert model.info["n_bytes"] < 5000
+    assert model.predict_many(matrix, k=3).indices.tolist() == [
+        [5, width - 1, -1],
+        [width - 1, 5, -1],
+    ]
+    assert model.predict(([6], [1.0])) == []
+
+
+def test_rows_that_cancel_out_still_train():
+    model = parabel.train(np.array([[1.0, 0], [-1, 0], [0, 1]]), [["a"], ["a"], ["b"]], max_leaf=1)
+    assert [prediction.label for prediction in model.predict([0, 1])] == ["b", "a"]

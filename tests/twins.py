@@ -1,0 +1,113 @@
+"""Naive twins of the kernels, written from `docs/format.md` and the paper. They share no code."""
+
+import struct
+from collections import defaultdict
+
+import msgpack
+import numpy as np
+
+BLOCK, GROUP = 256, 128
+
+
+def read_file(path):
+    """The header's facts, and writable copies of the arrays."""
+    data = path.read_bytes()
+    _, _, header_size, _ = struct.unpack_from("<8sIIQ", data)
+    header = msgpack.unpackb(data[24 : 24 + header_size])
+    first = -(-(24 + header_size) // 64) * 64
+    return header["facts"], {
+        name: np.frombuffer(data, entry["dtype"], entry["length"], first + entry["offset"]).copy()
+        for name, entry in header["arrays"].items()
+    }
+
+
+class NaiveForest:
+    """A model's weights as one dense matrix of features by columns."""
+
+    def __init__(self, path):
+        facts, arrays = read_file(path)
+        self.settings = facts["settings"]
+        self.roots, self.is_leaf = arrays["forest.roots"].tolist(), arrays["forest.is_leaf"]
+        self.starts, self.targets = arrays["forest.node_columns"], arrays["forest.targets"].tolist()
+        self.biases = arrays["forest.biases"][: len(self.targets)].astype(float)
+        self.scales = arrays["forest.scales"][: len(self.targets)].astype(float)
+        self.n_dense = self.n_sparse = 0
+        self.weights = self._unpack(arrays) * self.scales
+        self.seen = arrays["columns.seen"] if len(arrays["columns.seen"]) else slice(None)
+
+    def _unpack(self, arrays):
+        blocks = [
+            self.columns(node)[first : first + BLOCK]
+            for node in range(len(self.is_leaf))
+            for first in range(0, len(self.columns(node)), BLOCK)
+        ]
+        runs, feature_runs = arrays["weights.runs"].tobytes(), arrays["weights.feature_runs"]
+        matrix = np.zeros((len(feature_runs) - 1, len(self.targets)))
+        for feature, row in enumerate(matrix):
+            for run in range(feature_runs[feature], feature_runs[feature + 1]):
+                at = int(
+                    arrays["weights.feature_bytes"][feature] + arrays["weights.run_starts"][run]
+                )
+                n = runs[at] + 1
+                directory, at = runs[at + 1 : at + 1 + 2 * n], at + 1 + 2 * n
+                for block, size in zip(directory[:n], directory[n:], strict=True):
+                    columns = blocks[int(arrays["weights.run_groups"][run]) * GROUP + block]
+                    self._fill(row[columns.start : columns.stop], runs[at : at + 2 * size])
+                    at += 2 * size
+        return matrix
+
+    def _fill(self, weights, segment):
+        signed = np.frombuffer(segment, np.int8)
+        if len(segment) == -(-len(weights) // 16) * 16:
+            weights[:] = signed[: len(weights)]
+            self.n_dense += 1
+        else:
+            weights[list(segment[0::2])] = signed[1::2]
+            self.n_sparse += 1
+
+    def columns(self, node):
+        return range(self.starts[node], self.starts[node + 1])
+
+    def labels_under(self, node):
+        targets = [self.targets[column] for column in self.columns(node)]
+        if self.is_leaf[node]:
+            return targets
+        return [label for child in targets for label in self.labels_under(child)]
+
+    def losses(self, x):
+        margins = x[self.seen] / np.linalg.norm(x[self.seen]) @ self.weights + self.biases
+        if self.settings["loss"] == "log":
+            return np.logaddexp(0, -margins)
+        return np.maximum(0, 1 - margins) ** self.settings["hinge_power"]
+
+    def search(self, x, beam):
+        """Algorithm 3: the score of every label that a beam reaches."""
+        losses, scores = self.losses(x), defaultdict(float)
+
+        def below(cost, node):
+            return [(cost + losses[column], self.targets[column]) for column in self.columns(node)]
+
+        for root in self.roots:
+            kept = [(0.0, root)]
+            while not all(self.is_leaf[node] for _, node in kept):
+                steps = [[entry] if self.is_leaf[entry[1]] else below(*entry) for entry in kept]
+                kept = sorted(entry for step in steps for entry in step)[:beam]
+            for entry in kept:
+                for cost, label in below(*entry):
+                    scores[label] += np.exp(-cost) / len(self.roots)
+        return dict(scores)
+
+    def path_products(self, x):
+        """Each label's product of likelihoods from the root, averaged over the trees."""
+        likelihoods, scores = np.exp(-self.losses(x)), defaultdict(float)
+
+        def visit(node, product):
+            for column in self.columns(node):
+                if self.is_leaf[node]:
+                    scores[self.targets[column]] += product * likelihoods[column] / len(self.roots)
+                else:
+                    visit(self.targets[column], product * likelihoods[column])
+
+        for root in self.roots:
+            visit(root, 1.0)
+        return dict(scores)
