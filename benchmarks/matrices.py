@@ -1,0 +1,76 @@
+"""The same matrices for every system, from a train and a test file that Parabel can read."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+
+from model_store.arrays import Longs, SparseRows
+from model_store.rows import Vectors
+from model_store.strings import Strings
+from trainer.dataset import Dataset
+from trainer.readers.files import read_file
+from trainer.readers.options import ReadOptions
+from trainer.sparse import as_scipy
+from trainer.vocabulary import choose_ngrams, count_words
+
+_N_SMALL_ROWS = 500
+
+
+class Truth(NamedTuple):
+    """The test rows' labels, as `score_rankings` takes them."""
+
+    offsets: Longs
+    labels: Longs
+
+
+def write_matrices(train_file: Path, test_file: Path, folder: Path) -> Truth:
+    """Rows with no label are left out, and so are training rows with no feature."""
+    train, test = (read_file(path, ReadOptions()) for path in (train_file, test_file))
+    x, test_x = _features(train, test)
+    offsets, numbers, labels = train.label_lists
+    ones = np.ones(len(numbers), np.float32)
+    y = as_scipy(SparseRows(offsets, numbers.astype(np.uint32), ones), len(labels))
+    kept = (x.getnnz(axis=1) > 0) & (y.getnnz(axis=1) > 0)
+    _write(folder, "train", x[kept], y[kept])
+    small_y = y[kept][:_N_SMALL_ROWS]
+    _write(folder, "small", x[kept][:_N_SMALL_ROWS], small_y[:, small_y.getnnz(axis=0) > 0])
+    offsets, numbers, test_labels = test.label_lists
+    test_x = test_x[np.diff(offsets) > 0]
+    scipy.sparse.save_npz(folder / "test.x.npz", test_x, compressed=False)
+    scipy.sparse.save_npz(folder / "first.x.npz", test_x[:1], compressed=False)
+    return Truth(np.unique(offsets), labels.find(test_labels, numbers))
+
+
+def _features(train: Dataset, test: Dataset) -> list[Any]:
+    if isinstance(train.rows, Strings) and isinstance(test.rows, Strings):
+        ngrams = choose_ngrams(count_words(train.rows))
+        vectoriser = TfidfVectorizer(min_df=2, sublinear_tf=True, ngram_range=(1, ngrams))
+        matrices = [
+            vectoriser.fit_transform(_texts(train.rows)),
+            vectoriser.transform(_texts(test.rows)),
+        ]
+    elif isinstance(train.rows, Vectors) and isinstance(test.rows, Vectors):
+        matrices = [as_scipy(rows.rows, train.rows.width) for rows in (train.rows, test.rows)]
+    else:
+        raise SystemExit("the train and test files must both hold text, or both vectors")
+    for matrix in matrices:
+        matrix.sum_duplicates()
+    return [normalize(matrix).astype(np.float32) for matrix in matrices]
+
+
+def _texts(strings: Strings) -> list[str]:
+    return [part.tobytes().decode() for part in np.split(strings.data, strings.offsets[1:-1])]
+
+
+def _write(folder: Path, part: str, x: Any, y: Any) -> None:
+    scipy.sparse.save_npz(folder / f"{part}.x.npz", x, compressed=False)
+    scipy.sparse.save_npz(folder / f"{part}.y.npz", y, compressed=False)
+    with (folder / f"{part}.txt").open("w") as file:  # omikuji trains only from a file
+        print(*x.shape, y.shape[1], file=file)
+        for row, labels in zip(x, y, strict=True):
+            pairs = map("{}:{:.7g}".format, row.indices.tolist(), row.data.tolist())
+            print(",".join(map(str, labels.indices.tolist())), *pairs, file=file)

@@ -1,0 +1,100 @@
+"""One measurement of one system, in a fresh process of that system's own environment.
+
+`benchmarks.peers` runs it as: measure SYSTEM STEP MODE FOLDER RESULT.json
+"""
+
+import importlib
+import json
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import scipy.sparse
+
+N_SINGLE_ROWS = 1000
+_REPEAT_SECONDS, _MOST_REPEATS = 4.0, 7
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    started = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - started, result
+
+
+def median_time(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    """Quick work is repeated, since one stall of the machine would be most of its time."""
+    times: list[float] = []
+    while sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS:
+        seconds, result = timed(work, *arguments)
+        times.append(seconds)
+    return statistics.median(times), result
+
+
+def memory_mb(field: str, pid: int | str = "self") -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0]) * 1024 / 1e6
+
+
+def train(system: Any, folder: Path, own: Path, _: str) -> dict[str, Any]:
+    """A small model comes first: it compiles kernels, and is the 'other model' of `search`."""
+
+    def trainer(part: str, target: Path) -> Callable[[], Any]:
+        x, y = (scipy.sparse.load_npz(folder / f"{part}.{name}.npz") for name in "xy")
+        target.mkdir(parents=True, exist_ok=True)
+        return lambda: system.train(x, y, folder / f"{part}.txt", target)
+
+    system.save(trainer("small", own / "small")(), own / "small")
+    seconds, model = median_time(trainer("train", own))
+    peak = memory_mb("VmHWM")
+    system.save(model, own)
+    files = [own / "model", *(own / "model").rglob("*")]
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    return {"train_s": seconds, "train_peak_mb": peak, "model_mb": size / 1e6}
+
+
+def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
+    x = scipy.sparse.load_npz(folder / "test.x.npz")
+    other = system.load(own / "small", mode)
+    rows = [other.prepare(row) for row in x]
+    other.one(rows[0])
+
+    def load_and_answer() -> Any:
+        searcher = system.load(own, mode)
+        searcher.one(rows[0])
+        return searcher
+
+    figures: dict[str, Any] = {}
+    if getattr(system, "BULK_ONLY", False):
+        searcher = system.load(own, mode)
+    else:
+        figures["load_s"], searcher = median_time(load_and_answer)
+        for row in rows[N_SINGLE_ROWS : 2 * N_SINGLE_ROWS]:
+            searcher.one(row)
+        times = [timed(searcher.one, row)[0] for row in rows[:N_SINGLE_ROWS]]
+        figures["one_us"] = 1e6 * statistics.median(times)
+    seconds, answers = median_time(searcher.many, x, rows, 1)
+    figures["many_us"] = 1e6 * seconds / len(rows)
+    if system.__name__.endswith("parabel"):
+        figures["many_2_us"] = 1e6 * median_time(searcher.many, x, rows, 2)[0] / len(rows)
+    return figures | {"rankings": searcher.rankings(answers)}
+
+
+def start(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
+    """Load and answer once. The caller times the process up to the moment that this gives."""
+    searcher = system.load(own, mode)
+    searcher.one(searcher.prepare(scipy.sparse.load_npz(folder / "first.x.npz")))
+    return {"answered_at": time.time()}
+
+
+def main(name: str, step: str, mode: str, folder: str, result: str) -> None:
+    system = importlib.import_module(f"benchmarks.systems.{name}")
+    steps = {"train": train, "search": search, "start": start}
+    Path(result).write_text(json.dumps(steps[step](system, Path(folder), Path(folder, name), mode)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,82 @@
+"""Parabel beside omikuji, PECOS and napkinXC, on the same matrices, in one run."""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.environments import ROOT, python_for
+from benchmarks.matrices import Truth, write_matrices
+from benchmarks.report import Results, write_report
+from benchmarks.systems import K
+from trainer.metrics import score_rankings
+
+# The ways to load each system. Every figure is that of the way that is best for it.
+MODES = {
+    "parabel": ["default"],
+    "omikuji": ["densified", "as saved"],
+    "pecos": ["binary_search_chunked", "hash_chunked", "mapped"],
+    "napkinxc": ["default"],
+}
+
+
+def run_step(system: str, step: str, mode: str, folder: Path) -> dict[str, Any]:
+    result = folder / "result.json"
+    command = [python_for(system), "-m", "benchmarks.measure", system, step, mode, folder, result]
+    started = time.time()
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise SystemExit(f"{system} failed at {step}:\n{done.stderr[-3000:]}")
+    figures: dict[str, Any] = json.loads(result.read_text())
+    return {"cold_s": figures["answered_at"] - started} if step == "start" else figures
+
+
+def precisions(rankings: list[list[int]], truth: Truth) -> dict[str, float]:
+    ranked = np.array([ranking + [-1] * (K - len(ranking)) for ranking in rankings])
+    metrics = score_rankings(ranked, *truth, np.ones(len(truth.labels)), [1, 3, 5])
+    return {name: value for name, value in metrics.items() if name.startswith("P@")}
+
+
+def measure_system(system: str, folder: Path, truth: Truth) -> dict[str, float]:
+    figures = run_step(system, "train", "", folder)
+    for mode in MODES[system]:
+        found = run_step(system, "search", mode, folder)
+        figures |= precisions(found.pop("rankings"), truth)
+        if "load_s" in found:
+            found |= run_step(system, "start", mode, folder)
+        print(f"  {system}, {mode}: {found}", file=sys.stderr)
+        figures |= {name: min(value, figures.get(name, value)) for name, value in found.items()}
+    print(f"  {system}: {figures}", file=sys.stderr)
+    return figures
+
+
+def measure_pair(pair: Pair, systems: list[str]) -> dict[str, dict[str, float]]:
+    print(pair.name, file=sys.stderr)
+    with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
+        truth = write_matrices(pair.train, pair.test, Path(name))
+        return {system: measure_system(system, Path(name), truth) for system in systems}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_arguments(parser)
+    parser.add_argument("--peers", nargs="*", choices=list(MODES)[1:], default=list(MODES)[1:])
+    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
+    arguments = parser.parse_args()
+    pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
+    systems = ["parabel", *arguments.peers]
+    for system in systems:
+        python_for(system)
+    results: Results = {pair.name: measure_pair(pair, systems) for pair in pairs}
+    write_report(results, arguments.docs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,5 @@
+Results = dict
+
+
+def write_report(r, d):
+    pass

@@ -1,0 +1,145 @@
+"""The product as a user runs it: `train`, `evaluate` and `serve`, with texts sent by wrk."""
+
+import argparse
+import contextlib
+import http.client
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.environments import ROOT
+from benchmarks.measure import memory_mb
+from benchmarks.pages import publish, table
+from trainer.progress import silent
+from trainer.readers.lines import read_batches
+
+PARABEL = [sys.executable, "-m", "parabel"]
+WRK_SECONDS = 10
+
+
+@contextlib.contextmanager
+def started(command: list[Any]) -> Iterator[tuple[int, int]]:
+    """The process id and the loopback port of a server of our own, once it is ready."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as process:
+        try:
+            ports = (re.match(r"Ready on http://127.0.0.1:(\d+)", line) for line in process.stdout)
+            yield process.pid, int(next(filter(None, ports))[1])
+        finally:
+            process.terminate()
+
+
+def serving(model: Path) -> contextlib.AbstractContextManager[tuple[int, int]]:
+    return started([*PARABEL, "serve", model, "--host", "127.0.0.1", "--port", "0"])
+
+
+def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
+    script, url = ROOT / "benchmarks" / "requests.lua", f"http://127.0.0.1:{port}/predict"
+    command = ["wrk", "-t1", f"-c{connections}", f"-d{WRK_SECONDS}s", "-s", script, url, bodies]
+    figures = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+    if figures["errors"]:
+        raise SystemExit(f"{figures['errors']} requests failed")
+    return figures
+
+
+def train(data: Path, model: Path) -> tuple[float, float]:
+    """The whole command's seconds, and its peak resident megabytes."""
+    began = time.perf_counter()
+    with subprocess.Popen([*PARABEL, "train", data, "--out", model], stdout=sys.stderr) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"training on {data} failed")
+    return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
+
+
+def served_p5(port: int, rows: list[dict[str, Any]]) -> float:
+    hits = 0
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        for row in rows:
+            connection.request(
+                "POST", "/predict", json.dumps({"text": row["text"], "k": 5}).encode()
+            )
+            predictions = json.load(connection.getresponse())["predictions"]
+            hits += len({p["label"] for p in predictions} & {str(x).strip() for x in row["labels"]})
+    return 100 * hits / (5 * len(rows))
+
+
+def measure_http(pair: Pair, model: Path, bodies: Path) -> list[str]:
+    lines = (line for batch in read_batches(pair.test, "utf-8", silent) for _, line in batch)
+    rows = [row for row in map(json.loads, filter(str.strip, lines)) if row["labels"]]
+    bodies.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in rows))
+    with serving(model) as (pid, port):
+        p5 = served_p5(port, rows)
+        one, many = wrk(port, bodies, 1), wrk(port, bodies, 16)
+        private = memory_mb("RssAnon", pid)
+    with started([sys.executable, "-m", "benchmarks.empty_server"]) as (_, port):
+        empty = wrk(port, bodies, 16)["rate"]
+    return [
+        f"`{pair.name}`", f"{one['p50_us']:,}", f"{one['p99_us']:,}", f"{many['rate']:,}",
+        f"{empty:,}", f"{many['rate'] / empty:.2f}", f"{private:.0f}", f"{p5:.2f}",
+    ]  # fmt: skip
+
+
+def measure_commands(pair: Pair, model: Path) -> list[str]:
+    train(pair.test, model)  # so that no compile is timed
+    seconds, peak = train(pair.train, model)
+    metrics = json.loads(
+        subprocess.check_output([*PARABEL, "evaluate", model, pair.test, "--json"])
+    )
+    precisions = (f"{metrics[f'P@{k}']:.2f}" for k in (1, 3, 5))
+    size = f"{model.stat().st_size / 1e6:.1f}"
+    return [f"`{pair.name}`", *precisions, f"{seconds:.1f}", f"{peak:,.0f}", size]
+
+
+def measure_first_run(pair: Pair, model: Path) -> str:
+    """What an empty kernel cache adds to each command."""
+
+    def times() -> tuple[float, float]:
+        training, _ = train(pair.test, model)
+        began = time.perf_counter()
+        with serving(model):
+            return training, time.perf_counter() - began
+
+    os.environ["NUMBA_CACHE_DIR"] = str(model.parent / "kernels")
+    cold, warm = times(), times()
+    return (
+        f"With no kernels cached, the first `train` takes {cold[0] - warm[0]:.0f} s longer and the "
+        f"first `serve` {cold[1] - warm[1]:.0f} s longer.\n"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_arguments(parser)
+    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
+    arguments = parser.parse_args()
+    if not shutil.which("wrk"):
+        raise SystemExit("this benchmark needs wrk on the PATH")
+    pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
+    commands = [["set", "P@1", "P@3", "P@5", "`train`, s", "peak memory, MB", "model, MB"]]
+    requests = [[
+        "set", "median, µs", "p99, µs", "requests/s", "empty handler", "share",
+        "private memory, MB", "served P@5",
+    ]]  # fmt: skip
+    with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
+        model = Path(name, "model")
+        for pair in pairs:
+            commands.append(measure_commands(pair, model))
+            if {".jsonl", ".ndjson"} & set(pair.test.suffixes):
+                requests.append(measure_http(pair, model, Path(name, "bodies")))
+        first_run = measure_first_run(pairs[0], model)
+    sections = {"commands": f"{table(commands)}\n{first_run}", "http": table(requests)}
+    publish(sections, arguments.docs)
+
+
+if __name__ == "__main__":
+    main()

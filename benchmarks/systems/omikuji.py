@@ -1,0 +1,43 @@
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import omikuji
+
+from benchmarks.systems import BEAM, MAX_LEAF, TRAINING_THREADS, TREES, K, Searcher
+
+
+def train(x: Any, y: Any, xc_file: Path, folder: Path) -> Any:
+    settings = omikuji.Model.default_hyper_param()
+    settings.n_trees, settings.min_branch_size = TREES, MAX_LEAF
+    return omikuji.Model.train_on_data(str(xc_file), settings, n_threads=TRAINING_THREADS)
+
+
+def save(model: Any, folder: Path) -> None:
+    model.save(str(folder / "model"))
+
+
+def load(folder: Path, mode: str) -> Searcher:
+    model = omikuji.Model.load(str(folder / "model"))
+    if mode == "densified":
+        model.densify_weights(0.05)
+    model.init_prediction_thread_pool(1)
+
+    def one(pairs: Any) -> Any:
+        return model.predict(pairs, beam_size=BEAM, top_k=K)
+
+    def many(_: Any, rows: list[Any], threads: int) -> Any:
+        if threads == 1:
+            return list(map(one, rows))
+        model.init_prediction_thread_pool(threads)
+        with ThreadPoolExecutor(threads) as pool:
+            answers = list(pool.map(one, rows))
+        model.init_prediction_thread_pool(1)
+        return answers
+
+    return Searcher(
+        prepare=lambda row: list(zip(row.indices.tolist(), row.data.tolist(), strict=True)),
+        one=one,
+        many=many,
+        rankings=lambda answers: [[label for label, _ in answer] for answer in answers],
+    )

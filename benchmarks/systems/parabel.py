@@ -1,0 +1,23 @@
+from pathlib import Path
+from typing import Any
+
+import parabel
+from benchmarks.systems import BEAM, MAX_LEAF, TRAINING_THREADS, TREES, K, Searcher
+
+
+def train(x: Any, y: Any, xc_file: Path, folder: Path) -> Any:
+    return parabel.train(x, y, trees=TREES, max_leaf=MAX_LEAF, threads=TRAINING_THREADS)
+
+
+def save(model: Any, folder: Path) -> None:
+    model.save(folder / "model")
+
+
+def load(folder: Path, mode: str) -> Searcher:
+    model = parabel.load(folder / "model")
+    return Searcher(
+        prepare=lambda row: (row.indices, row.data),
+        one=lambda row: model.predict(row, K, beam=BEAM),
+        many=lambda x, _, threads: model.predict_many(x, K, beam=BEAM, threads=threads),
+        rankings=lambda ranking: ranking.indices.tolist(),
+    )
