@@ -12,8 +12,8 @@ from model_store.contents import Contents
 from model_store.features import InputColumns, Vocabulary, count_features
 from model_store.forest import (
     BLOCK_COLUMNS,
-    COLUMN_PADDING,
     GROUP_BLOCKS,
+    ITEM_PADDING,
     RUN_PADDING,
     Forest,
     Weights,
@@ -21,7 +21,8 @@ from model_store.forest import (
     padded,
 )
 from model_store.jit import helper, kernel
-from model_store.simd import N_BYTES, bytes_less
+from model_store.runs import LONGEST_SHORT, header_size, read_long_header
+from model_store.simd import N_BYTES, bytes_less, unsigned
 from model_store.strings import Strings, compare
 
 _LARGEST_NUMBER = 1e7  # keeps every margin, and its cube, finite
@@ -89,7 +90,7 @@ def _check_nodes(forest: Forest, n_trees: int) -> None:
     _need(np.array_equal(forest.node_blocks, number_blocks(forest.node_columns)), "node blocks")
     _need(len(forest.roots) == n_trees and _ascends_below(forest.roots, n_nodes), "roots")
     for numbers in (forest.biases, forest.scales):
-        _need(len(numbers) == n_columns + COLUMN_PADDING, "biases or scales")
+        _need(len(numbers) == n_columns + ITEM_PADDING, "biases or scales")
         _need(-_LARGEST_NUMBER < numbers.min() <= numbers.max() < _LARGEST_NUMBER, "bias or scale")
 
 
@@ -104,8 +105,8 @@ def _check_targets(forest: Forest, n_labels: int) -> None:
 
 
 def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
-    n_runs, n_bytes = len(weights.run_groups), len(weights.runs) - RUN_PADDING
-    _need(len(weights.run_starts) == n_runs, "run offsets")
+    n_runs, n_bytes = len(weights.run_groups) - ITEM_PADDING, len(weights.runs) - RUN_PADDING
+    _need(len(weights.run_starts) == len(weights.run_groups), "run offsets")
     _need(_are_offsets(weights.feature_runs, n_features, n_runs), "feature offsets")
     _need(_are_offsets(weights.feature_bytes, n_features, n_bytes), "feature offsets")
     block_widths = np.full(forest.node_blocks[-1], BLOCK_COLUMNS, np.int64)
@@ -129,6 +130,7 @@ def _names_are_whole_and_ordered(names: Strings) -> bool:
 @kernel
 def _runs_are_sound(weights: Weights, block_widths: Longs) -> bool:
     """Whether each feature's runs ascend by group, and fill its bytes exactly."""
+    blocks, sizes = np.empty(GROUP_BLOCKS, np.int64), np.empty(GROUP_BLOCKS, np.int64)
     for feature in range(len(weights.feature_runs) - 1):
         at = first = weights.feature_bytes[feature]
         stop, last_group = weights.feature_bytes[feature + 1], -1
@@ -137,37 +139,38 @@ def _runs_are_sound(weights: Weights, block_widths: Longs) -> bool:
             if group <= last_group or first + weights.run_starts[run] != at or at >= stop:
                 return False
             widths = block_widths[group * GROUP_BLOCKS : (group + 1) * GROUP_BLOCKS]
-            at, last_group = _run_end(weights.runs, at, stop, widths), group
+            at, last_group = _run_end(weights.runs, at, stop, widths, blocks, sizes), group
         if at != stop:
             return False
     return True
 
 
 @helper
-def _run_end(runs: Bytes, start: int, stop: int, widths: Longs) -> int:
+def _run_end(runs: Bytes, run: int, stop: int, widths: Longs, blocks: Longs, sizes: Longs) -> int:
     """Where a run ends, or -1 if it passes `stop` or names a block or column that is not there."""
-    n_segments = runs[start] + 1
-    at: int = start + 1 + 2 * n_segments
-    if at > stop:
+    n_segments = runs[run] + 1
+    at = run + header_size(n_segments)
+    is_short = n_segments <= LONGEST_SHORT
+    if at > stop or not (is_short or read_long_header(runs, run, blocks, sizes)):
         return -1
     last_block, faults = -1, 0
-    for place in range(start + 1, start + 1 + n_segments):
-        block, size = runs[place] + 0, 2 * runs[place + n_segments]
-        if block <= last_block or block >= len(widths) or size == 0 or at + size > stop:
+    for i in range(n_segments):
+        block = runs[unsigned(run + 1 + i)] + 0 if is_short else blocks[i]
+        size = 2 * (runs[unsigned(run + 1 + n_segments + i)] + 0 if is_short else sizes[i])
+        if block <= last_block or block >= len(widths) or size <= 0 or at + size > stop:
             return -1
-        if size != padded(widths[block]):
-            faults |= size > padded(widths[block])
-            faults |= _columns_past(runs, at, size, widths[block] - 1)
+        width = widths[unsigned(block)]
+        faults |= size > padded(width)
+        faults |= (size < padded(width)) * _columns_past(runs, at, size, width)
         at, last_block = at + size, block
     return -1 if faults else at
 
 
 @helper
-def _columns_past(runs: Bytes, start: int, size: int, last_column: int) -> int:
-    """Not zero if a sparse segment names a column after the last."""
+def _columns_past(runs: Bytes, start: int, size: int, width: int) -> int:
+    """Not zero if a segment, read as pairs, names a column that its block does not have."""
     faults = 0
-    if last_column < BLOCK_COLUMNS - 1:
-        for at in range(0, size, N_BYTES):
-            used = _EVEN_BITS & ((1 << min(size - at, N_BYTES)) - 1)
-            faults |= used & ~bytes_less(runs, start + at, last_column + 1)
+    for at in range(0, size if width < BLOCK_COLUMNS else 0, N_BYTES):
+        used = _EVEN_BITS & ((1 << min(size - at, N_BYTES)) - 1)
+        faults |= used & ~bytes_less(runs, start + at, width)
     return faults

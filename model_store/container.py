@@ -1,5 +1,6 @@
 """A file of named arrays that are read in place: models, and the trainer's scratch files."""
 
+import contextlib
 import mmap
 import os
 import struct
@@ -70,6 +71,8 @@ def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
     """Map an open file, which may then be closed. A `ModelError` says what is wrong with it."""
     header_size, size = _read_prefix(file)
     buffer = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
+    with contextlib.suppress(AttributeError, OSError):  # a hint, which only Linux knows
+        buffer.madvise(mmap.MADV_HUGEPAGE)
     body = memoryview(buffer)[:-_CHECKSUM_SIZE]
     if verify and xxhash.xxh3_64_digest(body) != buffer[-_CHECKSUM_SIZE:]:
         raise damaged("its checksum does not match")

@@ -1,7 +1,7 @@
 """The trees and their weights, as flat arrays. `docs/format.md` describes the layout.
 
 A *column* is one classifier: a child of an inner node, or a label of a leaf. A *block* is up to
-256 adjacent columns of one node, and a *group* is a fixed number of consecutive blocks.
+256 adjacent columns of one node, and a *group* is 256 consecutive blocks.
 
 Weights are stored by feature. A *segment* is one feature's weights in one block, and a *run* is
 its segments in one group.
@@ -16,9 +16,10 @@ from model_store.jit import helper
 from model_store.simd import N_BYTES, N_LANES
 
 BLOCK_COLUMNS = 256  # so that one byte names a column in a block
-GROUP_BLOCKS = 128  # at most 256, so that one byte names a block in a group
-COLUMN_PADDING = N_LANES  # zeros after the last bias and scale, for vector loads
-RUN_PADDING = N_BYTES  # zeros after the last run, for vector loads
+GROUP_BLOCKS = 256  # so that one byte names a block in a group
+# Zeros at the ends of arrays, for vector loads that run past the last item.
+ITEM_PADDING = N_LANES  # of `biases`, `scales`, `run_groups` and `run_starts`
+RUN_PADDING = N_BYTES  # of `runs`
 
 # How a margin becomes a cost, which is a negative log-likelihood.
 SQUARED_HINGE, CUBED_HINGE, LOGISTIC = range(3)
@@ -38,11 +39,7 @@ class Forest(NamedTuple):
 
 
 class Weights(NamedTuple):
-    """A run is bytes: n - 1, n ascending blocks within the group, n sizes, and n segments.
-
-    A size counts pairs of bytes. A segment as long as its block's `padded` width is dense, with a
-    weight for every column. A shorter one is pairs of a column within the block and its weight.
-    """
+    """Where each feature's runs are. `model_store.runs` describes their bytes."""
 
     feature_runs: Longs  # each feature's first run, and the number of runs
     feature_bytes: Longs  # where each feature's runs start in `runs`, and where all end

@@ -32,6 +32,16 @@ def kernel(function: Function) -> Function:
         numba.config.CACHE_DIR = theirs
 
 
+def specialise(compiled: Function, *examples: Any) -> Function:
+    """A kernel's code for arguments of exactly these types, compiled now if it is not cached.
+
+    Calling it can never compile, and skips numba's look at each argument, which costs as much as a
+    fifth of a search. So nothing checks the types: callers must convert first.
+    """
+    signature = tuple(map(numba.typeof, examples))
+    return cast(Function, cast(Any, compiled).compile(signature))
+
+
 def allocator(function: Function) -> Function:
     """Compile a function that only kernels call, and that may make and return arrays."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_COMMON)(function))

@@ -78,8 +78,9 @@ def sparse_vector(indices: Any, values: Any, width: int) -> Vectors:
     if len(indices):
         if indices.dtype.kind not in "iu":
             raise DataError("`indices` must be whole numbers")
-        if indices.min() < 0 or indices.max() >= width:
-            wrong = indices[(indices < 0) | (indices >= width)][0]
+        lowest, highest = _extremes(indices)
+        if lowest < 0 or highest >= width:
+            wrong = lowest if lowest < 0 else highest
             raise DataError(f"`indices` holds {wrong}, but the model has features 0 to {width - 1}")
     offsets = np.array([0, len(indices)], np.int64)
     return Vectors(SparseRows(offsets, indices.astype(np.uint32), values), width)
@@ -98,18 +99,21 @@ def dense_vector(vector: Any, width: int) -> Vectors:
 def finite_floats(numbers: Any, name: str) -> Floats:
     """A new float32 array."""
     array = _numbers(numbers, name)
-    if (
-        array.size
-        and not -LARGEST_VALUE <= float(array.min()) <= float(array.max()) <= LARGEST_VALUE
-    ):
+    lowest, highest = _extremes(array) if array.size else (0, 0)
+    if not -LARGEST_VALUE <= lowest <= highest <= LARGEST_VALUE:
         raise DataError(f"{name} must be finite: no NaN, no infinity and nothing past 3.4e38")
     return array.astype(np.float32, order="C")
+
+
+def _extremes(array: NDArray[Any]) -> tuple[float, float]:
+    """NaN if there is one. On a short row `min` and `max` would take five times as long."""
+    return array.item(array.argmin()), array.item(array.argmax())
 
 
 def _numbers(numbers: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(numbers)
-        if array.dtype == object:  # such as a data frame of mixed number types
+        if array.dtype.kind == "O":  # such as a data frame of mixed number types
             array = np.array(array.tolist())
     except ValueError:
         raise DataError(f"{name} must be numbers, in rows of one length") from None

@@ -16,12 +16,13 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 N_LANES = 16
-N_BYTES = 32  # how many bytes the byte operations read, whatever they are asked for
+N_BYTES = 32
 
 Lanes: TypeAlias = Any
 
 _I8, _I32, _I64, _F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 _FLOATS, _BYTES = ir.VectorType(_F32, N_LANES), ir.VectorType(_I8, N_BYTES)
+_INTS, _PAIRS = ir.VectorType(_I32, N_LANES), ir.VectorType(ir.IntType(16), N_LANES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -65,9 +66,10 @@ class _Code(NamedTuple):
                 cgutils.do_boundscheck(self.context, self.builder, index, fields.nitems)
         return self.builder.gep(fields.data, [first])
 
-    def load(self, array: _Argument, at: _Argument, vector: Any) -> Any:
-        pointer = self.builder.bitcast(self.address(array, at, vector.count), vector.as_pointer())
-        return self.builder.load(pointer, align=1, typ=vector)
+    def load(self, array: _Argument, at: _Argument, kind: Any) -> Any:
+        count = self.context.get_abi_sizeof(kind) * 8 // array.kind.dtype.bitwidth
+        pointer = self.builder.bitcast(self.address(array, at, count), kind.as_pointer())
+        return self.builder.load(pointer, align=1, typ=kind)
 
     def store(self, array: _Argument, at: _Argument, value: Any) -> None:
         pointer = self.address(array, at, value.type.count)
@@ -144,9 +146,8 @@ def load_int8(code: _Code, array: _Argument, at: _Argument) -> Any:
 
 @_returning(types.void)
 def store_int8(code: _Code, array: _Argument, at: _Argument, lanes: _Argument) -> None:
-    """Round lanes that lie in [-127, 127] to 16 signed bytes."""
-    rounded = code.call("llvm.rint.v16f32", _FLOATS, lanes.value)
-    code.store(array, at, code.builder.fptosi(rounded, ir.VectorType(_I8, N_LANES)))
+    """Overwrite 16 bytes with lanes that are whole numbers from -127 to 127."""
+    code.store(array, at, code.builder.fptosi(lanes.value, ir.VectorType(_I8, N_LANES)))
 
 
 @_returning(_LANES)
@@ -186,13 +187,73 @@ def bytes_less(code: _Code, array: _Argument, at: _Argument, limit: _Argument) -
 
 
 @_returning(types.int64)
-def sum_bytes(code: _Code, array: _Argument, at: _Argument, count: _Argument) -> Any:
-    """The sum of `count` unsigned bytes, where `count` is 0 to 32."""
-    counts = code.repeat(code.cast(count, types.uint8), _BYTES)
-    wanted = code.builder.icmp_signed("<", _BYTES(list(range(N_BYTES))), counts)
-    kept = code.builder.select(wanted, code.load(array, at, _BYTES), _BYTES(None))
-    wide = code.builder.zext(kept, ir.VectorType(_I32, N_BYTES))
-    return code.builder.zext(code.call("llvm.vector.reduce.add.v32i32", _I32, wide), _I64)
+def indices_less(code: _Code, array: _Argument, at: _Argument, limit: _Argument) -> Any:
+    """Bit `i` is set where the uint32 at `at + i` is under `limit`, for 16 of them."""
+    limits = code.repeat(code.cast(limit, types.uint32), _INTS)
+    return code.bits(code.builder.icmp_unsigned("<", code.load(array, at, _INTS), limits))
+
+
+@_returning(types.UniTuple(types.int64, 2))
+def count_and_sum_below(
+    code: _Code, array: _Argument, at: _Argument, n: _Argument, limit: _Argument
+) -> Any:
+    """Of `n` key bytes and then `n` value bytes: how many keys are under a limit, and their sum.
+
+    `n` is at most 32, and 32 of each are read.
+    """
+    builder = code.builder
+    counts, limits = (code.repeat(code.cast(x, types.uint8), _BYTES) for x in (n, limit))
+    chosen = builder.and_(
+        builder.icmp_signed("<", _BYTES(list(range(N_BYTES))), counts),
+        builder.icmp_unsigned("<", code.load(array, at, _BYTES), limits),
+    )
+    after = builder.add(code.cast(at, types.int64), code.cast(n, types.int64))
+    values = code.load(array, _Argument(after, types.int64), _BYTES)
+    wide = builder.zext(builder.select(chosen, values, _BYTES(None)), ir.VectorType(_I32, N_BYTES))
+    total = builder.zext(code.call("llvm.vector.reduce.add.v32i32", _I32, wide), _I64)
+    return cgutils.pack_array(builder, [builder.ctpop(code.bits(chosen)), total])
+
+
+@_returning(types.int64)
+def load_uint16(code: _Code, array: _Argument, at: _Argument) -> Any:
+    """Two bytes as one number, at any alignment."""
+    return code.builder.zext(code.load(array, at, ir.IntType(16)), _I64)
+
+
+@_returning(types.int64)
+def load_int64(code: _Code, array: _Argument, at: _Argument) -> Any:
+    """Eight bytes as one number, at any alignment."""
+    return code.load(array, at, _I64)
+
+
+@_returning(_LANES)
+def load_odd_int8(code: _Code, array: _Argument, at: _Argument) -> Any:
+    """The second byte of each of 16 pairs, read as a signed number."""
+    pairs = code.load(array, at, _PAIRS)
+    return code.builder.sitofp(code.builder.ashr(pairs, _PAIRS([8] * N_LANES)), _FLOATS)
+
+
+@_returning(types.void)
+def copy_even_bytes(
+    code: _Code, array: _Argument, at: _Argument, plus: _Argument, indices: _Argument, to: _Argument
+) -> None:
+    """Overwrite 16 uint32 with the first byte of each of 16 pairs, plus a number."""
+    firsts = code.builder.and_(code.load(array, at, _PAIRS), _PAIRS([255] * N_LANES))
+    added = code.repeat(code.cast(plus, types.uint32), _INTS)
+    code.store(indices, to, code.builder.add(code.builder.zext(firsts, _INTS), added))
+
+
+@_returning(_LANES)
+def nearest_whole(code: _Code, lanes: _Argument) -> Any:
+    """Each lane rounded, halves to even."""
+    return code.call("llvm.rint.v16f32", _FLOATS, lanes.value)
+
+
+@_returning(_LANES)
+def power_of_two(code: _Code, exponents: _Argument) -> Any:
+    """For whole exponents from -126 to 127. At -127 it gives 0."""
+    biased = code.builder.add(code.builder.fptosi(exponents.value, _INTS), _INTS([127] * N_LANES))
+    return code.builder.bitcast(code.builder.shl(biased, _INTS([23] * N_LANES)), _FLOATS)
 
 
 @_returning(types.int64)
@@ -224,3 +285,9 @@ def prefetch(code: _Code, array: _Argument, at: _Argument) -> None:
     """Start to bring an item into cache. Any index is safe."""
     pointer = code.builder.bitcast(code.address(array, at, 0), _I8.as_pointer())
     code.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+
+@_returning(types.uint64)
+def unsigned(code: _Code, index: _Argument) -> Any:
+    """An index that is not negative, so that numba leaves out its test for one that is."""
+    return code.cast(index, types.int64)

@@ -1,5 +1,6 @@
 """A trained model, as Python programs see it."""
 
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import scipy.sparse
 from model_store.errors import DataError
 from model_store.model_file import ModelFile, open_model
 from model_store.options import parse_options
-from model_store.rows import Rows, as_rows, matrix_vectors
+from model_store.rows import Rows, as_rows, matrix_vectors, sparse_vector
 from parabel.options import count_threads
 from service.options import SearchOptions
 from service.predictor import Predictor, Ranking
@@ -22,6 +23,9 @@ __all__ = ["Model", "Prediction", "Ranking", "load"]
 class Prediction(NamedTuple):
     label: str
     score: float
+
+
+_new_prediction = functools.partial(tuple.__new__, Prediction)  # twice as fast as its constructor
 
 
 class Model:
@@ -67,9 +71,9 @@ class Model:
         The row is a text, a tuple `(indices, values)`, a one-row matrix or a dense vector. If it
         has no feature that the model knows, the list is empty.
         """
-        options = parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
+        options = _search_options(k, beam, min_score)
         labels, scores, _ = self._predictor.predict(self._one_row(row), options)
-        return list(map(Prediction, labels, scores))
+        return list(map(_new_prediction, zip(labels, scores, strict=True)))
 
     def predict_many(
         self,
@@ -84,7 +88,7 @@ class Model:
 
         `.indices` and `.scores` are rows by `k`, padded with -1 and 0.
         """
-        options = parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
+        options = _search_options(k, beam, min_score)
         return self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
 
     def _one_row(self, row: Any) -> Rows:
@@ -100,7 +104,24 @@ class Model:
             return self._predictor.dense(row)
         if row.shape[0] != 1:
             raise DataError(f"predict takes one row, not {row.shape[0]}; give them to predict_many")
+        if (
+            getattr(row, "format", "") == "csr"
+        ):  # building a scipy matrix takes longer than a search
+            start, stop = row.indptr
+            return sparse_vector(row.indices[start:stop], row.data[start:stop], row.shape[1])
         return matrix_vectors(row, "the row's values")
+
+
+def _search_options(*given: Any) -> SearchOptions:
+    try:
+        return _parse_search_options(*given)
+    except TypeError:  # something unhashable, which parsing refuses by name
+        return _parse_search_options.__wrapped__(*given)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _parse_search_options(k: Any, beam: Any, min_score: Any) -> SearchOptions:
+    return parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -1,22 +1,24 @@
 """The one way to search a model, for Python, the commands and every route."""
 
+import functools
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, offsets_of
+from model_store.arrays import Floats, SparseRows
 from model_store.errors import DataError
 from model_store.features import NO_LIMIT, Vocabulary
-from model_store.forest import BLOCK_COLUMNS
+from model_store.jit import specialise
 from model_store.model_file import ModelFile
 from model_store.rows import Rows, Vectors, count_rows, dense_vector, sparse_vector
-from model_store.simd import N_LANES
 from model_store.strings import Strings
 from model_store.text import character_kinds, normalise
-from service.options import MAX_K, SearchOptions
-from service.search.queries import Plan, search_texts, search_vectors
+from service.options import SearchOptions
+from service.search.plan import Plan, planner
+from service.search.queries import search_texts, search_vectors
 
 MAX_FEATURES = 1024
 
@@ -41,19 +43,14 @@ class Ranking(NamedTuple):
 
 
 class Predictor:
-    """It changes nothing after it is made, so threads may share it."""
+    """A search changes nothing in it, so threads may share it."""
 
     def __init__(self, model: ModelFile) -> None:
         self.model = model
         contents = model.contents
         self._space, self._labels = contents.space, contents.labels
         self._forest, self._weights = contents.forest, contents.weights
-        widths = np.diff(self._forest.node_columns)
-        self._smallest_leaf = int(widths[self._forest.is_leaf == 1].min())
-        # Entry n of each bounds what any n nodes take.
-        widest = -np.sort(-widths)[:MAX_K]
-        self._most_columns: list[int] = offsets_of(-(-widest // N_LANES) * N_LANES).tolist()
-        self._most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS)).tolist()
+        self._sizes = planner(self._forest)
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
@@ -68,7 +65,8 @@ class Predictor:
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
         labels, scores = np.empty((1, options.k), np.int32), np.empty((1, options.k), np.float32)
-        self._search(row, 0, self._plan(row, options), labels, scores)
+        plan = self._plan(row, options)
+        self._search(_arrays(row), 0, plan, labels, scores)
         numbers, values = labels.tolist()[0], scores.tolist()[0]
         if numbers[0] < 0:
             return Answer([], [], "no_known_features")
@@ -80,11 +78,13 @@ class Predictor:
         n_rows = count_rows(rows)
         labels = np.empty((n_rows, options.k), np.int32)
         scores = np.empty((n_rows, options.k), np.float32)
-        plan = self._plan(rows, options)
+        if n_rows == 0:
+            return Ranking(labels, scores)
+        plan, kernel = self._plan(rows, options), self._search
 
         def search(start: int) -> None:
             span = slice(start, start + _ROWS_A_CALL)
-            self._search(rows, start, plan, labels[span], scores[span])
+            kernel(_arrays(rows), start, plan, labels[span], scores[span])
 
         starts = range(0, n_rows, _ROWS_A_CALL)
         if threads == 1:
@@ -104,44 +104,43 @@ class Predictor:
 
     def count_columns(self, options: SearchOptions) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost."""
-        return len(self._forest.roots) * self._most_columns[self._beam(options)]
+        return len(self._forest.roots) * self._sizes(options.k, options.beam, 0).most_columns
 
     def _width(self, given: str) -> int:
         if isinstance(self._space, Vocabulary):
-            raise _takes_text(given)
+            raise DataError(f"the model was trained on text, so it takes `text`, not {given}")
         return self._space.width
 
-    def _beam(self, options: SearchOptions) -> int:
-        """Wide enough to reach k labels, and no wider than the forest."""
-        wanted = max(options.beam, -(-options.k // self._smallest_leaf))
-        return min(wanted, len(self._most_columns) - 1)
-
     def _plan(self, rows: Rows, options: SearchOptions) -> Plan:
-        beam = self._beam(options)
-        most_features = NO_LIMIT if isinstance(rows, Vectors) and rows.dense else MAX_FEATURES
-        return Plan(
-            options.k, beam, most_features, self._most_blocks[beam], self._most_columns[beam]
-        )
-
-    def _search(
-        self, rows: Rows, start: int, plan: Plan, labels: NDArray[np.int32], scores: Floats
-    ) -> None:
-        space, forest, weights = self._space, self._forest, self._weights
-        if isinstance(space, Vocabulary):
-            if isinstance(rows, Vectors):
-                raise _takes_text("vectors")
-            kinds = character_kinds()
-            search_texts(space, kinds, forest, weights, rows, start, plan, labels, scores)
-        elif isinstance(rows, Strings):
+        """Also checks that these are rows for this model."""
+        most_features = MAX_FEATURES
+        if isinstance(rows, Vectors):
+            width = self._width("vectors")
+            if rows.width > width or (rows.width < width and rows.exact_width):
+                raise DataError(f"the rows have {rows.width} features, but the model has {width}")
+            most_features = NO_LIMIT if rows.dense else MAX_FEATURES
+        elif not isinstance(self._space, Vocabulary):
             raise DataError(
                 "the model was trained on vectors, so it takes `indices` with `values`, or "
                 "`vector`, not `text`"
             )
-        elif rows.width > space.width or (rows.width < space.width and rows.exact_width):
-            raise DataError(f"the rows have {rows.width} features, but the model has {space.width}")
+        return self._sizes(options.k, options.beam, most_features)
+
+    @functools.cached_property
+    def _search(
+        self,
+    ) -> Callable[[Strings | SparseRows, int, Plan, NDArray[np.int32], Floats], None]:
+        """The one kernel that this model's requests use, with the model's arrays filled in."""
+        model: tuple[Any, ...] = (self._space, self._forest, self._weights)
+        search: Callable[..., None]
+        if isinstance(self._space, Vocabulary):
+            search, model, rows = search_texts, (character_kinds(), *model), _arrays(self.text(""))
         else:
-            search_vectors(space, forest, weights, rows.rows, start, plan, labels, scores)
+            search, rows = search_vectors, _arrays(self.sparse([], []))
+        results = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
+        examples = (*model, rows, 0, Plan(0, 0, 0, 0, 0), *results)
+        return functools.partial(specialise(search, *examples), *model)
 
 
-def _takes_text(given: str) -> DataError:
-    return DataError(f"the model was trained on text, so it takes `text`, not {given}")
+def _arrays(rows: Rows) -> Strings | SparseRows:
+    return rows.rows if isinstance(rows, Vectors) else rows

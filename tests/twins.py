@@ -6,7 +6,7 @@ from collections import defaultdict
 import msgpack
 import numpy as np
 
-BLOCK, GROUP = 256, 128
+BLOCK, GROUP = 256, 256
 
 
 def read_file(path):
@@ -31,7 +31,7 @@ class NaiveForest:
         self.starts, self.targets = arrays["forest.node_columns"], arrays["forest.targets"].tolist()
         self.biases = arrays["forest.biases"][: len(self.targets)].astype(float)
         self.scales = arrays["forest.scales"][: len(self.targets)].astype(float)
-        self.n_dense = self.n_sparse = 0
+        self.n_dense = self.n_sparse = self.n_long = 0
         self.weights = self._unpack(arrays) * self.scales
         self.seen = arrays["columns.seen"] if len(arrays["columns.seen"]) else slice(None)
 
@@ -48,13 +48,23 @@ class NaiveForest:
                 at = int(
                     arrays["weights.feature_bytes"][feature] + arrays["weights.run_starts"][run]
                 )
-                n = runs[at] + 1
-                directory, at = runs[at + 1 : at + 1 + 2 * n], at + 1 + 2 * n
-                for block, size in zip(directory[:n], directory[n:], strict=True):
+                directory, at = self._directory(runs, at)
+                for block, size in directory:
                     columns = blocks[int(arrays["weights.run_groups"][run]) * GROUP + block]
                     self._fill(row[columns.start : columns.stop], runs[at : at + 2 * size])
                     at += 2 * size
         return matrix
+
+    def _directory(self, runs, at):
+        """Each segment's block and size, and where the first starts."""
+        n, at = runs[at] + 1, at + 1
+        if n <= 32:
+            return zip(runs[at : at + n], runs[at + n : at + 2 * n], strict=True), at + 2 * n
+        self.n_long += 1
+        bits = int.from_bytes(runs[at + 4 : at + 36], "little")
+        sizes = np.diff(struct.unpack_from(f"<{n + 1}H", runs, at + 36)).tolist()
+        blocks = [block for block in range(GROUP) if bits >> block & 1]
+        return zip(blocks, sizes, strict=True), at + 36 + 2 * (n + 1)
 
     def _fill(self, weights, segment):
         signed = np.frombuffer(segment, np.int8)

@@ -8,7 +8,16 @@ from numpy.typing import NDArray
 from model_store.arrays import Floats, Longs, SparseRows
 from model_store.forest import padded
 from model_store.jit import helper, kernel
-from model_store.simd import N_LANES, absolute, load, splat, store, store_int8, where_less
+from model_store.simd import (
+    N_LANES,
+    absolute,
+    load,
+    nearest_whole,
+    splat,
+    store,
+    store_int8,
+    where_less,
+)
 from trainer.solver import Objective, solve
 
 
@@ -66,6 +75,6 @@ def _quantise(weights: Floats, prune: float, fitted: Classifiers, first: int) ->
     for feature in range(n_features):
         weight = load(weights, feature * N_LANES)
         kept = where_less(absolute(weight), prune, 0, weight)
-        store_int8(fitted.weights[feature], first, kept * steps)
+        store_int8(fitted.weights[feature], first, nearest_whole(kept * steps))
     store(fitted.scales, first, largest / 127)
     store(fitted.biases, first, load(weights, n_features * N_LANES))

@@ -7,14 +7,15 @@ import numpy as np
 
 from model_store.arrays import Indices, join_offsets, offsets_of
 from model_store.forest import (
-    COLUMN_PADDING,
     GROUP_BLOCKS,
+    ITEM_PADDING,
     RUN_PADDING,
     Forest,
     Weights,
     number_blocks,
 )
 from model_store.jit import kernel
+from model_store.runs import header_size, write_header
 from trainer.batches import split_by_size
 from trainer.progress import Progress
 from trainer.segments import Segments, join_segments, sort_by_feature
@@ -36,7 +37,7 @@ def pack_forest(shape: Shape, orders: Indices, shards: Sequence[Shard], edge_cos
     targets[:, in_leaf] = orders[:, places[in_leaf]]
     targets[:, ~in_leaf] = roots[:, None] + places[~in_leaf]
     node_columns = offsets_of(np.tile(widths, n_trees))
-    padding = np.zeros(COLUMN_PADDING, np.float32)
+    padding = np.zeros(ITEM_PADDING, np.float32)
     return Forest(
         roots,
         np.tile(is_leaf, n_trees).astype(np.uint8),
@@ -63,11 +64,12 @@ def pack_weights(
             progress("Packing", window.stop / n_features)
         file.write(bytes(RUN_PADDING))
     feature_runs, feature_bytes, run_groups, run_starts = zip(*parts, strict=True)
+    padding = np.zeros(ITEM_PADDING, np.uint32)
     return Weights(
         join_offsets(feature_runs),
         join_offsets(feature_bytes),
-        np.concatenate(run_groups),
-        np.concatenate(run_starts),
+        np.concatenate([*run_groups, padding]),
+        np.concatenate([*run_starts, padding]),
         np.memmap(spill, np.uint8, "r"),
     )
 
@@ -103,7 +105,7 @@ def _encode_runs(segments: Segments, first: int, stop: int) -> Weights:
     feature_runs = np.zeros(stop - first + 1, np.int64)
     feature_bytes = np.zeros(stop - first + 1, np.int64)
     groups, starts = np.empty(n_segments, np.uint32), np.empty(n_segments, np.uint32)
-    runs = np.empty(3 * n_segments + len(data), np.uint8)
+    runs = np.empty(4 * n_segments + len(data), np.uint8)
     i = source = n_runs = end = 0
     for place in range(stop - first):
         while i < n_segments and features[i] == first + place:
@@ -115,12 +117,10 @@ def _encode_runs(segments: Segments, first: int, stop: int) -> Weights:
             ):
                 n += 1
             groups[n_runs], starts[n_runs] = group, end - feature_bytes[place]
-            runs[end], n_bytes = n - 1, 0
-            for j in range(n):
-                runs[end + 1 + j] = blocks[i + j] % GROUP_BLOCKS
-                runs[end + 1 + n + j] = sizes[i + j]
-                n_bytes += 2 * sizes[i + j]
-            end += 1 + 2 * n
+            write_header(runs, end, blocks[i : i + n], sizes[i : i + n])
+            end, n_bytes = end + header_size(n), 0
+            for size in sizes[i : i + n]:
+                n_bytes += 2 * size
             for j in range(n_bytes):
                 runs[end + j] = data[source + j]
             i, source, n_runs, end = i + n, source + n_bytes, n_runs + 1, end + n_bytes

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.arrays import Floats, Indices, SparseRows
+from model_store.exponential import exp_minus
 from model_store.jit import allocator, helper, kernel
 from model_store.simd import (
     N_LANES,
@@ -122,12 +123,8 @@ def _logistic_step(logit: Lanes, margin: Lanes, cost: float) -> tuple[Lanes, Lan
 
 @helper
 def _sigmoid(logit: Lanes) -> Lanes:
-    """Through exp(x) = exp(x / 32)^32 and a Taylor series, since LLVM has no vector exp."""
-    x = where_less(absolute(logit), _FAR, absolute(logit), _FAR) * (1 / 32)
-    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
-    for _ in range(5):
-        power *= power
-    return where_less(logit, 0, 1, power) / (1 + power)
+    small = exp_minus(where_less(absolute(logit), _FAR, absolute(logit), _FAR))
+    return where_less(logit, 0, small, 1) / (1 + small)
 
 
 @helper

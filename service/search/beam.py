@@ -13,8 +13,21 @@ from model_store.features import Row
 from model_store.forest import BLOCK_COLUMNS, CUBED_HINGE, LOGISTIC, Forest, Weights, padded
 from model_store.jit import allocator, helper
 from model_store.keys import keep_smallest, key_index, key_order, make_key, sort_keys
-from model_store.simd import N_LANES, bits_float, float_bits, load, prefetch, store, where_less
+from model_store.simd import (
+    N_LANES,
+    bits_float,
+    bits_less,
+    float_bits,
+    load,
+    prefetch,
+    store,
+    trailing_zeros,
+    where_less,
+)
+from service.search.bounds import bound_lowest
 from service.search.margins import Frontier, new_frontier, sum_weights
+
+NO_LABEL = 2**32 - 1
 
 
 class Beam(NamedTuple):
@@ -26,7 +39,10 @@ class Beam(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """Labels that the beams reached, tree after tree, and the cost of each's path."""
+    """Labels that the beams reached, tree after tree, and the cost of each one's path.
+
+    Each leaf's are padded to whole vectors, with `NO_LABEL` at an infinite cost.
+    """
 
     labels: Indices
     costs: Floats
@@ -52,10 +68,10 @@ def beam_search(
         at_leaves = n_opened == 0
         if at_leaves:
             n_opened = _take_all(beam, n_best)
-        _cost_columns(forest, weights, row, beam, n_opened)
+        n_columns = _cost_columns(forest, weights, row, beam, n_opened)
         if at_leaves:
             return _list_labels(forest, beam, n_opened, found, at)
-        n_best = _retain_top(forest, beam, n_opened, n_best)
+        n_best = _retain_top(forest, beam, n_opened, n_columns, n_best)
 
 
 @helper
@@ -80,8 +96,11 @@ def _take_all(beam: Beam, n_best: int) -> int:
 
 
 @helper
-def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_opened: int) -> None:
-    """Leave the path costs of each opened node's columns in `frontier.sums`, padded, in order."""
+def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_opened: int) -> int:
+    """Leave the path costs of each opened node's columns in `frontier.sums`, and give their end.
+
+    Each node's are padded to whole vectors, with infinite costs.
+    """
     sort_keys(beam.opened, n_opened)
     sum_weights(weights, row, beam.frontier, _list_blocks(forest, beam, n_opened))
     place = 0
@@ -94,7 +113,9 @@ def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_open
             )
             store(costs, i, margin)
         _add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
+        costs[stop - first :] = np.inf
         place += len(costs)
+    return place
 
 
 @helper
@@ -133,15 +154,18 @@ def _add_edge_costs(margins: Floats, parent_cost: np.float32, edge_cost: int) ->
 
 
 @helper
-def _retain_top(forest: Forest, beam: Beam, n_opened: int, n_best: int) -> int:
+def _retain_top(forest: Forest, beam: Beam, n_opened: int, n_columns: int, n_best: int) -> int:
     """Offer the opened nodes' children to `best`. Of equal costs, the earlier node stays."""
-    place = 0
+    costs, place = beam.frontier.sums[:n_columns], 0
+    limit = bound_lowest(costs, len(beam.best))
     for key in beam.opened[:n_opened]:
         first, stop = _columns(forest, key)
-        for i in range(stop - first):
-            cost = float_bits(beam.frontier.sums[place + i])
-            child = make_key(cost, forest.targets[first + i] + 0)
-            n_best = keep_smallest(beam.best, n_best, len(beam.best), child)
+        for start in range(0, stop - first, N_LANES):
+            bits = bits_less(load(costs, place + start), limit)
+            while bits:
+                i, bits = start + trailing_zeros(bits), bits & (bits - 1)
+                child = make_key(float_bits(costs[place + i]), forest.targets[first + i] + 0)
+                n_best = keep_smallest(beam.best, n_best, len(beam.best), child)
         place += padded(stop - first)
     return n_best
 
@@ -151,12 +175,14 @@ def _list_labels(forest: Forest, beam: Beam, n_opened: int, found: Candidates, a
     place = 0
     for key in beam.opened[:n_opened]:
         first, stop = _columns(forest, key)
-        labels, costs = found.labels[at:], found.costs[at:]
-        targets, sums = forest.targets[first:stop], beam.frontier.sums[place:]
+        labels, targets = found.labels[at + place :], forest.targets[first:stop]
         for i in range(len(targets)):
-            labels[i], costs[i] = targets[i], sums[i]
-        at, place = at + len(targets), place + padded(len(targets))
-    return at
+            labels[i] = targets[i]
+        labels[len(targets) : padded(len(targets))] = NO_LABEL
+        place += padded(len(targets))
+    for i in range(0, place, N_LANES):
+        store(found.costs, at + i, load(beam.frontier.sums, i))
+    return at + place
 
 
 @helper

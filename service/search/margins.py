@@ -1,32 +1,40 @@
 """The dot products of a row with every column of some blocks.
 
-The time goes to cache misses. So the work comes in three sweeps over a few features at a time, and
-each sweep prefetches what the next will read: find the runs, find the segments, add them.
+The time goes to cache misses and mispredicted branches. So the work comes in sweeps over a few
+features at a time: find the runs, find the segments, add them. Each sweep prefetches what the next
+will read, and writes down every lookup but counts only those that found something.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Bytes, Floats, Longs
+from model_store.arrays import Bytes, Floats, Indices, Longs
 from model_store.features import Row
-from model_store.forest import GROUP_BLOCKS, Weights
+from model_store.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Weights
 from model_store.jit import allocator, helper
-from model_store.keys import lower_bound
+from model_store.runs import LONGEST_SHORT, find_in_long, find_in_short, header_size
 from model_store.simd import (
-    N_BYTES,
     N_LANES,
-    bytes_less,
+    copy_even_bytes,
+    indices_less,
     load,
     load_int8,
+    load_odd_int8,
     prefetch,
     store,
-    sum_bytes,
     trailing_zeros,
+    unsigned,
 )
 
 _FEATURES_AT_ONCE = 32
+_ENTRIES_AT_ONCE = 1024
 _LINE = 64
+
+# A feature's value, where its run starts, and the span of the frontier's blocks in the run's group.
+_RUN = np.dtype([("start", "i8"), ("value", "f4"), ("low", "u4"), ("high", "u4")], align=True)
+# A feature's value, where its segment starts, its size in bytes, and where its block's sums start.
+_SEGMENT = np.dtype([("start", "i8"), ("value", "f4"), ("size", "u4"), ("place", "u4")], align=True)
 
 
 class Frontier(NamedTuple):
@@ -35,8 +43,10 @@ class Frontier(NamedTuple):
     blocks: Longs
     places: Longs
     sums: Floats
-    runs: Longs  # for each run found: its start, its feature's place in the row, its blocks' span
-    segments: Longs  # for each segment found: its start, its feature's place, its size, its block
+    runs: Any
+    segments: Any  # dense ones from the front, and sparse ones from the back
+    entry_places: Indices
+    entry_terms: Floats
 
 
 @allocator
@@ -45,8 +55,10 @@ def new_frontier(most_blocks: int, most_columns: int) -> Frontier:
         np.empty(most_blocks, np.int64),
         np.empty(most_blocks + 1, np.int64),
         np.empty(most_columns, np.float32),
-        np.empty((most_blocks * _FEATURES_AT_ONCE + 1, 4), np.int64),
-        np.empty((most_blocks * _FEATURES_AT_ONCE + 1, 4), np.int64),
+        np.empty(most_blocks * _FEATURES_AT_ONCE + 1, _RUN),
+        np.empty(most_blocks * _FEATURES_AT_ONCE + 1, _SEGMENT),
+        np.empty(_ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.uint32),
+        np.empty(_ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.float32),
     )
 
 
@@ -60,79 +72,97 @@ def prefetch_features(weights: Weights, row: Row) -> None:
 
 @helper
 def sum_weights(weights: Weights, row: Row, frontier: Frontier, n_blocks: int) -> None:
-    """Overwrite `frontier.sums` with Σ value × int8 weight, added in the order of the features."""
+    """Overwrite `frontier.sums` with Σ value × int8 weight. No sum depends on the other blocks."""
     frontier.sums[: frontier.places[n_blocks]] = 0
     for first in range(0, len(row.features), _FEATURES_AT_ONCE):
-        stop = min(first + _FEATURES_AT_ONCE, len(row.features))
-        n_runs = _find_runs(weights, row, first, stop, frontier, n_blocks)
-        n_segments = _find_segments(weights.runs, frontier, n_runs)
-        _add_segments(weights.runs, row, frontier, n_segments)
+        some = slice(first, first + _FEATURES_AT_ONCE)
+        n_runs = _find_runs(weights, Row(row.features[some], row.values[some]), frontier, n_blocks)
+        n_dense, n_sparse = _find_segments(weights.runs, frontier, n_runs)
+        _add_dense(weights.runs, frontier, n_dense)
+        _add_sparse(weights.runs, frontier, n_sparse)
 
 
 @helper
-def _find_runs(
-    weights: Weights, row: Row, first: int, stop: int, frontier: Frontier, n_blocks: int
-) -> int:
-    found, n_found, low = frontier.runs, 0, 0
+def _find_runs(weights: Weights, row: Row, frontier: Frontier, n_blocks: int) -> int:
+    n_found = low = 0
     while low < n_blocks:
         group, high = frontier.blocks[low] // GROUP_BLOCKS, low + 1
         while high < n_blocks and frontier.blocks[high] // GROUP_BLOCKS == group:
             high += 1
-        for at in range(first, stop):
+        for at in range(len(row.features)):
             feature = row.features[at]
-            end = weights.feature_runs[feature + 1]
-            run = lower_bound(weights.run_groups, weights.feature_runs[feature], end, group)
-            if run < end and weights.run_groups[run] == group:
-                start = weights.feature_bytes[feature] + weights.run_starts[run]
-                prefetch(weights.runs, start)
-                prefetch(weights.runs, start + _LINE)
-                found[n_found, 0], found[n_found, 1] = start, at
-                found[n_found, 2], found[n_found, 3] = low, high
-                n_found += 1
+            stop = weights.feature_runs[feature + 1]
+            run = _seek_group(weights.run_groups, weights.feature_runs[feature], stop, group)
+            is_there = (run < stop) & (weights.run_groups[unsigned(run)] == group)
+            start = (weights.feature_bytes[feature] + weights.run_starts[unsigned(run)]) * is_there
+            for line in range(3):
+                prefetch(weights.runs, start + line * _LINE)
+            found = frontier.runs[unsigned(n_found)]
+            found.start, found.value, found.low, found.high = start, row.values[at], low, high
+            n_found += is_there
         low = high
     return n_found
 
 
 @helper
-def _find_segments(runs: Bytes, frontier: Frontier, n_runs: int) -> int:
-    found, n_found = frontier.segments, 0
-    for run in range(n_runs):
-        directory, at = frontier.runs[run, 0] + 1, frontier.runs[run, 1]
-        n_segments = runs[directory - 1] + 1
-        for i in range(frontier.runs[run, 2], frontier.runs[run, 3]):
+def _seek_group(groups: Indices, start: int, stop: int, group: int) -> int:
+    """The first run in `start:stop` of this group or a later one, or else `stop`."""
+    count = stop - start
+    while count > N_LANES:
+        half = count >> 1
+        start += half * (groups[unsigned(start + half - 1)] < group)
+        count -= half
+    n_before: int = trailing_zeros(~indices_less(groups, start, group))
+    return start + min(n_before, count)
+
+
+@helper
+def _find_segments(runs: Bytes, frontier: Frontier, n_runs: int) -> tuple[int, int]:
+    """Gives how many are dense, and how many sparse."""
+    front, back = 0, len(frontier.segments) - 1
+    for run in frontier.runs[:n_runs]:
+        at, value = run.start, run.value
+        n_segments = runs[unsigned(at)] + 1
+        first = at + header_size(n_segments)
+        for i in range(run.low, run.high):
             block = frontier.blocks[i] & (GROUP_BLOCKS - 1)
-            rank, skipped = _rank_block(runs, directory, n_segments, block)
-            start = directory + 2 * (n_segments + skipped)
+            if n_segments <= LONGEST_SHORT:
+                is_there, offset, n_pairs = find_in_short(runs, at, n_segments, block)
+            else:
+                is_there, offset, n_pairs = find_in_long(runs, at, block)
+            start, size = first + 2 * offset, 2 * n_pairs
             prefetch(runs, start)
-            # Written whether or not the block is there, since a branch here is a coin toss.
-            found[n_found, 0], found[n_found, 1] = start, at
-            found[n_found, 2], found[n_found, 3] = 2 * runs[directory + n_segments + rank], i
-            n_found += (rank < n_segments) & (runs[directory + rank] == block)
-    return n_found
+            place = frontier.places[i]
+            is_dense = size == frontier.places[i + 1] - place
+            found = frontier.segments[unsigned(back + (front - back) * is_dense)]
+            found.start, found.value, found.size, found.place = start, value, size, place
+            front += is_there & is_dense
+            back -= is_there & ~is_dense
+    return front, len(frontier.segments) - 1 - back
 
 
 @helper
-def _rank_block(runs: Bytes, directory: int, n_segments: int, block: int) -> tuple[int, int]:
-    """How many of a run's segments come before a block's, and the sum of their sizes."""
-    rank = skipped = 0
-    while True:
-        before = min(trailing_zeros(~bytes_less(runs, directory + rank, block)), n_segments - rank)
-        skipped += sum_bytes(runs, directory + n_segments + rank, before)
-        rank += before
-        if before < N_BYTES:
-            return rank, skipped
+def _add_dense(runs: Bytes, frontier: Frontier, n_dense: int) -> None:
+    for segment in frontier.segments[:n_dense]:
+        start, value, place = segment.start, segment.value, segment.place
+        for column in range(0, segment.size, N_LANES):
+            term = value * load_int8(runs, start + column)
+            store(frontier.sums, place + column, load(frontier.sums, place + column) + term)
 
 
 @helper
-def _add_segments(runs: Bytes, row: Row, frontier: Frontier, n_segments: int) -> None:
-    for found in range(n_segments):
-        start, value = frontier.segments[found, 0], row.values[frontier.segments[found, 1]]
-        size, i = frontier.segments[found, 2], frontier.segments[found, 3]
-        sums = frontier.sums[frontier.places[i] : frontier.places[i + 1]]
-        segment = runs[start : start + size]
-        if size == len(sums):
-            for column in range(0, size, N_LANES):
-                store(sums, column, load(sums, column) + value * load_int8(segment, column))
-        else:
-            for at in range(0, size, 2):
-                sums[segment[at]] += value * np.float32(np.int8(segment[at + 1]))
+def _add_sparse(runs: Bytes, frontier: Frontier, n_sparse: int) -> None:
+    """A loop over each segment's few entries would mispredict its end, so they make one list."""
+    n_entries = 0
+    for i in range(n_sparse):
+        segment = frontier.segments[unsigned(len(frontier.segments) - 1 - i)]
+        start, value, size, place = segment.start, segment.value, segment.size, segment.place
+        for done in range(0, size >> 1, N_LANES):
+            to = n_entries + done
+            copy_even_bytes(runs, start + 2 * done, place, frontier.entry_places, to)
+            store(frontier.entry_terms, to, value * load_odd_int8(runs, start + 2 * done))
+        n_entries += size >> 1
+        if n_entries >= _ENTRIES_AT_ONCE or i == n_sparse - 1:
+            for entry in range(n_entries):
+                frontier.sums[frontier.entry_places[entry]] += frontier.entry_terms[entry]
+            n_entries = 0

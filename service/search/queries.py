@@ -12,17 +12,8 @@ from model_store.jit import allocator, helper, kernel
 from model_store.strings import Strings
 from service.search.beam import Beam, Candidates, beam_search, new_beam
 from service.search.margins import prefetch_features
+from service.search.plan import Plan
 from service.search.ranking import Tally, new_tally, rank_labels
-
-
-class Plan(NamedTuple):
-    """The sizes of a search."""
-
-    k: int
-    beam: int
-    most_features: int  # of a row
-    most_blocks: int  # of any `beam` nodes
-    most_columns: int  # of any `beam` nodes, each padded
 
 
 class _Scratch(NamedTuple):
@@ -33,8 +24,8 @@ class _Scratch(NamedTuple):
 
 @kernel
 def search_texts(
-    vocabulary: Vocabulary,
     kinds: Bytes,
+    vocabulary: Vocabulary,
     forest: Forest,
     weights: Weights,
     texts: Strings,
@@ -96,7 +87,6 @@ def _search(
         for tree in range(n_trees):
             n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
             n_first = n_first or n_found
-        n_ranked = rank_labels(
-            scratch.found, n_first, n_found, n_trees, scratch.tally, labels, scores
-        )
+        found = Candidates(scratch.found.labels[:n_found], scratch.found.costs[:n_found])
+        n_ranked = rank_labels(found, n_first, n_trees, scratch.tally, labels, scores)
     labels[n_ranked:], scores[n_ranked:] = -1, 0

@@ -6,33 +6,43 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Indices, Longs
+from model_store.arrays import Bytes, Floats, Indices, Longs
+from model_store.exponential import exp_minus
 from model_store.jit import allocator, helper
 from model_store.keys import keep_smallest, key_index, key_order, make_key, sort_keys
-from model_store.simd import bits_float, float_bits
-from service.search.beam import Candidates
+from model_store.simd import (
+    N_LANES,
+    bits_float,
+    bits_less,
+    float_bits,
+    load,
+    store,
+    trailing_zeros,
+)
+from service.search.beam import NO_LABEL, Candidates
+from service.search.bounds import bound_lowest
 
-_EMPTY = -1
+_N_MARKS = 4096
 _ROUNDING = 1e-4  # so that no label is left out for a difference that float32 may not show
-_ZERO_SCORE_COST = 80.0  # from here on a score loses digits, and then is zero
 
 
 class Tally(NamedTuple):
-    """Scratch: an open hash table from labels to their summed likelihoods, and a heap."""
+    """Scratch for ranking."""
 
-    labels: NDArray[np.int32]
-    totals: NDArray[np.float64]
-    used: Longs  # the slots that hold a label
+    marks: Bytes  # by a label's low bits: whether some contender has them
+    labels: Indices  # an open hash table
+    totals: Floats  # each slot's summed likelihood
+    used: Indices  # the slots that hold a label
     heap: Longs
 
 
 @allocator
 def new_tally(most_candidates: int, k: int) -> Tally:
-    n_slots = _table_size(most_candidates)
     return Tally(
-        np.empty(n_slots, np.int32),
-        np.empty(n_slots, np.float64),
-        np.empty(most_candidates, np.int64),
+        np.empty(_N_MARKS, np.uint8),
+        np.empty(4 * most_candidates, np.uint32),
+        np.empty(4 * most_candidates, np.float32),
+        np.empty(most_candidates + 1, np.uint32),
         np.empty(k, np.int64),
     )
 
@@ -41,7 +51,6 @@ def new_tally(most_candidates: int, k: int) -> Tally:
 def rank_labels(
     found: Candidates,
     n_first: int,
-    n_found: int,
     n_trees: int,
     tally: Tally,
     labels: NDArray[np.int32],
@@ -49,14 +58,16 @@ def rank_labels(
 ) -> int:
     """Write the best labels and their scores, ties by label number, and give how many there are.
 
-    `found[:n_first]` is from the first tree.
+    `found[:n_first]` is from the first tree. `found` is overwritten.
     """
-    limit = _cost_limit(found.costs[:n_first], n_trees, tally.heap)
-    n_used = _sum_contenders(found.labels[:n_found], found.costs[:n_found], limit, tally)
+    # The first tree alone gives k labels a sum of exp(-bound) or more. To match that, a label needs
+    # 1/T of it from one of the T trees. So the other labels can be left out, and nothing changes.
+    limit = bound_lowest(found.costs[:n_first], len(labels)) + math.log(n_trees) + _ROUNDING
+    n_used = _sum_likelihoods(found, _keep_contenders(found, limit, tally.marks), tally)
     size = 0
     for slot in tally.used[:n_used]:
         key = make_key(-float_bits(tally.totals[slot] / n_trees), tally.labels[slot] + 0)
-        size = keep_smallest(tally.heap, size, len(tally.heap), key)
+        size = keep_smallest(tally.heap, size, len(labels), key)
     sort_keys(tally.heap, size)
     for i in range(size):
         labels[i], scores[i] = key_index(tally.heap[i]), bits_float(-key_order(tally.heap[i]))
@@ -64,56 +75,45 @@ def rank_labels(
 
 
 @helper
-def _cost_limit(costs: Floats, n_trees: int, heap: Longs) -> np.float32:
-    """A label that costs more than this in every tree is not among the best k.
+def _keep_contenders(found: Candidates, limit: np.float32, marks: Bytes) -> int:
+    """Move to the front every entry of each label that is under the limit in some tree.
 
-    The first tree alone gives k labels a sum of at least exp(-c), where c is its kth lowest cost.
-    To match that, a label needs exp(-c) / T from one of the T trees. This is exact, and spares
-    most labels their `exp` and their place in the table.
+    A few other labels come along, also with all their entries, and so does some padding.
     """
-    size = 0
-    for cost in costs:
-        size = keep_smallest(heap, size, len(heap), float_bits(cost))
-    if size < len(heap) or bits_float(heap[0]) > _ZERO_SCORE_COST:
-        return np.float32(np.inf)
-    return np.float32(bits_float(heap[0]) + math.log(n_trees) + _ROUNDING)
+    labels, costs = found
+    marks[:] = 0
+    for start in range(0, len(costs), N_LANES):
+        bits = bits_less(load(costs, start), limit)
+        while bits:
+            marks[labels[start + trailing_zeros(bits)] & (_N_MARKS - 1)] = 1
+            bits &= bits - 1
+    n_kept = 0
+    for start in range(0, len(labels), 64):
+        some, bits = labels[start : start + 64], 0
+        for i in range(len(some)):
+            bits |= np.int64(marks[some[i] & (_N_MARKS - 1)]) << i
+        while bits:
+            i, bits = start + trailing_zeros(bits), bits & (bits - 1)
+            labels[n_kept], costs[n_kept] = labels[i], costs[i]
+            n_kept += 1
+    return n_kept
 
 
 @helper
-def _sum_contenders(labels: Indices, costs: Floats, limit: np.float32, tally: Tally) -> int:
-    """Tally every label that is within the limit in some tree, over all trees."""
-    n_within = 0
-    for cost in costs:
-        n_within += cost <= limit
-    table = tally.labels[: _table_size(n_within)]
-    table[:] = _EMPTY
-    n_used = 0
-    for i in range(len(labels)):
-        if costs[i] <= limit:
-            slot = _slot(table, labels[i])
-            if table[slot] == _EMPTY:
-                table[slot], tally.totals[slot], tally.used[n_used] = labels[i], 0.0, slot
-                n_used += 1
-    for i in range(len(labels)):
-        slot = _slot(table, labels[i])
-        if table[slot] != _EMPTY:
-            tally.totals[slot] += math.exp(-np.float64(costs[i]))
+def _sum_likelihoods(found: Candidates, n_kept: int, tally: Tally) -> int:
+    """Fill the table from `found[:n_kept]`, in the order of the trees. Gives the slots used."""
+    for at in range(0, n_kept, N_LANES):
+        store(found.costs, at, exp_minus(load(found.costs, at)))
+    table, totals, n_used = tally.labels[: 4 * n_kept], tally.totals[: 4 * n_kept], 0
+    table[:], totals[:] = NO_LABEL, 0
+    for i in range(n_kept):
+        label = found.labels[i]
+        if label != NO_LABEL:
+            slot = ((label * 0x9E3779B1) & 0xFFFFFFFF) * len(table) >> 32
+            while (table[slot] != NO_LABEL) & (table[slot] != label):
+                slot = slot + 1 if slot + 1 < len(table) else 0
+            tally.used[n_used] = slot
+            n_used += table[slot] == NO_LABEL
+            table[slot] = label
+            totals[slot] += found.costs[i]
     return n_used
-
-
-@helper
-def _table_size(n_labels: int) -> int:
-    """Mostly empty, so that looking for an absent label takes one well-predicted step."""
-    size = 4096
-    while size < 2 * n_labels:
-        size *= 2
-    return size
-
-
-@helper
-def _slot(table: NDArray[np.int32], label: int) -> int:
-    """Where the label is, or else where it would go."""
-    slot = ((label * 0x9E3779B1) & 0xFFFFFFFF) * len(table) >> 32
-    while table[slot] != _EMPTY and table[slot] != label:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot

@@ -36,7 +36,7 @@ def test_kernel_matches_the_naive_twin(given_settings, tmp_path):
     model = parabel.train(x, y, **given_settings)
     model.save(tmp_path / "m")
     twin = NaiveForest(tmp_path / "m")
-    assert twin.n_sparse > 0
+    assert twin.n_long if given_settings.get("prune") == 0 else twin.n_sparse
     smallest_leaf = np.diff(twin.starts)[twin.is_leaf == 1].min()
     for row in [*x[:10].toarray(), *np.random.default_rng(0).normal(size=(3, 200))]:
         for k, beam in [(1, 1), (10, 3), (10, 10), (100, 40), (1000, 1)]:

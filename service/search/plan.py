@@ -1,0 +1,39 @@
+"""How wide a search is, and how much scratch memory that needs."""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.arrays import offsets_of
+from model_store.forest import BLOCK_COLUMNS, Forest
+from model_store.simd import N_LANES
+from service.options import MAX_K
+
+
+class Plan(NamedTuple):
+    """The sizes of a search."""
+
+    k: int
+    beam: int
+    most_features: int  # of a row
+    most_blocks: int  # of any `beam` nodes
+    most_columns: int  # of any `beam` nodes, each padded
+
+
+def planner(forest: Forest) -> Callable[[int, int, int], Plan]:
+    """A function from k, the beam asked for and the most features of a row, to their plan."""
+    widths = np.diff(forest.node_columns)
+    smallest_leaf = int(widths[forest.is_leaf == 1].min())
+    widest = -np.sort(-widths)[:MAX_K]
+    most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS)).tolist()
+    most_columns = offsets_of(-(-widest // N_LANES) * N_LANES).tolist()
+
+    @functools.lru_cache(maxsize=256)
+    def plan(k: int, beam: int, most_features: int) -> Plan:
+        # Wide enough to reach k labels, and no wider than the forest.
+        beam = min(max(beam, -(-k // smallest_leaf)), len(widest))
+        return Plan(k, beam, most_features, most_blocks[beam], most_columns[beam])
+
+    return plan
