@@ -1,8 +1,9 @@
 """Rows from Python, checked and converted to the one form that kernels take."""
 
 from collections.abc import Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from typing import Any
 
+import msgspec
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ MAX_WIDTH = 2**31 - 1  # of features, and of labels
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
-class Vectors(NamedTuple):
+class Vectors(msgspec.Struct, frozen=True):
     """Rows of finite numbers, with every index under `width`, in any order and maybe repeated."""
 
     rows: SparseRows

@@ -72,8 +72,8 @@ class Model:
         has no feature that the model knows, the list is empty.
         """
         options = _search_options(k, beam, min_score)
-        labels, scores, _ = self._predictor.predict(self._one_row(row), options)
-        return list(map(_new_prediction, zip(labels, scores, strict=True)))
+        answer = self._predictor.predict(self._one_row(row), options)
+        return list(map(_new_prediction, zip(answer.labels, answer.scores, strict=True)))
 
     def predict_many(
         self,

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from model_store.arrays import Floats, SparseRows
@@ -27,7 +28,7 @@ _ROWS_A_CALL = 256  # few enough to share out evenly, and for Ctrl-C to be heard
 Reason = Literal["no_known_features", "below_min_score"]
 
 
-class Answer(NamedTuple):
+class Answer(Struct):
     """The best labels of one row, highest score first. If there are none, `reason` says why."""
 
     labels: list[str]

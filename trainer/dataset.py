@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from model_store.arrays import Longs, join_offsets, offsets_of
 from model_store.labels import Labels
@@ -57,7 +58,7 @@ def _join_rows(parts: Sequence[Rows]) -> Rows:
     if not vectors:
         return join_strings([part for part in parts if isinstance(part, Strings)])
     rows = join_sparse_rows([part.rows for part in vectors])
-    return vectors[-1]._replace(rows=rows, width=max(part.width for part in vectors))
+    return replace(vectors[-1], rows=rows, width=max(part.width for part in vectors))
 
 
 def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:

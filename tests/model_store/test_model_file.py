@@ -166,3 +166,15 @@ def test_saving_over_a_loaded_file_leaves_its_answers(text_model, vector_model, 
     loaded = parabel.load(tmp_path / "m")
     vector_model.save(tmp_path / "m")
     assert loaded.predict("drill") == text_model.predict("drill") != []
+
+
+def test_any_changed_byte_of_a_long_runs_directory_is_refused(tmp_path):
+    parabel.train(np.ones((40, 1)), np.eye(40), trees=1, max_leaf=1, prune=0).save(tmp_path / "m")
+    n_segments = int(read_file(tmp_path / "m")[1]["weights.runs"][0]) + 1
+    assert n_segments > 32
+    for at in [*range(39), 37 + 2 * n_segments]:
+
+        def spoil(facts, arrays, at=at):
+            arrays["weights.runs"][at] ^= 1
+
+        assert "bad weights" in refusal(rewritten(tmp_path / "m", tmp_path / "spoilt", spoil))

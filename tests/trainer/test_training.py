@@ -25,10 +25,14 @@ def executor():
         yield pool
 
 
-def test_text_features_are_scikit_learns_tf_idf(executor):
+@pytest.mark.parametrize("ngrams", [1, 2])
+def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor, ngrams):
     texts = ["red red red shoes", "blue shoes for sale", "red wine for sale sale", "wine"]
-    problem = pose_problem(read_memory(texts, [["a"]] * 4), 1, executor)
-    expected = TfidfVectorizer(sublinear_tf=True).fit_transform(texts).toarray()
+    problem = pose_problem(read_memory(texts, [["a"]] * 4), ngrams, executor)
+    vectoriser = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams)).fit(texts)
+    words = ["red", "shoes", "for", "sale", "wine", "blue", "for sale"][: 5 + ngrams]
+    columns = vectoriser.transform(texts).toarray()[:, [vectoriser.vocabulary_[w] for w in words]]
+    expected = unit(columns * [1, 1, 1, 1, 1, 0.6, 0.6][: len(words)])
     ours = dense(problem.rows, expected.shape[1])
     assert sorted(ours.T.round(5).tolist()) == [
         pytest.approx(column, abs=2e-5) for column in sorted(expected.T.round(5).tolist())

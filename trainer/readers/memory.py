@@ -59,8 +59,9 @@ def _row_labels(i: int, given: object) -> list[bytes]:
 
 
 def _matrix_labels(matrix: Any) -> LabelLists:
-    (offsets, columns, values), width, *_ = matrix_vectors(matrix, "the labels")
+    vectors = matrix_vectors(matrix, "the labels")
+    offsets, columns, values = vectors.rows
     if values.min(initial=0) < 0:
         raise DataError("the label matrix has a negative entry; use 0 where a row lacks a label")
     kept = np.concatenate([[0], np.cumsum(values > 0)])
-    return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(width))
+    return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(vectors.width))
