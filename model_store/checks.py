@@ -107,6 +107,8 @@ def _check_targets(forest: Forest, n_labels: int) -> None:
 def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
     n_runs, n_bytes = len(weights.run_groups) - ITEM_PADDING, len(weights.runs) - RUN_PADDING
     _need(len(weights.run_starts) == len(weights.run_groups), "run offsets")
+    tails = weights.run_groups[n_runs:], weights.run_starts[n_runs:], weights.runs[n_bytes:]
+    _need(not any(tail.any() for tail in tails), "padding")
     _need(_are_offsets(weights.feature_runs, n_features, n_runs), "feature offsets")
     _need(_are_offsets(weights.feature_bytes, n_features, n_bytes), "feature offsets")
     block_widths = np.full(forest.node_blocks[-1], BLOCK_COLUMNS, np.int64)
