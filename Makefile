@@ -1,8 +1,9 @@
 PYTHON ?= python3
 PORT ?= 8000
+ARGS ?= --docs
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint bench
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
@@ -15,6 +16,12 @@ lint: .venv/.dev-installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ARGS goes to both benchmarks, as in ARGS="--pair mine train.jsonl test.jsonl".
+bench: .venv/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.service $(ARGS)
+	$(BIN)/python -m benchmarks.peers $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -18,7 +18,8 @@ from benchmarks.report import Results, write_report
 from benchmarks.systems import K
 from trainer.metrics import score_rankings
 
-# The ways to load each system. Every figure is that of the way that is best for it.
+# The ways to load each system. Every figure is that of the way that is best for it, but the load
+# time of PECOS's mapped copy, which reads nothing until it is searched, is given on its own.
 MODES = {
     "parabel": ["default"],
     "omikuji": ["densified", "as saved"],
@@ -51,6 +52,8 @@ def measure_system(system: str, folder: Path, truth: Truth) -> dict[str, float]:
         figures |= precisions(found.pop("rankings"), truth)
         if "load_s" in found:
             found |= run_step(system, "start", mode, folder)
+        if mode == "mapped":
+            found["mapped_load_s"] = found.pop("load_s")
         print(f"  {system}, {mode}: {found}", file=sys.stderr)
         figures |= {name: min(value, figures.get(name, value)) for name, value in found.items()}
     print(f"  {system}: {figures}", file=sys.stderr)
@@ -75,6 +78,8 @@ def main() -> None:
     for system in systems:
         python_for(system)
     results: Results = {pair.name: measure_pair(pair, systems) for pair in pairs}
+    (ROOT / ".bench").mkdir(exist_ok=True)
+    (ROOT / ".bench" / "results.json").write_text(json.dumps(results, indent=1))
     write_report(results, arguments.docs)
 
 

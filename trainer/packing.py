@@ -54,6 +54,7 @@ def pack_weights(
     shards: Sequence[Shard], n_features: int, spill: Path, progress: Progress
 ) -> Weights:
     """The runs are written to the file `spill` and mapped, so they never are in memory at once."""
+    progress("Packing", 0.0)
     parts = []
     with spill.open("wb") as file:
         for window, segments in _windows(shards, n_features):

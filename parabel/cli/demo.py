@@ -28,7 +28,7 @@ _EXAMPLES = (
 @click.command()
 @flags(ServerOptions, "host", "port", environment=True)
 def demo(**given: Any) -> None:
-    """Make up an ad catalogue, then train, evaluate and serve it until Ctrl-C."""
+    """Train on a synthetic ad catalogue, and serve it until Ctrl-C."""
     from service.http.messages import DEFAULT_NAME
     from service.http.server import bind
     from trainer.catalogue import write_catalogue

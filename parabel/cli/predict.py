@@ -25,7 +25,10 @@ _REASONS = {
 @json_flag
 @flags(SearchOptions)
 def predict(model: Path, texts: tuple[str, ...], as_json: bool, **given: Any) -> None:
-    """Rank the labels for each TEXT or, with none, for each line of standard input."""
+    """Rank the labels for each TEXT.
+
+    With no TEXT, each line of standard input is one.
+    """
     from model_store.model_file import open_model
     from parabel.cli.progress import announce_compiling
     from service.http.messages import DEFAULT_NAME, make_reply

@@ -19,7 +19,10 @@ _NAMED = re.compile(r"(?s)([A-Za-z0-9][A-Za-z0-9_.-]*)=(.+)")
 @click.argument("model", metavar="[NAME=]MODEL", envvar="PARABEL_MODEL")
 @flags(ServerOptions, environment=True)
 def serve(model: str, **given: Any) -> None:
-    """Answer POST /predict from MODEL (or PARABEL_MODEL), until Ctrl-C."""
+    """Answer POST /predict until Ctrl-C.
+
+    NAME is what replies and metrics call the model. PARABEL_MODEL may stand for the argument.
+    """
     from parabel.cli.progress import announce_compiling
     from service.http.messages import DEFAULT_NAME
     from service.http.server import bind

@@ -21,7 +21,10 @@ from trainer.readers.options import ReadOptions
 @flags(Resources)
 @flags(ReadOptions)
 def train(data: Path, out: Path, **options: Any) -> None:
-    """Train a model on DATA: JSON Lines, or the Extreme Classification Repository's format."""
+    """Train a model on DATA.
+
+    DATA is JSON Lines, or the Extreme Classification Repository's format, plain or gzipped.
+    """
     train_and_save(data, out, options)
 
 

@@ -45,6 +45,8 @@ def _fields(line: str) -> dict[str, Any]:
     except (msgspec.DecodeError, RecursionError) as error:
         is_number = "NaN" in line or "Infinity" in line
         hint = "write null for NaN or infinity" if is_number else _SHAPE
+        if line.lstrip().startswith("["):
+            hint = "if the file is one array, `jq -c '.[]'` makes JSON Lines of it"
         raise DataError(f"not valid JSON ({error}); {hint}") from None
     if not isinstance(row, dict):
         raise DataError(_SHAPE)

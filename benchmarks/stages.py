@@ -1,0 +1,81 @@
+"""The time of each stage, from reading to the reply, so that a change can be judged in seconds."""
+
+import argparse
+import itertools
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.measure import median_time
+from benchmarks.pages import table
+from model_store.model_file import open_model
+from model_store.settings import Settings
+from service.http.encodings import JSON, decode_request
+from service.http.messages import make_reply
+from service.options import SearchOptions
+from service.predictor import Answer, Predictor
+from trainer.problem import pose_problem
+from trainer.readers.files import read_file
+from trainer.readers.options import ReadOptions
+from trainer.training import train_forest
+
+_N_REPLIES = 5000
+
+
+def time_training(data: Path, folder: Path, threads: int) -> tuple[dict[str, float], Path]:
+    """Each stage's seconds, and the model. A stage lasts until the next is first reported."""
+    began: dict[str, float] = {}
+
+    def progress(stage: str, _: float = 0.0) -> None:
+        began.setdefault(stage.lower(), time.perf_counter())
+
+    with ThreadPoolExecutor(threads) as executor:
+        progress("reading")
+        dataset = read_file(data, ReadOptions())
+        progress("features")
+        problem = pose_problem(dataset, 0, executor)
+        path = train_forest(problem, Settings(), folder, executor, progress)
+        progress("end")
+    return {a: began[b] - began[a] for a, b in itertools.pairwise(began)}, path
+
+
+def make_replies(predictor: Predictor) -> None:
+    """What a request costs around its search: decoding, ten labels' strings, and encoding."""
+    labels, body = predictor.model.contents.labels, b'{"text": "cordless drill 18v", "k": 10}'
+    for i in range(_N_REPLIES):
+        decode_request(body, JSON)
+        names = labels.spell([(i + 997 * rank) % len(labels) for rank in range(10)])
+        JSON.encode(make_reply("default", "", Answer(names, [1 / 3] * 10, None)))
+
+
+def time_stages(pair: Pair, threads: int) -> dict[str, str]:
+    with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
+        time_training(pair.test, Path(name), threads)  # so that no compile is timed
+        seconds, path = time_training(pair.train, Path(name), threads)
+        open_model(path)
+        seconds["loading"], model = median_time(open_model, path)
+    predictor, test = Predictor(model), read_file(pair.test, ReadOptions())
+    predictor.warm_up()
+    search, _ = median_time(predictor.predict_many, test.rows, SearchOptions())
+    reply, _ = median_time(make_replies, predictor)
+    return {f"{stage}, s": f"{value:.3f}" for stage, value in seconds.items()} | {
+        "search, µs": f"{1e6 * search / test.n_rows:.1f}",
+        "reply, µs": f"{1e6 * reply / _N_REPLIES:.1f}",
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_arguments(parser)
+    parser.add_argument("--threads", type=int, default=2, help="for training")
+    arguments = parser.parse_args()
+    pairs = chosen_pairs(arguments, ["products"])
+    times = {pair.name: time_stages(pair, arguments.threads) for pair in pairs}
+    rows = ([name, *stages.values()] for name, stages in times.items())
+    print(table([["set", *times[pairs[0].name]], *rows]))
+
+
+if __name__ == "__main__":
+    main()
