@@ -14,7 +14,7 @@ def atomic_write(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
 
     With `sync` the file also survives a power cut, which scratch files need not.
     """
-    path = path.resolve()  # write through a symbolic link, as `open` would
+    path = Path(os.path.realpath(path))  # write through a symbolic link, as `open` would
     temporary = path.with_name(f".parabel-{secrets.token_hex(8)}.tmp")
     try:
         with temporary.open("xb") as file:

@@ -1,12 +1,13 @@
 """The check of every offset and index that a kernel will follow. Kernels check none themselves."""
 
 import codecs
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Longs
+from model_store.arrays import Bytes, Indices, Longs
 from model_store.container import damaged
 from model_store.contents import Contents
 from model_store.features import InputColumns, Vocabulary, count_features
@@ -41,7 +42,7 @@ def check_contents(contents: Contents) -> None:
     counted, counts = contents.label_counts
     _need(0 < len(counted) == len(counts) and _ascends_below(counted, n_labels), "label counts")
     _check_nodes(contents.forest, contents.settings.trees)
-    _check_targets(contents.forest, n_labels)
+    _check_targets(contents.forest, counted)
     _check_weights(contents.weights, contents.forest, count_features(contents.space))
 
 
@@ -94,14 +95,19 @@ def _check_nodes(forest: Forest, n_trees: int) -> None:
         _need(-_LARGEST_NUMBER < numbers.min() <= numbers.max() < _LARGEST_NUMBER, "bias or scale")
 
 
-def _check_targets(forest: Forest, n_labels: int) -> None:
-    """Every node but a root has one parent, which comes before it, so that every descent ends."""
-    widths, is_leaf = np.diff(forest.node_columns), forest.is_leaf.astype(bool)
-    children = forest.targets[np.repeat(~is_leaf, widths)]
-    parents = np.repeat(np.flatnonzero(~is_leaf), widths[~is_leaf])
-    expected = np.delete(np.arange(len(widths)), forest.roots)
-    _need(np.array_equal(children, expected) and (children > parents).all(), "children")
-    _need(forest.targets.max(initial=0, where=np.repeat(is_leaf, widths)) < n_labels, "leaf labels")
+def _check_targets(forest: Forest, labels: Indices) -> None:
+    """Each tree is its own nodes in breadth-first order, and has each trained label once."""
+    _need(forest.roots[0] == 0, "roots")
+    for root, stop in itertools.pairwise([*forest.roots.tolist(), len(forest.is_leaf)]):
+        columns, is_leaf = forest.node_columns[root : stop + 1], forest.is_leaf[root:stop] == 1
+        targets, widths = forest.targets[columns[0] : columns[-1]], np.diff(columns)
+        in_leaf = np.repeat(is_leaf, widths)
+        parents = np.repeat(root + np.flatnonzero(~is_leaf), widths[~is_leaf])
+        children = np.arange(root + 1, stop)
+        _need(
+            np.array_equal(targets[~in_leaf], children) and (children > parents).all(), "children"
+        )
+        _need(np.array_equal(np.sort(targets[in_leaf]), labels), "leaf labels")
 
 
 def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:

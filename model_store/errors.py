@@ -21,5 +21,5 @@ class LabelError(ParabelError, IndexError):
     """A number that is no label's, such as the -1 that pads a ranking."""
 
 
-class SkippedRowsWarning(UserWarning):
-    """Some training rows had no label or no feature, and were left out."""
+class TrainingWarning(UserWarning):
+    """Training gave a model, but left rows out or learnt little from them."""

@@ -1,6 +1,7 @@
 """Opening and saving a model."""
 
-import contextlib
+import io
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -49,6 +50,9 @@ class ModelFile:
             settings=msgspec.structs.asdict(contents.settings),
         )
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_bytes, (self._container.buffer[:],)
+
     def save(self, path: Path) -> None:
         check_destination(path)
         try:
@@ -63,18 +67,23 @@ def open_model(path: Path, *, copy: bool = False) -> ModelFile:
     try:
         if path.exists() and not path.is_file():
             raise ModelError("not a file; name the model file that `parabel train` wrote")
-        with contextlib.ExitStack() as files:
-            file = files.enter_context(path.open("rb"))
-            if copy:
-                private = files.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(file, private)
-                private.seek(0)
-                return ModelFile(private)
-            return ModelFile(file)
+        with path.open("rb") as file:
+            return _map_copy(file) if copy else ModelFile(file)
     except OSError as error:
         raise ModelError(f"{path}: cannot open the model: {error.strerror}") from None
     except ModelError as error:
         raise ModelError(f"{path}: {error}") from None
+
+
+def _from_bytes(data: bytes) -> ModelFile:
+    return _map_copy(io.BytesIO(data))
+
+
+def _map_copy(file: BinaryIO) -> ModelFile:
+    with tempfile.TemporaryFile() as private:
+        shutil.copyfileobj(file, private)
+        private.seek(0)
+        return ModelFile(private)
 
 
 def check_destination(path: Path) -> None:
@@ -82,7 +91,7 @@ def check_destination(path: Path) -> None:
     try:
         if path.exists() and not path.is_file():
             raise _unwritable(path, "it is not a file; name a file, such as ads.parabel")
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except FileNotFoundError:
         raise _unwritable(path, f"there is no folder {path.parent}; make it first") from None
     except OSError as error:

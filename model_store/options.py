@@ -16,12 +16,7 @@ _LONGEST_MESSAGE = 200
 
 def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
     """Build `kind` from the options that are not None, or raise an error that names the field."""
-    plain = {
-        # numpy's scalars are what a grid search hands over.
-        name: value.item() if getattr(value, "shape", None) == () else value
-        for name, value in given.items()
-        if value is not None
-    }
+    plain = {name: _plain(value) for name, value in given.items() if value is not None}
     try:
         return msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:
@@ -31,3 +26,10 @@ def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
         raise OptionError(problem[:_LONGEST_MESSAGE]) from None
     except UnicodeError:
         raise OptionError("an option holds text that is not valid Unicode") from None
+
+
+def _plain(value: Any) -> Any:
+    """Python's own numbers for numpy's, which are what a grid search hands over."""
+    if isinstance(value, tuple | range):
+        return list(map(_plain, value))
+    return value.tolist() if hasattr(value, "tolist") else value

@@ -55,14 +55,16 @@ def matrix_vectors(matrix: Any, name: str) -> Vectors:
         raise DataError(f"{name} must have two dimensions, not {matrix.ndim}")
     if matrix.shape[1] > MAX_WIDTH:
         raise DataError(f"{name} have {matrix.shape[1]:,} columns; the limit is {MAX_WIDTH:,}")
+    shape = matrix.shape
     if dense:
         matrix = finite_floats(matrix, name)
     elif matrix.format == "coo":  # repeats are summed on conversion, which must not wrap around
-        matrix = scipy.sparse.coo_array(
-            (finite_floats(matrix.data, name), matrix.coords), shape=matrix.shape
-        )
+        matrix = finite_floats(matrix.data, name), matrix.coords
     try:
-        matrix = scipy.sparse.csr_array(matrix)
+        if getattr(matrix, "format", "") in ("csc", "bsr"):  # scipy converts them without a check
+            matrix = matrix.copy()
+            matrix.check_format(full_check=True)
+        matrix = scipy.sparse.csr_array(matrix, shape)
         matrix.check_format(full_check=True)
     except ValueError as error:
         raise DataError(f"{name} are not a valid sparse matrix: {error}") from None
@@ -118,6 +120,8 @@ def _numbers(numbers: Any, name: str) -> NDArray[Any]:
             array = np.array(array.tolist())
     except ValueError:
         raise DataError(f"{name} must be numbers, in rows of one length") from None
+    if array.dtype.kind == "U" and array.ndim == 2:
+        raise DataError(f"{name} are a table of strings; pass one flat list of texts")
     if array.dtype.kind not in "biuf":
         raise DataError(f"{name} must be real numbers, not {array.dtype}")
     return array

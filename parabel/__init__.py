@@ -14,7 +14,7 @@ from model_store.errors import (
     ModelError,
     OptionError,
     ParabelError,
-    SkippedRowsWarning,
+    TrainingWarning,
 )
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ __all__ = [
     "ParabelError",
     "Prediction",
     "Ranking",
-    "SkippedRowsWarning",
+    "TrainingWarning",
     "evaluate",
     "load",
     "train",

@@ -36,7 +36,7 @@ def evaluate(
     """
     if not isinstance(model, Model):
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
-    ks = None if k is None else np.atleast_1d(k).tolist()
+    ks = [int(k)] if isinstance(k, int | np.integer) else k
     metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
     search = parse_options({"k": max(metrics.k), "beam": beam}, SearchOptions)
     rows, lists = read_data(data, labels, {"format": format, "encoding": encoding}, silent)

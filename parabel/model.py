@@ -38,6 +38,10 @@ class Model:
     def __repr__(self) -> str:
         return f"<parabel.Model {self.model_id}: {len(self.labels):,} labels>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the file's bytes, for joblib and multiprocessing."""
+        return Model, (self._file,)
+
     @property
     def model_id(self) -> str:
         """The checksum of the model's file."""
@@ -98,6 +102,8 @@ class Model:
             return self._predictor.sparse(*row)
         if isinstance(row, list) and row and isinstance(row[0], str):
             raise DataError("predict takes one text; give a list of them to predict_many")
+        if isinstance(row, list) and len(row) == 1 and isinstance(row[0], list):
+            row = row[0]
         if scipy.sparse.issparse(row) and row.ndim == 1:
             row = row.reshape(1, -1)
         if getattr(row, "ndim", 1) != 2:

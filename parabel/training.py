@@ -6,17 +6,28 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from model_store.errors import ModelError, SkippedRowsWarning
+import numpy as np
+
+from model_store.arrays import SparseRows
+from model_store.errors import ModelError, TrainingWarning
 from model_store.model_file import ModelFile, open_model
 from model_store.settings import choose_settings
 from parabel.data import naming_file, read_data
 from parabel.model import Model
 from parabel.options import count_threads
-from trainer.problem import Skipped, pose_problem
+from trainer.problem import pose_problem
 from trainer.progress import Progress, silent
 from trainer.training import train_forest
+
+_SAMPLE_ROWS = 10_000
+
+
+class Trained(NamedTuple):
+    file: ModelFile
+    n_skipped: int
+    warnings: list[str]
 
 
 def train(
@@ -31,13 +42,13 @@ def train(
     """Train on a file, or on rows (texts or a matrix) and their labels (lists or a matrix).
 
     The settings are those of `parabel train --help`, with underscores: `trees`, `max_leaf` and so
-    on. Rows with no label or no feature are left out, with a `SkippedRowsWarning`.
+    on. Rows with no label or no feature are left out, with a `TrainingWarning`.
     """
     reading = {"format": format, "encoding": encoding}
-    file, skipped = train_file(data, labels, reading, settings, threads, silent)
-    if any(skipped):
-        warnings.warn(f"skipped rows: {skipped}", SkippedRowsWarning, stacklevel=2)
-    return Model(file)
+    trained = train_file(data, labels, reading, settings, threads, silent)
+    for warning in trained.warnings:
+        warnings.warn(warning, TrainingWarning, stacklevel=2)
+    return Model(trained.file)
 
 
 def train_file(
@@ -47,7 +58,7 @@ def train_file(
     given_settings: dict[str, Any],
     threads: int | None,
     progress: Progress,
-) -> tuple[ModelFile, Skipped]:
+) -> Trained:
     """The model stays mapped after its scratch folder is gone."""
     settings = choose_settings(given_settings)
     with _scratch_folder() as folder, _threads(count_threads(threads)) as executor:
@@ -58,7 +69,18 @@ def train_file(
         del dataset  # the texts are not needed again
         progress("Features", 1.0)
         path = train_forest(problem, settings, folder, executor, progress)
-        return open_model(path), problem.skipped
+        file = open_model(path)
+    notes = [f"skipped rows: {problem.skipped}"] if any(problem.skipped) else []
+    if len(problem.label_counts.labels) > 1 and _share_weighted(problem.rows, file) < 0.5:
+        notes.append("most rows have no weight left and get one answer; raise cost or lower prune")
+    return Trained(file, sum(problem.skipped), notes)
+
+
+def _share_weighted(rows: SparseRows, file: ModelFile) -> float:
+    """The share of some of the rows that have a feature with a weight."""
+    offsets = rows.offsets[: _SAMPLE_ROWS + 1]
+    is_weighted = np.diff(file.contents.weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
+    return float(np.logical_or.reduceat(is_weighted, offsets[:-1]).mean())
 
 
 @contextlib.contextmanager

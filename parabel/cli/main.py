@@ -1,5 +1,7 @@
 """The entry point, and how every mistake becomes one line and exit status 2."""
 
+import contextlib
+import io
 import signal
 import sys
 from typing import NoReturn
@@ -27,6 +29,8 @@ def parabel() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         parabel.main(prog_name="parabel", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -36,6 +40,10 @@ def main() -> NoReturn:
         command = error.ctx.command_path if error.ctx else "parabel"
         _fail(f"{error.format_message()} See `{command} --help`.")
     except ParabelError as error:
+        _fail(str(error))
+    except OSError as error:  # such as a full disk under standard output
+        with contextlib.suppress(OSError):
+            sys.stdout.close()  # or Python would try the same write again as it exits
         _fail(str(error))
     except click.Abort:
         sys.exit(130)

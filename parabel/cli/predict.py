@@ -54,6 +54,8 @@ def print_answer(title: str, labels: list[str], scores: list[float], reason: str
 
 
 def _input_lines() -> Iterator[str]:
+    if not sys.stdin:
+        raise DataError("standard input is closed; give the texts as arguments")
     if sys.stdin.isatty():
         click.echo("Type one text a line, and Ctrl-D to end.", err=True)
     for number, line in enumerate(sys.stdin.buffer, 1):

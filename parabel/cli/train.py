@@ -40,13 +40,15 @@ def train_and_save(data: Path, out: Path, options: dict[str, Any]) -> None:
     announce_compiling()
     reading, settings = take(options, ReadOptions), take(options, Settings)
     with progress_bars() as progress:
-        model, skipped = train_file(data, None, reading, settings, options.get("threads"), progress)
+        model, n_skipped, warnings = train_file(
+            data, None, reading, settings, options.get("threads"), progress
+        )
     model.save(out)
-    if any(skipped):
-        click.echo(f"warning: {printable(str(data))}: skipped rows: {skipped}", err=True)
+    for warning in warnings:
+        click.echo(f"warning: {printable(str(data))}: {warning}", err=True)
     info = model.info
     click.echo(
-        f"Trained on {info.n_rows:,} rows ({sum(skipped):,} skipped), {info.n_labels:,} labels and "
+        f"Trained on {info.n_rows:,} rows ({n_skipped:,} skipped), {info.n_labels:,} labels and "
         f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s.\n"
         f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."
     )

@@ -1,7 +1,9 @@
 """JSON and msgpack: which of them a request is in and asks for, and reading a body."""
 
 import functools
+import itertools
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,10 +23,35 @@ class Encoding(NamedTuple):
     encode: Callable[[Any], bytes]
 
 
+# Decoding holds the GIL, and a body of nothing but empty lists would hold it for a second.
+_MOST_CONTAINERS = 1000
+_TOO_MANY = f"it has over {_MOST_CONTAINERS} arrays and objects"
+_JSON_STRING = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?')
+
+
+def _decode_json(body: bytes) -> Any:
+    if body.count(b"[") + body.count(b"{") > _MOST_CONTAINERS:
+        structure = _JSON_STRING.sub(b"", body)
+        if structure.count(b"[") + structure.count(b"{") > _MOST_CONTAINERS:
+            raise ValueError(_TOO_MANY)
+    return json.loads(body)
+
+
+def _decode_msgpack(body: bytes) -> Any:
+    turns = itertools.count(1)
+
+    def counted(container: Any) -> Any:
+        if next(turns) > _MOST_CONTAINERS:
+            raise ValueError(_TOO_MANY)
+        return container
+
+    return msgpack.unpackb(body, list_hook=counted, object_hook=counted)
+
+
 # Python's own JSON reader takes NaN, as Python clients write it, so that the error can name its
 # field. msgpack's bounds every length by the size of the body.
-JSON = Encoding("JSON", b"application/json", json.loads, msgspec.json.encode)
-MSGPACK = Encoding("msgpack", b"application/vnd.msgpack", msgpack.unpackb, msgspec.msgpack.encode)
+JSON = Encoding("JSON", b"application/json", _decode_json, msgspec.json.encode)
+MSGPACK = Encoding("msgpack", b"application/vnd.msgpack", _decode_msgpack, msgspec.msgpack.encode)
 
 _BY_MEDIA_TYPE = {
     JSON.media_type: JSON,

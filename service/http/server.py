@@ -11,6 +11,7 @@ import uvicorn
 from model_store.errors import OptionError
 from service.http.app import App
 from service.http.options import ServerOptions
+from service.http.protocol import Protocol
 
 # Longer than a load balancer idles, or it would reuse connections that we have just closed.
 _KEEP_ALIVE_SECONDS = 120
@@ -19,7 +20,7 @@ _SHUTDOWN_SECONDS = 10
 # The settings that matter for speed. "auto" would fall back to slower parts in silence.
 UVICORN_SETTINGS: dict[str, Any] = {
     "loop": "uvloop",
-    "http": "httptools",
+    "http": Protocol,
     "ws": "none",
     "access_log": False,
     "proxy_headers": False,

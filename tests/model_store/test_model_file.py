@@ -121,6 +121,13 @@ def test_unusable_value_is_refused(small_file, tmp_path, name, value):
     assert "damaged (bad" in refusal(path)
 
 
+def test_label_twice_in_one_tree_is_refused(small_file, tmp_path):
+    def repeat(facts, arrays):
+        arrays["forest.targets"][-1] = arrays["forest.targets"][-2]
+
+    assert "bad leaf labels" in refusal(rewritten(small_file, tmp_path / "m", repeat))
+
+
 def test_weight_for_a_column_past_its_node_is_refused(tmp_path):
     parabel.train(np.eye(3), np.eye(3), trees=1).save(tmp_path / "m")
     assert read_file(tmp_path / "m")[1]["weights.runs"][:4].tolist() == [0, 0, 3, 0]

@@ -1,3 +1,4 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -25,7 +26,7 @@ def test_any_dtype_and_a_file_give_the_same_model(dtype, tmp_path):
 
 def test_training_leaves_its_input_as_it_was():
     x = scipy.sparse.csr_matrix(([1.0, 2, 3, 0], [1, 0, 1, 0], [0, 3, 4]), shape=(2, 2))
-    with pytest.warns(parabel.SkippedRowsWarning):
+    with pytest.warns(parabel.TrainingWarning):
         parabel.train(x, x)
     assert (x.data.tolist(), x.indices.tolist()) == ([1, 2, 3, 0], [1, 0, 1, 0])
 
@@ -66,6 +67,20 @@ def test_model_is_shared_between_threads(text_model, pages):
         )
 
 
+def test_pickled_model_answers_the_same(text_model):
+    assert pickle.loads(pickle.dumps(text_model)).predict("drill") == text_model.predict("drill")
+
+
+def test_label_numbers_in_lists_are_labels():
+    assert list(parabel.train(["a", "b"], [[0, 1], [1]]).labels) == ["0", "1"]
+    assert list(parabel.train(["a", "b"], np.array([7, 3])).labels) == ["3", "7"]
+
+
+def test_model_with_no_weights_left_is_warned_of(matrices):
+    with pytest.warns(parabel.TrainingWarning, match="no weight left"):
+        parabel.train(*matrices, cost=1e-4)
+
+
 def test_no_rows_give_an_empty_ranking(text_model, vector_model):
     for model in (text_model, vector_model):
         assert model.predict_many([], k=3).indices.shape == (0, 3)
@@ -81,14 +96,18 @@ def test_no_rows_give_an_empty_ranking(text_model, vector_model):
         (["a", None], ["x", "y"], "row 1 must be text"),
         (["a"], [[float("nan")]], "row 0: the label nan"),
         (["a"], [["\ud800"]], "not valid Unicode"),
-        (["a"], [[0, 1, 0]], "numpy array"),
+        (["a", "b"], [[0, 1], [1, 0]], "numpy array"),
+        (["a", "b"], np.array([[3], [7]]), "tolist"),
+        (["a", "b"], np.array([[0], [1]]), "ravel"),
+        (np.array([["a"]]), ["x"], "flat list"),
+        (scipy.sparse.csc_matrix(([1.0], [2**30], [0, 1]), shape=(1, 1)), ["x"], "not a valid"),
         ([[1, np.nan]], ["x"], "finite"),
         ([[1], [1, 2]], ["x", "y"], "one length"),
         (np.array([[1j]]), ["x"], "real numbers"),
         (scipy.sparse.csr_array([[np.inf]]), ["x"], "finite"),
         (np.ones((1, 1)), np.array([[np.nan]]), "finite"),
         (np.ones((1, 1)), np.array([[-1]]), "negative"),
-        (np.ones((2, 1)), np.array([[3], [7]]).T, "2 rows, but labels for 1"),
+        (np.ones((2, 1)), np.ones((1, 2)), "2 rows, but labels for 1"),
     ],
 )
 def test_bad_training_data_is_a_data_error(rows, labels, message):

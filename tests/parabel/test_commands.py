@@ -44,6 +44,7 @@ def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
         ("train a.jsonl --out m --cost nan", "cost"),
         ("train a.jsonl --out m --encoding zip", "--encoding"),
         ("evaluate m a.jsonl -k 1,x", "-k"),
+        ("serve " + "x" * 300, "too long"),
         ("inspect a.jsonl", "a.jsonl: not a Parabel model"),
         ("serve a.jsonl --port 0", "a.jsonl: not a Parabel model"),
     ],

@@ -13,7 +13,7 @@ def model():
 
 def test_unseen_labels_and_unknown_words_miss_and_unlabelled_rows_are_left_out(model):
     texts, labels = ["shoes", "hat", "hat", "zzz"], [["shoes"], [], ["hat", "cap"], ["shoes"]]
-    metrics = parabel.evaluate(model, texts, labels, k=[1, 5], propensity=(0.5, 0.4))
+    metrics = parabel.evaluate(model, texts, labels, k=[1, 5], propensity=np.array([0.5, 0.4]))
     shoes, hat, cap = (1 + (math.log(8) - 1) * (1.4 / (n + 0.4)) ** 0.5 for n in (6, 2, 0))
     assert metrics["P@1"] == pytest.approx(100 * 2 / 3)
     assert metrics["P@5"] == pytest.approx(100 * 2 / 15)

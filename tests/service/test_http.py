@@ -1,3 +1,5 @@
+import contextlib
+import http.client
 import json
 import shutil
 import socket
@@ -101,8 +103,10 @@ def test_reply_follows_accept_and_else_the_request(text_server, content_type, ac
         (b"\x91" * 100_000, MSGPACK),
         (b"\x81\x01\x01", MSGPACK),
         (b"\x80\x80", MSGPACK),
+        (json.dumps({"text": [[]] * 1001}), {}),
+        (msgpack.packb({"text": [{}] * 1001}), MSGPACK),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_body_that_does_not_parse_is_400(text_server, body, headers):
     assert_error(text_server.request("POST", "/predict", body, headers), 400, "malformed_body")
@@ -174,6 +178,21 @@ def test_body_past_the_limit_is_413_declared_or_not(vector_server):
     assert vector_server.request("POST", "/predict", body).status == 200
     for too_large in (body + b" ", iter([body, b" "])):
         assert_error(vector_server.request("POST", "/predict", too_large), 413, "body_too_large")
+
+
+def test_brackets_in_text_are_text(text_server):
+    reply = text_server.predict(text='[\\"{' * 2000 + " drill")
+    assert reply.body == text_server.predict(text="drill").body
+
+
+def test_offer_of_http2_is_declined_and_the_body_is_kept(text_server):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    connection = http.client.HTTPConnection("127.0.0.1", text_server.port, timeout=60)
+    with contextlib.closing(connection):
+        for body in (b'{"text": "drill"}', iter([b'{"text": ', b'"drill"}'])):
+            connection.request("POST", "/predict", body, offer)
+            assert json.load(connection.getresponse()) == text_server.predict(text="drill").body
+    assert text_server.request("CONNECT", "/predict").status == 400
 
 
 def test_client_that_leaves_mid_body_does_no_harm(text_server):

@@ -75,6 +75,7 @@ def test_other_ways_to_write_xc_give_the_same_rows(read, old, new):
         ('"text"', '"id": 3, "Text"'),
         ('"labels"', '"LABELS"'),
         ('"labels"', '"label"'),
+        ('{"text": "hat"', '{"note": "\\ud83d", "text": "hat"'),
         ("\n{", "\n\ufeff{"),
     ],
 )

@@ -126,7 +126,7 @@ def test_word_pairs_follow_the_length_of_the_rows(pages):
 
 def test_skipped_rows_are_counted_and_leave_no_trace(pages, text_model):
     texts, labels = [*pages[0], "no label", "?!", ""], [*pages[1], [], ["only here"], ["drill"]]
-    with pytest.warns(parabel.SkippedRowsWarning, match="1 with no label, 2 with no text"):
+    with pytest.warns(parabel.TrainingWarning, match="1 with no label, 2 with no text"):
         assert parabel.train(texts, labels, max_leaf=20).model_id == text_model.model_id
 
 
@@ -143,5 +143,5 @@ def test_unused_columns_cost_nothing_and_keep_their_numbers():
 
 
 def test_rows_that_cancel_out_still_train():
-    model = parabel.train(np.array([[1.0, 0], [-1, 0], [0, 1]]), [["a"], ["a"], ["b"]], max_leaf=1)
+    model = parabel.train([[1, 0], [-1, 0], [0, 1], [0, 2]], list("aabb"), max_leaf=1)
     assert [prediction.label for prediction in model.predict([0, 1])] == ["b", "a"]

@@ -1,10 +1,10 @@
 """JSON Lines: `{"text": "...", "labels": ["a", "b"]}`."""
 
+import json
 from collections.abc import Iterable, Iterator
+from json import JSONDecodeError
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import Any, NoReturn
 
 from model_store.errors import DataError
 from model_store.strings import pack_strings
@@ -39,15 +39,26 @@ def read_jsonl(path: Path, batches: Iterable[Batch]) -> Iterator[Dataset]:
         raise DataError(f'{path}: no row has "{missing}" (the first has {found}); {_SHAPE}')
 
 
+def _refuse_constant(name: str) -> NoReturn:
+    raise DataError(f"{name} is not finite; write null for a value that is missing")
+
+
+# Python's own reader takes half of a surrogate pair, which a text cut in mid-emoji ends in.
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
 def _fields(line: str) -> dict[str, Any]:
     try:
-        row = msgspec.json.decode(line)
-    except (msgspec.DecodeError, RecursionError) as error:
-        is_number = "NaN" in line or "Infinity" in line
-        hint = "write null for NaN or infinity" if is_number else _SHAPE
-        if line.lstrip().startswith("["):
-            hint = "if the file is one array, `jq -c '.[]'` makes JSON Lines of it"
-        raise DataError(f"not valid JSON ({error}); {hint}") from None
+        row = _decode(line)
+    except DataError:
+        raise
+    except (ValueError, RecursionError) as error:
+        problem = (
+            f"{error.msg}: column {error.colno}" if isinstance(error, JSONDecodeError) else error
+        )
+        is_array = line.lstrip().startswith("[")
+        hint = "if the file is one array, `jq -c '.[]'` makes lines of it" if is_array else _SHAPE
+        raise DataError(f"not valid JSON ({problem}); {hint}") from None
     if not isinstance(row, dict):
         raise DataError(_SHAPE)
     if "text" in row and "labels" in row:

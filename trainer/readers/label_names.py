@@ -9,6 +9,8 @@ from model_store.errors import DataError
 def label_names(labels: object) -> list[bytes]:
     """A list of labels, or one label, or None. Blank labels are dropped."""
     if not isinstance(labels, list):
+        if getattr(labels, "shape", None) == ():
+            labels = labels.item()  # type: ignore[attr-defined]
         is_several = isinstance(labels, Iterable) and not isinstance(labels, str | bytes | Mapping)
         labels = list(labels) if is_several else [labels]  # type: ignore[call-overload]
     try:

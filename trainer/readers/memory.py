@@ -39,7 +39,24 @@ def _label_chunks(labels: Any) -> Iterator[LabelLists]:
     numbered = enumerate(labels)
     yield name_labels([])
     while chunk := list(itertools.islice(numbered, _CHUNK)):
+        if _look_like_indicators([given for _, given in chunk]):
+            raise DataError(
+                "the label lists look like rows of a 0/1 matrix; if they are, pass a numpy array, "
+                "and if they are not, pass the labels as strings"
+            )
         yield name_labels([_row_labels(i, given) for i, given in chunk])
+
+
+def _look_like_indicators(lists: list[Any]) -> bool:
+    """[0, 1] could be two labels, or the second of two. It is ambiguous if every row is so."""
+    if not all(isinstance(row, list | tuple | np.ndarray) for row in lists):
+        return False
+    try:
+        first = np.asarray(lists[0])
+        is_flags = first.ndim == 1 and len(first) > 1 and first.dtype.kind in "biuf"
+        return is_flags and bool(np.isin(first, (0, 1)).all() and np.isin(lists, (0, 1)).all())
+    except ValueError:  # rows of different lengths
+        return False
 
 
 def _is_numeric(array: Any) -> bool:
@@ -48,14 +65,9 @@ def _is_numeric(array: Any) -> bool:
 
 def _row_labels(i: int, given: object) -> list[bytes]:
     try:
-        names = label_names(given)
+        return label_names(given)
     except DataError as error:
         raise DataError(f"row {i}: {error}") from None
-    if len(names) > 2 and set(names) <= {b"0", b"1"} and not any(isinstance(x, str) for x in given):  # type: ignore[attr-defined]
-        raise DataError(
-            f"row {i}: its labels look like a row of 0 and 1; pass a numpy array of them"
-        )
-    return names
 
 
 def _matrix_labels(matrix: Any) -> LabelLists:
@@ -63,5 +75,14 @@ def _matrix_labels(matrix: Any) -> LabelLists:
     offsets, columns, values = vectors.rows
     if values.min(initial=0) < 0:
         raise DataError("the label matrix has a negative entry; use 0 where a row lacks a label")
+    if vectors.dense and values.max(initial=0) > 1:
+        raise DataError(
+            "a dense label matrix must hold 0 to 1, with a column for each label; "
+            "for counts pass `labels > 0`, and for label numbers `labels.tolist()`"
+        )
+    if vectors.dense and vectors.width == 1 and len(values) < len(offsets) - 1:
+        raise DataError(
+            "one column of 0 and 1 is ambiguous; for two classes, pass `labels.ravel()`"
+        )
     kept = np.concatenate([[0], np.cumsum(values > 0)])
     return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(vectors.width))
