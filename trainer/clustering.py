@@ -68,16 +68,14 @@ def _order_subtree(
 ) -> Indices:
     all_vectors = workspace.read(LABEL_VECTORS, SparseRows)
     places = np.zeros(n_features, np.uint32)
-
-    def order(labels: Indices, span: range) -> Indices:
-        if len(span) <= settings.max_leaf:
-            return labels
-        vectors, features = gather(all_vectors, labels, places)
+    labels, spans = labels.copy(), [subtree.span]
+    for span in spans:
+        members = labels[span.start - subtree.span.start : span.stop - subtree.span.start]
+        vectors, features = gather(all_vectors, members, places)
         seed = derive_seed(settings.seed, "split", subtree.tree, span.start, span.stop)
         sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
-        parts = sorted((labels[sides == 1], labels[sides == 0]), key=len, reverse=True)
+        parts = sorted((members[sides == 1], members[sides == 0]), key=len, reverse=True)
+        members[:] = np.concatenate(parts)
         if len(span) <= _SUBTREE_LABELS:
-            parts = list(map(order, parts, halves(span)))
-        return np.concatenate(parts)
-
-    return order(labels, subtree.span)
+            spans += [half for half in halves(span) if len(half) > settings.max_leaf]
+    return labels
