@@ -1,4 +1,4 @@
-"""An ASGI handler that does nothing, under the same uvicorn: the ceiling for any endpoint."""
+"""An ASGI handler that does nothing, under the same uvicorn, loop and parser."""
 
 from typing import Any
 
@@ -19,4 +19,5 @@ async def app(scope: Any, receive: Any, send: Any) -> None:
 if __name__ == "__main__":
     listener = bind(ServerOptions(port=0))
     print(f"Ready on http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-    uvicorn.Server(uvicorn.Config(app, lifespan="off", **UVICORN_SETTINGS)).run([listener])
+    settings = UVICORN_SETTINGS | {"lifespan": "off", "http": "httptools"}  # uvicorn as it comes
+    uvicorn.Server(uvicorn.Config(app, **settings)).run([listener])

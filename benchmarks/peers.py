@@ -1,7 +1,9 @@
 """Parabel beside omikuji, PECOS and napkinXC, on the same matrices, in one run."""
 
 import argparse
+import itertools
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -60,11 +62,19 @@ def measure_system(system: str, folder: Path, truth: Truth) -> dict[str, float]:
     return figures
 
 
-def measure_pair(pair: Pair, systems: list[str]) -> dict[str, dict[str, float]]:
-    print(pair.name, file=sys.stderr)
-    with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
-        truth = write_matrices(pair.train, pair.test, Path(name))
-        return {system: measure_system(system, Path(name), truth) for system in systems}
+def measure_all(pairs: list[Pair], systems: list[str], scratch: Path, results: Results) -> None:
+    """napkinXC takes most of the time, so it comes last, and the rest stay close together."""
+    truths = {}
+    for i, pair in enumerate(pairs):
+        (scratch / str(i)).mkdir()
+        truths[i] = write_matrices(pair.train, pair.test, scratch / str(i))
+    for i, system in sorted(
+        itertools.product(truths, systems), key=lambda job: job[1] == "napkinxc"
+    ):
+        print(pairs[i].name, system, file=sys.stderr)
+        figures = measure_system(system, scratch / str(i), truths[i])
+        results.setdefault(pairs[i].name, {})[system] = figures
+        shutil.rmtree(scratch / str(i) / system)
 
 
 def main() -> None:
@@ -77,7 +87,14 @@ def main() -> None:
     systems = ["parabel", *arguments.peers]
     for system in systems:
         python_for(system)
-    results: Results = {pair.name: measure_pair(pair, systems) for pair in pairs}
+    results: Results = {}
+    with tempfile.TemporaryDirectory(prefix="parabel-bench-") as scratch:
+        try:
+            measure_all(pairs, systems, Path(scratch), results)
+        except KeyboardInterrupt:
+            if not results:
+                raise
+            print("Stopped. The report has what was measured.", file=sys.stderr)
     (ROOT / ".bench").mkdir(exist_ok=True)
     (ROOT / ".bench" / "results.json").write_text(json.dumps(results, indent=1))
     write_report(results, arguments.docs)

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,7 @@ from trainer.progress import silent
 from trainer.readers.lines import read_batches
 
 PARABEL = [sys.executable, "-m", "parabel"]
-WRK_SECONDS = 10
+WRK_SECONDS, N_ROUNDS = 2, 7
 
 
 @contextlib.contextmanager
@@ -77,15 +78,19 @@ def measure_http(pair: Pair, model: Path, bodies: Path) -> list[str]:
     lines = (line for batch in read_batches(pair.test, "utf-8", silent) for _, line in batch)
     rows = [row for row in map(json.loads, filter(str.strip, lines)) if row["labels"]]
     bodies.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in rows))
-    with serving(model) as (pid, port):
+    empty_server = started([sys.executable, "-m", "benchmarks.empty_server"])
+    with serving(model) as (pid, port), empty_server as (_, empty_port):
         p5 = served_p5(port, rows)
-        one, many = wrk(port, bodies, 1), wrk(port, bodies, 16)
+        loads = [(port, 1), (port, 16), (empty_port, 16)]  # in turn, so that noise falls on all
+        rounds = [[wrk(to, bodies, n) for to, n in loads] for _ in range(N_ROUNDS)]
         private = memory_mb("RssAnon", pid)
-    with started([sys.executable, "-m", "benchmarks.empty_server"]) as (_, port):
-        empty = wrk(port, bodies, 16)["rate"]
+    one, many, empty = (
+        {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+        for runs in zip(*rounds, strict=True)
+    )
     return [
         f"`{pair.name}`", f"{one['p50_us']:,}", f"{one['p99_us']:,}", f"{many['rate']:,}",
-        f"{empty:,}", f"{many['rate'] / empty:.2f}", f"{private:.0f}", f"{p5:.2f}",
+        f"{empty['rate']:,}", f"{many['rate'] / empty['rate']:.2f}", f"{private:.0f}", f"{p5:.2f}",
     ]  # fmt: skip
 
 

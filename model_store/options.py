@@ -12,11 +12,16 @@ Options = TypeVar("Options", bound=msgspec.Struct)
 
 _AT_FIELD = re.compile(r"(?s)(.*) - at `\$\.([^`]*)`")
 _LONGEST_MESSAGE = 200
+_PLAIN = frozenset({str, int, float, list})
 
 
 def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
     """Build `kind` from the options that are not None, or raise an error that names the field."""
-    plain = {name: _plain(value) for name, value in given.items() if value is not None}
+    plain = {
+        name: value if type(value) in _PLAIN else _plain(value)
+        for name, value in given.items()
+        if value is not None
+    }
     try:
         return msgspec.convert(plain, kind)
     except msgspec.ValidationError as error:

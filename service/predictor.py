@@ -1,7 +1,7 @@
 """The one way to search a model, for Python, the commands and every route."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from model_store.features import NO_LIMIT, Vocabulary
 from model_store.jit import specialise
 from model_store.model_file import ModelFile
 from model_store.rows import Rows, Vectors, count_rows, dense_vector, sparse_vector
-from model_store.strings import Strings
+from model_store.strings import Strings, pack_strings
 from model_store.text import character_kinds, normalise
 from service.options import SearchOptions
 from service.search.plan import Plan, planner
@@ -68,12 +68,18 @@ class Predictor:
         labels, scores = np.empty((1, options.k), np.int32), np.empty((1, options.k), np.float32)
         plan = self._plan(row, options)
         self._search(_arrays(row), 0, plan, labels, scores)
-        numbers, values = labels.tolist()[0], scores.tolist()[0]
-        if numbers[0] < 0:
-            return Answer([], [], "no_known_features")
-        while numbers and (numbers[-1] < 0 or values[-1] < options.min_score):
-            del numbers[-1], values[-1]
-        return Answer(self._labels.spell(numbers), values, None if numbers else "below_min_score")
+        return self._answer(labels.tolist()[0], scores.tolist()[0], options.min_score)
+
+    def predict_texts(self, texts: Sequence[str], options: SearchOptions) -> list[Answer]:
+        """`predict` for a few texts, in one kernel call."""
+        if len(texts) == 1:
+            return [self.predict(self.text(texts[0]), options)]
+        rows, shape = pack_strings(list(map(normalise, texts))), (len(texts), options.k)
+        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        plan = self._plan(rows, options)
+        self._search(rows, 0, plan, labels, scores)
+        ranked = zip(labels.tolist(), scores.tolist(), strict=True)
+        return [self._answer(numbers, values, options.min_score) for numbers, values in ranked]
 
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
         n_rows = count_rows(rows)
@@ -106,6 +112,13 @@ class Predictor:
     def count_columns(self, options: SearchOptions) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost."""
         return len(self._forest.roots) * self._sizes(options.k, options.beam, 0).most_columns
+
+    def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
+        if numbers[0] < 0:
+            return Answer([], [], "no_known_features")
+        while numbers and (numbers[-1] < 0 or scores[-1] < min_score):
+            del numbers[-1], scores[-1]
+        return Answer(self._labels.spell(numbers), scores, None if numbers else "below_min_score")
 
     def _width(self, given: str) -> int:
         if isinstance(self._space, Vocabulary):

@@ -13,7 +13,7 @@ import msgspec
 from model_store.errors import OptionError
 from model_store.options import parse_options
 from service.http.errors import RefusalError
-from service.http.messages import PredictRequest
+from service.http.messages import PredictRequest, check_row_fields
 
 
 class Encoding(NamedTuple):
@@ -89,6 +89,7 @@ def decode_request(body: bytes, encoding: Encoding) -> PredictRequest:
     if not isinstance(fields, dict):
         raise OptionError('the body must be an object, such as {"text": "cordless drill"}')
     request = parse_options(fields, PredictRequest)
+    check_row_fields(request)
     if request.id is not None and not request.id.isascii():
         try:
             request.id.encode()

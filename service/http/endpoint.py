@@ -10,11 +10,12 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from model_store.errors import ParabelError
+from service.http.batcher import Batcher
 from service.http.encodings import Encoding, decode_request, negotiate
 from service.http.errors import RefusalError, not_ready
 from service.http.messages import PredictRequest, make_reply, request_row
 from service.http.metrics import Metrics
-from service.predictor import Predictor
+from service.predictor import Answer, Predictor
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
 # Past either size it could hold the loop for a millisecond, and goes to the pool.
@@ -29,7 +30,7 @@ class PredictEndpoint:
     def __init__(self, name: str, predictor: Predictor, metrics: Metrics, max_body: int) -> None:
         self.ready = False
         self._name, self._predictor, self._metrics = name, predictor, metrics
-        self._max_body = max_body
+        self._max_body, self._batcher = max_body, Batcher(predictor)
         self._pool = ThreadPoolExecutor(_POOL_THREADS, "predict")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,21 +74,28 @@ class PredictEndpoint:
         if not self.ready:
             raise not_ready()
         try:
-            if len(body) > _INLINE_BYTES:
-                request = await self._in_pool(decode_request, body, encoding)
-            else:
+            is_small = len(body) <= _INLINE_BYTES
+            if is_small:
                 request = decode_request(body, encoding)
-                if self._predictor.count_columns(request) <= _INLINE_COLUMNS:
-                    return self._answer(request, reply_encoding)
-            return await self._in_pool(self._answer, request, reply_encoding)
+            else:
+                request = await self._in_pool(decode_request, body, encoding)
+            if not is_small or self._predictor.count_columns(request) > _INLINE_COLUMNS:
+                answer = await self._in_pool(self._search, request)
+            elif request.text is None:
+                answer = self._search(request)
+            else:
+                answer = await self._batcher.search(request.text, request)
+            return self._reply(request, answer, reply_encoding)
         except ParabelError as error:
             raise RefusalError("invalid_request", str(error)) from None
 
     def _in_pool(self, work: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
         return asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
 
-    def _answer(self, request: PredictRequest, encoding: Encoding) -> bytes:
-        answer = self._predictor.predict(request_row(request, self._predictor), request)
+    def _search(self, request: PredictRequest) -> Answer:
+        return self._predictor.predict(request_row(request, self._predictor), request)
+
+    def _reply(self, request: PredictRequest, answer: Answer, encoding: Encoding) -> bytes:
         if answer.reason:
             self._metrics.empty_answers[answer.reason].inc()
         model_id = self._predictor.model.info.model_id

@@ -42,16 +42,19 @@ class PredictReply(Struct, omit_defaults=True):
     id: Annotated[str | None, Meta(description="The request's, if it had one.")] = None
 
 
-def request_row(request: PredictRequest, predictor: Predictor) -> Rows:
+def check_row_fields(request: PredictRequest) -> None:
     is_sparse = request.indices is not None or request.values is not None
     if (request.text is not None) + is_sparse + (request.vector is not None) != 1:
         raise OptionError("give exactly one of `text`, `indices` with `values`, and `vector`")
+    if (request.indices is None) != (request.values is None):
+        raise OptionError("`indices` and `values` must be given together")
+
+
+def request_row(request: PredictRequest, predictor: Predictor) -> Rows:
     if request.text is not None:
         return predictor.text(request.text)
     if request.vector is not None:
         return predictor.dense(request.vector)
-    if request.indices is None or request.values is None:
-        raise OptionError("`indices` and `values` must be given together")
     return predictor.sparse(request.indices, request.values)
 
 

@@ -1,11 +1,14 @@
-"""uvicorn's httptools protocol, made to decline an `Upgrade` without losing the request's body.
+"""uvicorn's httptools protocol, with two changes.
 
-Java's HttpClient and `curl --http2` offer `Upgrade: h2c` on plain HTTP. The parser then takes the
+It sends a reply's head and body in one write, which saves a system call and a packet.
+
+It declines an `Upgrade` without losing the request's body. Java's HttpClient and `curl --http2` offer `Upgrade: h2c` on plain HTTP. The parser then takes the
 body for another protocol, and uvicorn passes the request on without it. So such a request is parsed
 again, less that header.
 """
 
-from typing import Any
+import asyncio
+from typing import Any, cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -15,6 +18,15 @@ class Protocol(HttpToolsProtocol):
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.parser = _Parser(self)
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._writer = _JoiningTransport(transport)
+        self.transport = cast(asyncio.Transport, self._writer)
+
+    def on_response_complete(self) -> None:
+        self._writer.flush()  # a reply to HEAD has no body
+        super().on_response_complete()
 
     def on_headers_complete(self) -> None:
         if not self.parser.should_upgrade():
@@ -31,6 +43,32 @@ class Protocol(HttpToolsProtocol):
             raise httptools.HttpParserError("CONNECT is not served")
         headers = (b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade")
         return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
+
+
+class _JoiningTransport:
+    """Holds the head of a 200 reply until its body comes. No route here streams its body."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing = transport.is_closing  # asked on every request
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(b"HTTP/1.1 200 "):
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+
+    def flush(self) -> None:
+        if self._head:
+            self.write(b"")
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
 
 
 class _Parser(httptools.HttpRequestParser):

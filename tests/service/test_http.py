@@ -2,6 +2,7 @@ import contextlib
 import http.client
 import json
 import shutil
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -43,6 +44,26 @@ def test_large_requests_get_the_same_answers_as_small_ones(text_server, text_mod
         replies = list(pool.map(lambda fields: text_server.predict(**fields), requests))
     for fields, reply in zip(requests, replies, strict=True):
         assert reply.body["predictions"] == as_json(text_model.predict(fields["text"], fields["k"]))
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(text_server, text_model, pages):
+    requests = [
+        {"text": text, "k": 3 + i % 2, "min_score": i % 3 / 4}
+        for i, text in enumerate([*pages[0][:59], "zzz"])
+    ]
+    with contextlib.ExitStack() as stack:
+        connections = []
+        text_server.process.send_signal(signal.SIGSTOP)  # so that all are there when it next looks
+        try:
+            for fields in requests:
+                connection = http.client.HTTPConnection("127.0.0.1", text_server.port, timeout=60)
+                connections.append(stack.enter_context(contextlib.closing(connection)))
+                connection.request("POST", "/predict", json.dumps(fields))
+        finally:
+            text_server.process.send_signal(signal.SIGCONT)
+        for fields, connection in zip(requests, connections, strict=True):
+            expected = text_model.predict(fields.pop("text"), **fields)
+            assert json.load(connection.getresponse())["predictions"] == as_json(expected)
 
 
 def test_sparse_and_dense_rows_agree(vector_server, vector_model):
@@ -211,6 +232,8 @@ def test_unknown_routes_and_methods_get_error_objects(text_server):
 
 def test_probes_and_models_answer(text_server, text_model):
     assert [text_server.get(path).status for path in ("/livez", "/readyz", "/docs")] == [200] * 3
+    for headers in ({}, {"Connection": "close"}):
+        assert text_server.request("HEAD", "/readyz", None, headers).status == 200
     assert text_server.get("/models").body == {"models": [text_model.info | {"name": "default"}]}
 
 
