@@ -2,9 +2,9 @@
 
 It sends a reply's head and body in one write, which saves a system call and a packet.
 
-It declines an `Upgrade` without losing the request's body. Java's HttpClient and `curl --http2` offer `Upgrade: h2c` on plain HTTP. The parser then takes the
-body for another protocol, and uvicorn passes the request on without it. So such a request is parsed
-again, less that header.
+It declines an `Upgrade` without losing the request's body. Java's HttpClient and `curl --http2`
+offer `Upgrade: h2c` on plain HTTP. The parser then takes the body for another protocol, and uvicorn
+passes the request on without it. So such a request is parsed again, less that header.
 """
 
 import asyncio
