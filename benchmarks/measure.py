@@ -76,10 +76,10 @@ def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
             searcher.one(row)
         times = [timed(searcher.one, row)[0] for row in rows[:N_SINGLE_ROWS]]
         figures["one_us"] = 1e6 * statistics.median(times)
-    seconds, answers = median_time(searcher.many, x, rows, 1)
+    seconds, answers = median_time(searcher.many, x, rows)
     figures["many_us"] = 1e6 * seconds / len(rows)
-    if system.__name__.endswith("parabel"):
-        figures["many_2_us"] = 1e6 * median_time(searcher.many, x, rows, 2)[0] / len(rows)
+    if searcher.many_on_two:
+        figures["many_2_us"] = 1e6 * median_time(searcher.many_on_two, x)[0] / len(rows)
     return figures | {"rankings": searcher.rankings(answers)}
 
 

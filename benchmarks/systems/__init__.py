@@ -12,5 +12,6 @@ class Searcher(NamedTuple):
 
     prepare: Callable[[Any], Any]
     one: Callable[[Any], Any]  # a prepared row to its best K
-    many: Callable[[Any, list[Any], int], Any]  # the matrix, its prepared rows and a thread count
+    many: Callable[[Any, list[Any]], Any]  # the matrix and its prepared rows, on one thread
     rankings: Callable[[Any], list[list[int]]]  # what `many` gave, as label numbers
+    many_on_two: Callable[[Any], Any] | None = None  # the matrix, on two threads

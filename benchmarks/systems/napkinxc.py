@@ -24,6 +24,6 @@ def load(folder: Path, mode: str) -> Searcher:
     return Searcher(
         prepare=lambda row: row,
         one=lambda row: _model(folder, 1).predict(row, top_k=K),
-        many=lambda x, _, threads: _model(folder, threads).predict(x, top_k=K),
+        many=lambda x, _: _model(folder, 1).predict(x, top_k=K),
         rankings=lambda rankings: rankings,
     )

@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -26,18 +25,9 @@ def load(folder: Path, mode: str) -> Searcher:
     def one(pairs: Any) -> Any:
         return model.predict(pairs, beam_size=BEAM, top_k=K)
 
-    def many(_: Any, rows: list[Any], threads: int) -> Any:
-        if threads == 1:
-            return list(map(one, rows))
-        model.init_prediction_thread_pool(threads)
-        with ThreadPoolExecutor(threads) as pool:
-            answers = list(pool.map(one, rows))
-        model.init_prediction_thread_pool(1)
-        return answers
-
     return Searcher(
         prepare=lambda row: list(zip(row.indices.tolist(), row.data.tolist(), strict=True)),
         one=one,
-        many=many,
+        many=lambda _, rows: list(map(one, rows)),
         rankings=lambda answers: [[label for label, _ in answer] for answer in answers],
     )

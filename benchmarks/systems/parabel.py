@@ -18,6 +18,7 @@ def load(folder: Path, mode: str) -> Searcher:
     return Searcher(
         prepare=lambda row: (row.indices, row.data),
         one=lambda row: model.predict(row, K, beam=BEAM),
-        many=lambda x, _, threads: model.predict_many(x, K, beam=BEAM, threads=threads),
+        many=lambda x, _: model.predict_many(x, K, beam=BEAM, threads=1),
         rankings=lambda ranking: ranking.indices.tolist(),
+        many_on_two=lambda x: model.predict_many(x, K, beam=BEAM, threads=2),
     )

@@ -34,10 +34,10 @@ def load(folder: Path, mode: str) -> Searcher:
         for tree in range(TREES)
     ]
 
-    def summed(x: Any, threads: int) -> Any:
+    def summed(x: Any) -> Any:
         # Twice K from each tree, since a label's sum may rest on a tree where it is not in the top.
         first, *others = (
-            model.predict(x, beam_size=BEAM, only_topk=2 * K, threads=threads) for model in models
+            model.predict(x, beam_size=BEAM, only_topk=2 * K, threads=1) for model in models
         )
         return sum(others, first)
 
@@ -46,7 +46,7 @@ def load(folder: Path, mode: str) -> Searcher:
 
     return Searcher(
         prepare=lambda row: row,
-        one=lambda row: best(summed(row, 1)),
-        many=lambda x, _, threads: summed(x, threads),
+        one=lambda row: best(summed(row)),
+        many=lambda x, _: summed(x),
         rankings=lambda scores: list(map(best, scores)),
     )
