@@ -5,15 +5,17 @@
 locust rounds times to milliseconds, so take finer figures from `benchmarks.service`.
 """
 
-import gzip
 import itertools
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from locust import FastHttpUser, events, task
 
 from trainer.catalogue import make_pages
+from trainer.progress import silent
+from trainer.readers.lines import read_batches
 
 _MOST_TEXTS = 10_000
 
@@ -35,8 +37,8 @@ def read_texts(path: str) -> Iterator[str]:
     if not path:
         yield from (text for text, _ in make_pages(_MOST_TEXTS, seed=1))
         return
-    with (gzip.open if path.endswith(".gz") else open)(path, "rt", encoding="utf-8-sig") as file:
-        yield from (json.loads(line)["text"] for line in file if line.strip())
+    for batch in read_batches(Path(path), "utf-8", silent):
+        yield from (json.loads(line)["text"] for _, line in batch if line.strip())
 
 
 class AdServer(FastHttpUser):
