@@ -37,26 +37,33 @@ def _label_chunks(labels: Any) -> Iterator[LabelLists]:
         kind = type(labels).__name__
         raise DataError(f"the labels must be a list for each row, or a matrix, not {kind}")
     numbered = enumerate(labels)
-    yield name_labels([])
-    while chunk := list(itertools.islice(numbered, _CHUNK)):
-        if _look_like_indicators([given for _, given in chunk]):
+    passed: list[tuple[int, Any]] = []
+    for i, given in numbered:
+        passed.append((i, given))
+        if not (_is_flags(given) and len(given) == len(passed[0][1])):
+            break
+    else:
+        if passed:
             raise DataError(
                 "the label lists look like rows of a 0/1 matrix; if they are, pass a numpy array, "
                 "and if they are not, pass the labels as strings"
             )
+    rows = itertools.chain(passed, numbered)
+    yield name_labels([])
+    while chunk := list(itertools.islice(rows, _CHUNK)):
         yield name_labels([_row_labels(i, given) for i, given in chunk])
 
 
-def _look_like_indicators(lists: list[Any]) -> bool:
+def _is_flags(row: Any) -> bool:
     """[0, 1] could be two labels, or the second of two. It is ambiguous if every row is so."""
-    if not all(isinstance(row, list | tuple | np.ndarray) for row in lists):
+    if not isinstance(row, list | tuple | np.ndarray):
         return False
     try:
-        first = np.asarray(lists[0])
-        is_flags = first.ndim == 1 and len(first) > 1 and first.dtype.kind in "biuf"
-        return is_flags and bool(np.isin(first, (0, 1)).all() and np.isin(lists, (0, 1)).all())
-    except ValueError:  # rows of different lengths
+        flags = np.asarray(row)
+    except ValueError:  # it holds lists of different lengths
         return False
+    is_numbers = flags.ndim == 1 and len(flags) > 1 and flags.dtype.kind in "biuf"
+    return is_numbers and bool(((flags == 0) | (flags == 1)).all())
 
 
 def _is_numeric(array: Any) -> bool:
