@@ -1,17 +1,15 @@
 """How kernels are compiled, and where the compiled code is kept."""
 
-import atexit
 import functools
 import inspect
-import os
-import shutil
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import xxhash
+
+from model_store.kernel_cache import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -63,19 +61,4 @@ def _cache_folder(sources: Path) -> Path:
     for folder in (Path(__file__).parent, sources):
         for path in sorted(folder.glob("*.py")):
             key.update(path.read_bytes())
-    return _cache_root() / key.hexdigest()
-
-
-@functools.cache
-def _cache_root() -> Path:
-    """The user's cache folder or, where that cannot be written, one that ends with the process."""
-    home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    root = Path(numba.config.CACHE_DIR or home_cache) / "parabel"
-    try:
-        if not root.parts[0].startswith("~"):
-            root.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=root).close()
-    except OSError:
-        root = Path(tempfile.mkdtemp(prefix="parabel-kernels-"))
-        atexit.register(shutil.rmtree, root, ignore_errors=True)
-    return root
+    return cache_root() / key.hexdigest()
