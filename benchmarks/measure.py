@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ import scipy.sparse
 
 N_SINGLE_ROWS = 1000
 _REPEAT_SECONDS, _MOST_REPEATS = 4.0, 7
+_N_TURNS = 15
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -32,6 +34,11 @@ def median_time(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
         seconds, result = timed(work, *arguments)
         times.append(seconds)
     return statistics.median(times), result
+
+
+def median_ratio(slow: Callable[[], Any], quick: Callable[[], Any]) -> float:
+    """Timed in turn, since the machine's speed drifts by a fifth within seconds."""
+    return statistics.median(timed(slow)[0] / timed(quick)[0] for _ in range(_N_TURNS))
 
 
 def memory_mb(field: str, pid: int | str = "self") -> float:
@@ -79,7 +86,8 @@ def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
     seconds, answers = median_time(searcher.many, x, rows)
     figures["many_us"] = 1e6 * seconds / len(rows)
     if searcher.many_on_two:
-        figures["many_2_us"] = 1e6 * median_time(searcher.many_on_two, x)[0] / len(rows)
+        one, two = partial(searcher.many, x, rows), partial(searcher.many_on_two, x)
+        figures["two_threads"] = median_ratio(one, two)
     return figures | {"rankings": searcher.rankings(answers)}
 
 

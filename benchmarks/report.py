@@ -69,7 +69,7 @@ def _ratios_table(results: Results) -> str:
         best = {key: [peer[key] for peer in peers if key in peer] for key in _COSTS}
         ratios = (f"{min(best[key]) / ours[key]:.1f}×" if best[key] else "" for key in _COSTS)
         gaps = (ours[key] - max(peer[key] for peer in peers) for key in _PRECISIONS)
-        scaling = f"{ours['many_us'] / ours['many_2_us']:.2f}×"
+        scaling = f"{ours['two_threads']:.2f}×"
         rows.append([f"`{name}`", *ratios, scaling, " / ".join(f"{gap:+.2f}" for gap in gaps)])
     return table(rows)
 
