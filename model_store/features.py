@@ -15,7 +15,7 @@ from model_store.jit import allocator, helper
 from model_store.keys import keep_smallest, key_index, key_order, lower_bound, make_key, sort_keys
 from model_store.simd import float_bits, prefetch
 from model_store.strings import Strings
-from model_store.text import find_terms, most_terms
+from model_store.text import find_terms, is_word, most_terms
 
 NO_LIMIT = 2**32
 
@@ -43,6 +43,12 @@ class Row(NamedTuple):
     values: Floats
 
 
+class TextRow(NamedTuple):
+    row: Row
+    n_words: int  # repeats included
+    n_unknown_words: int
+
+
 def make_vocabulary(terms: Hashes, idf: Floats, ngrams: int) -> Vocabulary:
     n_buckets = len(terms) // 2 + 1
     sizes = np.bincount((((terms >> 32) * n_buckets) >> 32).astype(np.int64), minlength=n_buckets)
@@ -55,13 +61,13 @@ def count_features(space: Vocabulary | InputColumns) -> int:
 
 
 @allocator
-def text_row(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit: int) -> Row:
+def text_row(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit: int) -> TextRow:
     """Text `i` as tf-idf with sublinear counts, cut to its `limit` heaviest features."""
     text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
     terms = np.empty(most_terms(len(text), vocabulary.ngrams), np.uint64)
     n_terms = find_terms(text, kinds, vocabulary.ngrams, terms)
     keys, weights = np.empty(n_terms, np.int64), np.empty(n_terms, np.float64)
-    n_known = _look_up(vocabulary, terms[:n_terms], keys)
+    n_known, n_words, n_unknown_words = _look_up(vocabulary, terms[:n_terms], keys)
     sort_keys(keys, n_known)
     size = first = 0
     for at in range(n_known):
@@ -69,7 +75,7 @@ def text_row(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit
             frequency = 1.0 if at == first else 1.0 + math.log(at + 1 - first)
             keys[size], weights[size] = keys[at], frequency * vocabulary.idf[keys[at]]
             size, first = size + 1, at + 1
-    return _unit_row(keys[:size], weights, limit)
+    return TextRow(_unit_row(keys[:size], weights, limit), n_words, n_unknown_words)
 
 
 @allocator
@@ -100,22 +106,24 @@ def sparse_row(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> R
 
 
 @helper
-def _look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> int:
-    """Write the features of the known terms, and give their number."""
+def _look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> tuple[int, int, int]:
+    """Write the features of the known terms. Count them, the words, and the unknown words."""
     n_buckets = len(vocabulary.buckets) - 1
     for at in range(len(terms)):
         first = vocabulary.buckets[bucket_of(terms[at], n_buckets)]
         prefetch(vocabulary.terms, first)
         prefetch(vocabulary.idf, first)
-    n_known = 0
+    n_known = n_words = n_known_words = 0
     for at in range(len(terms)):
         bucket = bucket_of(terms[at], n_buckets)
+        n_words += is_word(terms[at])
         for feature in range(vocabulary.buckets[bucket], vocabulary.buckets[bucket + 1]):
             if vocabulary.terms[feature] == terms[at]:
                 features[n_known] = feature
                 n_known += 1
+                n_known_words += is_word(terms[at])
                 break
-    return n_known
+    return n_known, n_words, n_words - n_known_words
 
 
 @helper

@@ -1,6 +1,7 @@
 """The one way to search a model, for Python, the commands and every route."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, NamedTuple
@@ -23,7 +24,9 @@ from service.search.queries import search_texts, search_vectors
 
 MAX_FEATURES = 1024
 
-_ROWS_A_CALL = 256  # few enough to share out evenly, and for Ctrl-C to be heard
+_ROWS_A_CALL = 256  # few enough for Ctrl-C to be heard
+_CALLS_A_THREAD = 32  # so that the threads end together
+_FEWEST_ROWS_A_CALL = 32  # with fewer, handing a call to a thread costs a twentieth of it
 
 Reason = Literal["no_known_features", "below_min_score"]
 
@@ -34,6 +37,13 @@ class Answer(Struct):
     labels: list[str]
     scores: list[float]
     reason: Reason | None
+    top_score: float  # before `min_score`; 0 for a row with no known feature
+
+
+class Answers(Struct):
+    answers: list[Answer]
+    n_words: int  # in all the rows, repeats included
+    n_unknown_words: int
 
 
 class Ranking(NamedTuple):
@@ -63,23 +73,22 @@ class Predictor:
     def dense(self, vector: object) -> Vectors:
         return dense_vector(vector, self._width("`vector`"))
 
+    def texts(self, texts: Sequence[str]) -> Strings:
+        return self.text(texts[0]) if len(texts) == 1 else pack_strings(list(map(normalise, texts)))
+
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
-        labels, scores = np.empty((1, options.k), np.int32), np.empty((1, options.k), np.float32)
-        plan = self._plan(row, options)
-        self._search(_arrays(row), 0, plan, labels, scores)
-        return self._answer(labels.tolist()[0], scores.tolist()[0], options.min_score)
+        return self.predict_few(row, options).answers[0]
 
-    def predict_texts(self, texts: Sequence[str], options: SearchOptions) -> list[Answer]:
-        """`predict` for a few texts, in one kernel call."""
-        if len(texts) == 1:
-            return [self.predict(self.text(texts[0]), options)]
-        rows, shape = pack_strings(list(map(normalise, texts))), (len(texts), options.k)
+    def predict_few(self, rows: Rows, options: SearchOptions) -> Answers:
+        """Search one row or more, in one kernel call."""
+        arrays = _arrays(rows)
+        shape = len(arrays.offsets) - 1, options.k
         labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
         plan = self._plan(rows, options)
-        self._search(rows, 0, plan, labels, scores)
-        ranked = zip(labels.tolist(), scores.tolist(), strict=True)
-        return [self._answer(numbers, values, options.min_score) for numbers, values in ranked]
+        words = self._search(arrays, 0, plan, labels, scores)
+        floors = itertools.repeat(options.min_score)
+        return Answers(list(map(self._answer, labels.tolist(), scores.tolist(), floors)), *words)
 
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
         n_rows = count_rows(rows)
@@ -88,13 +97,15 @@ class Predictor:
         if n_rows == 0:
             return Ranking(labels, scores)
         plan, kernel = self._plan(rows, options), self._search
+        size = min(-(-n_rows // (threads * _CALLS_A_THREAD)), _ROWS_A_CALL)
+        size = max(size, _FEWEST_ROWS_A_CALL)
 
         def search(start: int) -> None:
-            span = slice(start, start + _ROWS_A_CALL)
+            span = slice(start, start + size)
             kernel(_arrays(rows), start, plan, labels[span], scores[span])
 
-        starts = range(0, n_rows, _ROWS_A_CALL)
-        if threads == 1:
+        starts = range(0, n_rows, size)
+        if threads == 1 or len(starts) == 1:
             list(map(search, starts))
         else:
             with ThreadPoolExecutor(threads) as pool:
@@ -115,10 +126,12 @@ class Predictor:
 
     def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
         if numbers[0] < 0:
-            return Answer([], [], "no_known_features")
+            return Answer([], [], "no_known_features", 0.0)
+        top_score = scores[0]
         while numbers and (numbers[-1] < 0 or scores[-1] < min_score):
             del numbers[-1], scores[-1]
-        return Answer(self._labels.spell(numbers), scores, None if numbers else "below_min_score")
+        reason: Reason | None = None if numbers else "below_min_score"
+        return Answer(self._labels.spell(numbers), scores, reason, top_score)
 
     def _width(self, given: str) -> int:
         if isinstance(self._space, Vocabulary):
@@ -143,10 +156,10 @@ class Predictor:
     @functools.cached_property
     def _search(
         self,
-    ) -> Callable[[Strings | SparseRows, int, Plan, NDArray[np.int32], Floats], None]:
+    ) -> Callable[[Strings | SparseRows, int, Plan, NDArray[np.int32], Floats], tuple[int, int]]:
         """The one kernel that this model's requests use, with the model's arrays filled in."""
         model: tuple[Any, ...] = (self._space, self._forest, self._weights)
-        search: Callable[..., None]
+        search: Callable[..., tuple[int, int]]
         if isinstance(self._space, Vocabulary):
             search, model, rows = search_texts, (character_kinds(), *model), _arrays(self.text(""))
         else:

@@ -34,7 +34,8 @@ class Batcher:
         for batch in batches.values():
             texts, options, futures = zip(*batch, strict=True)
             try:
-                answers = self._predictor.predict_texts(texts, options[0])
+                rows = self._predictor.texts(texts)
+                answers = self._predictor.predict_few(rows, options[0]).answers
             except Exception as error:  # each request reports it; none may be left waiting
                 for future in futures:
                     if not future.cancelled():

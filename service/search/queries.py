@@ -33,12 +33,19 @@ def search_texts(
     plan: Plan,
     labels: NDArray[np.int32],
     scores: Floats,
-) -> None:
-    """Fill `labels` and `scores`, which are rows by k, for the texts from `start` on."""
+) -> tuple[int, int]:
+    """Fill `labels` and `scores`, which are rows by k, for the texts from `start` on.
+
+    Gives how many words those texts have, and how many of them the model does not know.
+    """
     scratch = _new_scratch(plan, len(forest.roots))
+    n_words = n_unknown_words = 0
     for i in range(len(labels)):
-        row = text_row(vocabulary, kinds, texts, start + i, plan.most_features)
-        _search(forest, weights, row, scratch, labels[i], scores[i])
+        text = text_row(vocabulary, kinds, texts, start + i, plan.most_features)
+        _search(forest, weights, text.row, scratch, labels[i], scores[i])
+        n_words += text.n_words
+        n_unknown_words += text.n_unknown_words
+    return n_words, n_unknown_words
 
 
 @kernel
@@ -51,12 +58,13 @@ def search_vectors(
     plan: Plan,
     labels: NDArray[np.int32],
     scores: Floats,
-) -> None:
+) -> tuple[int, int]:
     """As `search_texts`, for rows whose indices are all under the model's width."""
     scratch = _new_scratch(plan, len(forest.roots))
     for i in range(len(labels)):
         row = sparse_row(columns, rows, start + i, plan.most_features)
         _search(forest, weights, row, scratch, labels[i], scores[i])
+    return 0, 0
 
 
 @allocator

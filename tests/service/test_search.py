@@ -5,6 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parabel
+from model_store.model_file import open_model
+from service.options import SearchOptions
+from service.predictor import Predictor
 from tests.samples import topic_matrices
 from tests.twins import NaiveForest
 
@@ -108,3 +111,14 @@ def test_many_rows_on_two_threads_give_what_each_gives_alone(text_model, pages):
         found = [(text_model.labels[i], s) for i, s in zip(indices, scores, strict=True) if i >= 0]
         assert found == text_model.predict(text, k=5, min_score=0.2)
         assert not scores[len(found) :].any()
+
+
+def test_search_counts_words_and_those_that_the_model_does_not_know(text_file):
+    predictor = Predictor(open_model(text_file))
+    rows = predictor.texts(["Cordless drill zzz zzz", "", "qqq drill"])
+    found = predictor.predict_few(rows, SearchOptions(min_score=1))
+    assert (found.n_words, found.n_unknown_words) == (6, 3)
+    assert (
+        found.answers[0].top_score
+        == predictor.predict(predictor.text("cordless drill"), SearchOptions()).scores[0]
+    )
