@@ -1,9 +1,8 @@
 PYTHON ?= python3
 PORT ?= 8000
-ARGS ?= --docs
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint loadtest bench
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
@@ -17,10 +16,17 @@ lint: .venv/.dev-installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# ARGS goes to both benchmarks, as in ARGS="--pair mine train.jsonl test.jsonl".
+# As in ARGS="--train train.jsonl --data test.jsonl --msgpack --max-p99 20".
+loadtest: .venv/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[loadtest]'
+	$(BIN)/python -m loadtests.run $(ARGS)
+
+# ARGS goes to each benchmark, as in ARGS="--pair mine train.jsonl test.jsonl".
+bench: ARGS ?= --docs
 bench: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.service $(ARGS)
+	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 
 $(BIN)/python:

@@ -5,7 +5,8 @@ from typing import Any
 import uvicorn
 
 from service.http.options import ServerOptions
-from service.http.server import UVICORN_SETTINGS, bind
+from service.http.protocol import UVICORN_SETTINGS
+from service.workers.dispatcher import bind
 
 _HEADERS = [(b"content-type", b"application/json"), (b"content-length", b"2")]
 
@@ -19,5 +20,4 @@ async def app(scope: Any, receive: Any, send: Any) -> None:
 if __name__ == "__main__":
     listener = bind(ServerOptions(port=0))
     print(f"Ready on http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
-    settings = UVICORN_SETTINGS | {"lifespan": "off", "http": "httptools"}  # uvicorn as it comes
-    uvicorn.Server(uvicorn.Config(app, **settings)).run([listener])
+    uvicorn.Server(uvicorn.Config(app, **UVICORN_SETTINGS)).run([listener])

@@ -41,9 +41,9 @@ def median_ratio(slow: Callable[[], Any], quick: Callable[[], Any]) -> float:
     return statistics.median(timed(slow)[0] / timed(quick)[0] for _ in range(_N_TURNS))
 
 
-def memory_mb(field: str, pid: int | str = "self") -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(rf"{field}:\s+(\d+) kB", status)[0]) * 1024 / 1e6
+def peak_memory_mb() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024 / 1e6
 
 
 def train(system: Any, folder: Path, own: Path, _: str) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def train(system: Any, folder: Path, own: Path, _: str) -> dict[str, Any]:
 
     system.save(trainer("small", own / "small")(), own / "small")
     seconds, model = median_time(trainer("train", own))
-    peak = memory_mb("VmHWM")
+    peak = peak_memory_mb()
     system.save(model, own)
     files = [own / "model", *(own / "model").rglob("*")]
     size = sum(path.stat().st_size for path in files if path.is_file())

@@ -5,42 +5,23 @@ import contextlib
 import http.client
 import json
 import os
-import re
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from benchmarks.data import Pair, add_data_arguments, chosen_pairs
 from benchmarks.environments import ROOT
-from benchmarks.measure import memory_mb
 from benchmarks.pages import publish, table
+from loadtests.servers import PARABEL, running
 from trainer.progress import silent
 from trainer.readers.lines import read_batches
 
-PARABEL = [sys.executable, "-m", "parabel"]
 WRK_SECONDS, N_ROUNDS = 2, 7
-
-
-@contextlib.contextmanager
-def started(command: list[Any]) -> Iterator[tuple[int, int]]:
-    """The process id and the loopback port of a server of our own, once it is ready."""
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as process:
-        try:
-            ports = (re.match(r"Ready on http://127.0.0.1:(\d+)", line) for line in process.stdout)
-            yield process.pid, int(next(filter(None, ports))[1])
-        finally:
-            process.terminate()
-
-
-def serving(model: Path) -> contextlib.AbstractContextManager[tuple[int, int]]:
-    return started([*PARABEL, "serve", model, "--host", "127.0.0.1", "--port", "0"])
 
 
 def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
@@ -78,19 +59,18 @@ def measure_http(pair: Pair, model: Path, bodies: Path) -> list[str]:
     lines = (line for batch in read_batches(pair.test, "utf-8", silent) for _, line in batch)
     rows = [row for row in map(json.loads, filter(str.strip, lines)) if row["labels"]]
     bodies.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in rows))
-    empty_server = started([sys.executable, "-m", "benchmarks.empty_server"])
-    with serving(model) as (pid, port), empty_server as (_, empty_port):
+    empty_server = running([sys.executable, "-m", "benchmarks.empty_server"])
+    with running([*PARABEL, "serve", model]) as (_, port, _), empty_server as (_, empty_port, _):
         p5 = served_p5(port, rows)
         loads = [(port, 1), (port, 16), (empty_port, 16)]  # in turn, so that noise falls on all
         rounds = [[wrk(to, bodies, n) for to, n in loads] for _ in range(N_ROUNDS)]
-        private = memory_mb("RssAnon", pid)
     one, many, empty = (
         {name: statistics.median(run[name] for run in runs) for name in runs[0]}
         for runs in zip(*rounds, strict=True)
     )
     return [
         f"`{pair.name}`", f"{one['p50_us']:,}", f"{one['p99_us']:,}", f"{many['rate']:,}",
-        f"{empty['rate']:,}", f"{many['rate'] / empty['rate']:.2f}", f"{private:.0f}", f"{p5:.2f}",
+        f"{empty['rate']:,}", f"{many['rate'] / empty['rate']:.2f}", f"{p5:.2f}",
     ]  # fmt: skip
 
 
@@ -111,7 +91,7 @@ def measure_first_run(pair: Pair, model: Path) -> str:
     def times() -> tuple[float, float]:
         training, _ = train(pair.test, model)
         began = time.perf_counter()
-        with serving(model):
+        with running([*PARABEL, "serve", model]):
             return training, time.perf_counter() - began
 
     os.environ["NUMBA_CACHE_DIR"] = str(model.parent / "kernels")
@@ -133,7 +113,7 @@ def main() -> None:
     commands = [["set", "P@1", "P@3", "P@5", "`train`, s", "peak memory, MB", "model, MB"]]
     requests = [[
         "set", "median, µs", "p99, µs", "requests/s", "empty handler", "share",
-        "private memory, MB", "served P@5",
+        "served P@5",
     ]]  # fmt: skip
     with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
         model = Path(name, "model")

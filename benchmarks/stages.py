@@ -12,10 +12,12 @@ from benchmarks.measure import median_time
 from benchmarks.pages import table
 from model_store.model_file import open_model
 from model_store.settings import Settings
-from service.http.encodings import JSON, decode_request
+from service.answers import Answer
+from service.http.encodings import JSON
 from service.http.messages import make_reply
+from service.http.routes.predict import decode_request
 from service.options import SearchOptions
-from service.predictor import Answer, Predictor
+from service.predictor import Predictor
 from trainer.problem import pose_problem
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions

@@ -94,7 +94,7 @@ def damaged(problem: str) -> ModelError:
 
 
 def _read_prefix(file: BinaryIO) -> tuple[int, int]:
-    prefix = file.read(_PREFIX.size)
+    prefix = os.pread(file.fileno(), _PREFIX.size, 0)  # workers share the descriptor's position
     if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
         raise ModelError("not a Parabel model; `parabel train DATA --out MODEL` writes one")
     if len(prefix) < _PREFIX.size:

@@ -17,6 +17,10 @@ class ModelError(ParabelError):
     """A model file that cannot be read or written, or that is damaged."""
 
 
+class StoreError(ParabelError):
+    """A store that cannot be read or changed as asked."""
+
+
 class LabelError(ParabelError, IndexError):
     """A number that is no label's, such as the -1 that pads a ranking."""
 

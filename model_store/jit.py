@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import xxhash
+from numba.core import event
 
 from model_store.kernel_cache import cache_root
 
@@ -52,6 +53,20 @@ def helper(function: Function) -> Function:
     """
     options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
     return cast(Function, numba.njit(**options, **_COMMON)(function))
+
+
+def announce_first_compile(say: Callable[[str], None]) -> None:
+    """Say so, once, if a kernel turns out not to be in the cache."""
+    say_once = functools.cache(say)
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            say_once("Compiling for this CPU. Later runs skip this.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import io
 import os
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -15,6 +14,7 @@ from model_store.container import FORMAT_VERSION, map_container
 from model_store.contents import read_contents
 from model_store.errors import ModelError
 from model_store.features import Vocabulary
+from model_store.files import nameless_copy, naming_model, open_file
 
 
 class ModelInfo(msgspec.Struct):
@@ -64,15 +64,8 @@ class ModelFile:
 
 def open_model(path: Path, *, copy: bool = False) -> ModelFile:
     """With `copy`, map a nameless copy, so that writing over the file later does no harm."""
-    try:
-        if path.exists() and not path.is_file():
-            raise ModelError("not a file; name the model file that `parabel train` wrote")
-        with path.open("rb") as file:
-            return _map_copy(file) if copy else ModelFile(file)
-    except OSError as error:
-        raise ModelError(f"{path}: cannot open the model: {error.strerror}") from None
-    except ModelError as error:
-        raise ModelError(f"{path}: {error}") from None
+    with naming_model(path), open_file(path) as file:
+        return _map_copy(file) if copy else ModelFile(file)
 
 
 def _from_bytes(data: bytes) -> ModelFile:
@@ -80,9 +73,7 @@ def _from_bytes(data: bytes) -> ModelFile:
 
 
 def _map_copy(file: BinaryIO) -> ModelFile:
-    with tempfile.TemporaryFile() as private:
-        shutil.copyfileobj(file, private)
-        private.seek(0)
+    with nameless_copy(file) as private:
         return ModelFile(private)
 
 

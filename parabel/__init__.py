@@ -14,6 +14,7 @@ from model_store.errors import (
     ModelError,
     OptionError,
     ParabelError,
+    StoreError,
     TrainingWarning,
 )
 
@@ -31,6 +32,7 @@ __all__ = [
     "ParabelError",
     "Prediction",
     "Ranking",
+    "StoreError",
     "TrainingWarning",
     "evaluate",
     "load",

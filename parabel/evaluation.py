@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from model_store.arrays import Longs
@@ -13,6 +14,7 @@ from parabel.data import naming_file, read_data
 from parabel.model import Model
 from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
+from trainer.dataset import Dataset
 from trainer.metrics import inverse_propensities, score_rankings
 from trainer.progress import silent
 
@@ -38,13 +40,26 @@ def evaluate(
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
     ks = [int(k)] if isinstance(k, int | np.integer) else k
     metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
-    search = parse_options({"k": max(metrics.k), "beam": beam}, SearchOptions)
-    rows, lists = read_data(data, labels, {"format": format, "encoding": encoding}, silent)
-    labelled = np.diff(lists.offsets) > 0
+    search = parse_options({"beam": beam}, SearchOptions)
+    dataset = read_data(data, labels, {"format": format, "encoding": encoding}, silent)
     with naming_file(data):
-        if not labelled.any():
-            raise DataError("no row has a label, so there is nothing to measure against")
-        ranking = model._predictor.predict_many(rows, search, count_threads(threads))
+        return measure(model, dataset, metrics, search, threads)
+
+
+def measure(
+    model: Model,
+    dataset: Dataset,
+    metrics: MetricOptions,
+    search: SearchOptions,
+    threads: int | None,
+) -> dict[str, float]:
+    """`evaluate`, on data that has been read. The depths decide k."""
+    rows, lists = dataset
+    labelled = np.diff(lists.offsets) > 0
+    if not labelled.any():
+        raise DataError("no row has a label, so there is nothing to measure against")
+    search = msgspec.structs.replace(search, k=max(metrics.k))
+    ranking = model._predictor.predict_many(rows, search, count_threads(threads))
     contents = model._file.contents
     distinct, places = np.unique(lists.numbers, return_inverse=True)
     truth = contents.labels.find(lists.labels, distinct)[places]

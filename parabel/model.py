@@ -10,9 +10,10 @@ import msgspec
 import scipy.sparse
 
 from model_store.errors import DataError
-from model_store.model_file import ModelFile, open_model
+from model_store.model_file import ModelFile
 from model_store.options import parse_options
 from model_store.rows import Rows, as_rows, matrix_vectors, sparse_vector
+from model_store.store.ledger import open_model_or_store
 from parabel.options import count_threads
 from service.options import SearchOptions
 from service.predictor import Predictor, Ranking
@@ -131,8 +132,8 @@ def _parse_search_options(k: Any, beam: Any, min_score: Any) -> SearchOptions:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Map a model file, after checking all of it.
+    """Map a model file, or a store's current model, after checking all of it.
 
     While the model is in use, replace the file only by renaming over it, as `save` does.
     """
-    return Model(open_model(Path(path)))
+    return Model(open_model_or_store(Path(path)))

@@ -29,6 +29,20 @@ class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ] = (0.55, 1.5)
 
 
+class PublishOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    max_drop: Annotated[
+        float, Meta(ge=0, le=100, description="The points that --check lets P@1 or P@5 fall by.")
+    ] = 0.5
+    note: Annotated[
+        str | None,
+        Meta(description="Kept with the version; `inspect` shows it."),
+    ] = None
+    keep: Annotated[
+        Annotated[int, Meta(ge=1)] | None,
+        Meta(description="Then delete all but this many models. By default all stay."),
+    ] = None
+
+
 def count_threads(threads: int | None) -> int:
     asked = parse_options({"threads": threads}, Resources).threads
     if hasattr(os, "sched_getaffinity"):  # a container may be held to some of the machine's cores

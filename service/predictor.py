@@ -4,10 +4,9 @@ import functools
 import itertools
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from msgspec import Struct
 from numpy.typing import NDArray
 
 from model_store.arrays import Floats, SparseRows
@@ -18,6 +17,7 @@ from model_store.model_file import ModelFile
 from model_store.rows import Rows, Vectors, count_rows, dense_vector, sparse_vector
 from model_store.strings import Strings, pack_strings
 from model_store.text import character_kinds, normalise
+from service.answers import Answer, Answers, Reason
 from service.options import SearchOptions
 from service.search.plan import Plan, planner
 from service.search.queries import search_texts, search_vectors
@@ -27,23 +27,6 @@ MAX_FEATURES = 1024
 _ROWS_A_CALL = 256  # few enough for Ctrl-C to be heard
 _CALLS_A_THREAD = 32  # so that the threads end together
 _FEWEST_ROWS_A_CALL = 32  # with fewer, handing a call to a thread costs a twentieth of it
-
-Reason = Literal["no_known_features", "below_min_score"]
-
-
-class Answer(Struct):
-    """The best labels of one row, highest score first. If there are none, `reason` says why."""
-
-    labels: list[str]
-    scores: list[float]
-    reason: Reason | None
-    top_score: float  # before `min_score`; 0 for a row with no known feature
-
-
-class Answers(Struct):
-    answers: list[Answer]
-    n_words: int  # in all the rows, repeats included
-    n_unknown_words: int
 
 
 class Ranking(NamedTuple):

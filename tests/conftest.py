@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import parabel
+from model_store.store.changes import publish
 from tests.samples import topic_matrices
 from tests.servers import running_server
 from trainer.catalogue import make_pages, write_catalogue
@@ -46,6 +47,24 @@ def text_file(text_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "text.parabel"
     text_model.save(path)
     return path
+
+
+@pytest.fixture(scope="session")
+def other_model(pages):
+    """As good as `text_model`, with other answers."""
+    return parabel.train(*pages, max_leaf=20, seed=1)
+
+
+@pytest.fixture(scope="session")
+def other_file(other_model, text_file):
+    other_model.save(text_file.with_name("other.parabel"))
+    return text_file.with_name("other.parabel")
+
+
+@pytest.fixture
+def store(text_file, tmp_path):
+    publish(text_file, tmp_path / "store")
+    return tmp_path / "store"
 
 
 @pytest.fixture(scope="session")

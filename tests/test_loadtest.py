@@ -1,36 +1,35 @@
-import csv
+import json
 import subprocess
-import sys
-from pathlib import Path
 
-LOCUSTFILE = Path(__file__).parent.parent / "loadtests" / "locustfile.py"
-
-
-def run_locust(server, folder, *options):
-    """The exit status, and the counts of requests and of failures."""
-    command = [
-        sys.executable,
-        "-m",
-        "locust",
-        "-f",
-        LOCUSTFILE,
-        "--headless",
-        "--csv",
-        folder / "run",
-    ]
-    load = ["-u", "4", "-r", "4", "-t", "2s", "-H", f"http://127.0.0.1:{server.port}"]
-    result = subprocess.run([*command, *load, *options], capture_output=True, timeout=120)
-    *_, total = csv.DictReader((folder / "run_stats.csv").read_text().splitlines())
-    return result.returncode, int(total["Request Count"]), int(total["Failure Count"])
+from loadtests.run import LOCUST
+from loadtests.tally import Tally
+from tests.servers import running_server
 
 
-def test_load_test_replays_a_file_without_errors(text_server, pages_file, tmp_path):
-    status, n_requests, n_failures = run_locust(text_server, tmp_path, "--data", pages_file)
-    assert (status, n_failures) == (0, 0)
-    assert n_requests > 0
+def run_locust(server, *options):
+    """The exit status, and the summary."""
+    load = ["--headless", "-u", "2", "-H", f"http://127.0.0.1:{server.port}", *map(str, options)]
+    result = subprocess.run([*LOCUST, *load], capture_output=True, text=True, timeout=120)
+    return result.returncode, json.loads(result.stdout.splitlines()[-1])
 
 
-def test_load_test_fails_on_refused_requests(vector_server, tmp_path):
-    status, n_requests, n_failures = run_locust(vector_server, tmp_path)
+def test_load_test_replays_a_file_while_publishing(store, text_file, other_file, pages_file):
+    with running_server("serve", store) as server:
+        status, summary = run_locust(
+            server, "-t", "6s", "--data", pages_file, "--msgpack", "--scenario", "publish",
+            "--store", store, "--models", other_file, text_file,
+        )  # fmt: skip
+    assert (status, summary["errors"], summary["models_seen"]) == (0, 0, 2)
+
+
+def test_load_test_fails_on_refused_requests(vector_server):
+    status, summary = run_locust(vector_server, "-t", "1s")
     assert status == 1
-    assert n_failures == n_requests > 0
+    assert summary["errors"] == summary["requests"] > 0
+
+
+def test_limits_on_errors_and_p99_are_applied():
+    tally = Tally(n_requests=200, n_errors=2, seconds=[0.00025] * 150 + [0.0015] * 48)
+    assert (tally.summary()["p50_ms"], tally.summary()["p99_ms"]) == (0.25, 1.5)
+    assert tally.faults(0.01, 1.5) == []
+    assert [fault[:7] for fault in tally.faults(0.009, 1.4)] == ["2 of 20", "the p99"]

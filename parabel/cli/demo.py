@@ -1,9 +1,11 @@
 """`parabel demo`."""
 
+import contextlib
 import json
 import shlex
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +14,11 @@ import click
 from model_store.options import parse_options
 from parabel.cli.evaluate import print_metrics
 from parabel.cli.flags import flags
+from parabel.cli.output import printable
 from parabel.cli.predict import print_answer
-from parabel.cli.serve import serve_model
+from parabel.cli.publish import publish_model
 from parabel.cli.train import train_and_save
-from service.http.options import ServerOptions
+from service.http.options import DEFAULT_NAME, ServerOptions
 
 _N_TRAIN, _N_TEST = 30_000, 2_000
 _EXAMPLES = (
@@ -27,14 +30,32 @@ _EXAMPLES = (
 
 @click.command()
 @flags(ServerOptions, "host", "port", environment=True)
-def demo(**given: Any) -> None:
+@click.option(
+    "--publish", "store", type=Path, metavar="STORE",
+    help="Do not serve; publish the model to STORE, unless that holds one already.",
+)  # fmt: skip
+def demo(store: Path | None, **given: Any) -> None:
     """Train on a synthetic ad catalogue, and serve it until Ctrl-C."""
-    from service.http.messages import DEFAULT_NAME
-    from service.http.server import bind
+    from model_store.store.ledger import find_ledger
+    from service.workers.dispatcher import bind
+    from service.workers.supervisor import serve
+
+    options = parse_options(given | {"drain_seconds": 0}, ServerOptions)
+    if store is None:
+        with bind(options) as listener, _trained_model() as model:
+            serve({DEFAULT_NAME: model}, listener, options, _say_how_to_ask)
+    elif ledger := find_ledger(store):
+        click.echo(f"{printable(str(store))} holds model {ledger.current} already.")
+    else:
+        with _trained_model() as model:
+            publish_model(model, store, None, {"note": "the synthetic demo"})
+
+
+@contextlib.contextmanager
+def _trained_model() -> Iterator[Path]:
     from trainer.catalogue import write_catalogue
 
-    options = parse_options(given, ServerOptions)
-    with bind(options) as listener, tempfile.TemporaryDirectory(prefix="parabel-demo-") as name:
+    with tempfile.TemporaryDirectory(prefix="parabel-demo-") as name:
         train, test, model = (
             Path(name, file) for file in ("train.jsonl", "test.jsonl", "ads.parabel")
         )
@@ -45,7 +66,7 @@ def demo(**given: Any) -> None:
         write_catalogue(test, _N_TEST, seed=1)
         train_and_save(train, model, {})
         _show_results(model, test)
-        serve_model(DEFAULT_NAME, model, listener, options, _say_how_to_ask)
+        yield model
 
 
 def _show_results(path: Path, test: Path) -> None:
@@ -65,4 +86,4 @@ def _show_results(path: Path, test: Path) -> None:
 
 def _say_how_to_ask(address: str) -> None:
     body = shlex.quote(json.dumps({"text": _EXAMPLES[0], "k": 3}))
-    click.echo(f"\nReady on {address} until Ctrl-C. Try:\n\ncurl {address}/predict -d {body}\n")
+    click.echo(f"\nServing until Ctrl-C. Try:\n\ncurl {address}/predict -d {body}\n")

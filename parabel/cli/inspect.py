@@ -1,31 +1,58 @@
 """`parabel inspect`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import msgspec
 
+from model_store.errors import ModelError
+from model_store.files import is_store
 from parabel.cli.flags import json_flag
-from parabel.cli.output import print_json, print_table
+from parabel.cli.output import megabytes, print_json, print_table, printable
+
+if TYPE_CHECKING:
+    from model_store.store.ledger import Ledger
 
 
 @click.command()
-@click.argument("model", type=Path)
+@click.argument("path", metavar="MODEL|STORE", type=Path)
 @json_flag
-def inspect(model: Path, as_json: bool) -> None:
-    """Check MODEL, and describe it."""
+def inspect(path: Path, as_json: bool) -> None:
+    """Check MODEL, and describe it.
+
+    For a STORE it describes the current model, and lists the versions.
+    """
     from model_store.model_file import open_model
+    from model_store.store.ledger import open_current, read_ledger
     from parabel.cli.progress import announce_compiling
 
     announce_compiling()
-    info = open_model(model).info
+    try:
+        ledger, model = open_current(path) if is_store(path) else (None, open_model(path))
+    except ModelError:
+        if is_store(path) and not as_json:  # to choose a model to go back to
+            _print_versions(read_ledger(path))
+        raise
+    facts = msgspec.structs.asdict(model.info)
     if as_json:
-        print_json(info)
-    else:
-        facts = msgspec.structs.asdict(info)
-        settings = facts.pop("settings")
-        print_table([name, _show(value)] for name, value in (facts | settings).items())
+        print_json(facts | ({"versions": ledger.listing()} if ledger else {}))
+        return
+    settings = facts.pop("settings")
+    print_table([name, _show(value)] for name, value in (facts | settings).items())
+    if ledger:
+        click.echo()
+        _print_versions(ledger)
 
 
 def _show(value: object) -> str:
     return f"{value:,}" if type(value) is int else str(value).lower()
+
+
+def _print_versions(ledger: "Ledger") -> None:
+    click.echo(f"{'':9}{'model_id':18}{'published':25}{'size':>10}  note")
+    for version in ledger.listing():
+        mark, size = "current" if version.current else "", megabytes(version.n_bytes)
+        published = f"{version.published_at:%Y-%m-%d %H:%M:%S %Z}"
+        line = f"{mark:9}{version.model_id:18}{published:25}{size:>10}  {printable(version.note)}"
+        click.echo(line.rstrip())

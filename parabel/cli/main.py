@@ -14,12 +14,13 @@ from parabel.cli.evaluate import evaluate
 from parabel.cli.inspect import inspect
 from parabel.cli.output import printable
 from parabel.cli.predict import predict
+from parabel.cli.publish import publish, rollback
 from parabel.cli.serve import serve
 from parabel.cli.train import train
 
 
 @click.group(
-    commands=[train, evaluate, predict, inspect, serve, demo],
+    commands=[train, evaluate, predict, inspect, serve, publish, rollback, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="parabel")
@@ -39,6 +40,8 @@ def main() -> NoReturn:
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "parabel"
         _fail(f"{error.format_message()} See `{command} --help`.")
+    except click.ClickException as error:
+        _fail(error.format_message(), error.exit_code)
     except ParabelError as error:
         _fail(str(error))
     except OSError as error:  # such as a full disk under standard output
@@ -50,6 +53,6 @@ def main() -> NoReturn:
     sys.exit(0)
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(message: str, status: int = 2) -> NoReturn:
     click.echo(f"error: {printable(message)}", err=True)
-    sys.exit(2)
+    sys.exit(status)

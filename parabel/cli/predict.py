@@ -11,6 +11,7 @@ from model_store.errors import DataError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, printable
+from service.http.options import DEFAULT_NAME
 from service.options import SearchOptions
 
 _REASONS = {
@@ -29,14 +30,14 @@ def predict(model: Path, texts: tuple[str, ...], as_json: bool, **given: Any) ->
 
     With no TEXT, each line of standard input is one.
     """
-    from model_store.model_file import open_model
+    from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
-    from service.http.messages import DEFAULT_NAME, make_reply
+    from service.http.messages import make_reply
     from service.predictor import Predictor
 
     options = parse_options(given, SearchOptions)
     announce_compiling()
-    predictor = Predictor(open_model(model, copy=not texts))  # a pipe may stay open for days
+    predictor = Predictor(open_model_or_store(model, copy=not texts))  # a pipe may last days
     for text in texts or _input_lines():
         answer = predictor.predict(predictor.text(text), options)
         if as_json:

@@ -4,13 +4,12 @@ import contextlib
 import functools
 import sys
 from collections.abc import Iterator
-from typing import Any
 
-from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
+from model_store.jit import announce_first_compile
 from trainer.progress import Progress
 
 
@@ -35,19 +34,6 @@ def progress_bars() -> Iterator[Progress]:
         yield advance
 
 
-class _CompileNotice(event.Listener):  # type: ignore[misc]
-    def on_start(self, _: Any) -> None:
-        _say_compiling()
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 @functools.cache
-def _say_compiling() -> None:
-    print("Compiling for this CPU. Later runs skip this.", file=sys.stderr, flush=True)
-
-
 def announce_compiling() -> None:
-    """Say so, once, if a kernel turns out not to be in the cache."""
-    event.register("numba:compile", _CompileNotice())
+    announce_first_compile(lambda notice: print(notice, file=sys.stderr, flush=True))

@@ -1,55 +1,66 @@
 """`parabel serve`."""
 
+import os
 import re
-import socket
-from collections.abc import Callable
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags
-from service.http.options import ServerOptions
+from service.http.options import DEFAULT_NAME, ServerOptions
 
-_NAMED = re.compile(r"(?s)([A-Za-z0-9][A-Za-z0-9_.-]*)=(.+)")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+_VARIABLE = "PARABEL_MODEL"
 
 
 @click.command()
-@click.argument("model", metavar="[NAME=]MODEL", envvar="PARABEL_MODEL")
+@click.argument("models", metavar="[NAME=]MODEL|STORE ...", nargs=-1)
 @flags(ServerOptions, environment=True)
-def serve(model: str, **given: Any) -> None:
-    """Answer POST /predict until Ctrl-C.
+def serve(models: tuple[str, ...], **given: Any) -> None:
+    """Answer POST /predict until Ctrl-C or SIGTERM.
 
-    NAME is what replies and metrics call the model. PARABEL_MODEL may stand for the argument.
+    A STORE is followed as models are published to it. NAME is what requests, replies and metrics
+    call a model. The first model answers the requests that name none.
+
+    PARABEL_MODEL may stand for the arguments. With PARABEL_API_KEY set, requests need that key.
     """
-    from parabel.cli.progress import announce_compiling
-    from service.http.messages import DEFAULT_NAME
-    from service.http.server import bind
+    from service.workers import supervisor
+    from service.workers.dispatcher import bind
 
     options = parse_options(given, ServerOptions)
-    named = None if Path(model).is_file() else _NAMED.fullmatch(model)
-    name, path = named.groups() if named else (DEFAULT_NAME, model)
-    announce_compiling()
+    paths = name_models(models or _from_environment())
     with bind(options) as listener:
-        serve_model(name, Path(path), listener, options, _say_ready)
+        supervisor.serve(paths, listener, options)
 
 
-def serve_model(
-    name: str,
-    path: Path,
-    listener: socket.socket,
-    options: ServerOptions,
-    on_ready: Callable[[str], None],
-) -> None:
-    from model_store.model_file import open_model
-    from service.http import server
-    from service.http.app import App
-    from service.predictor import Predictor
-
-    predictor = Predictor(open_model(path, copy=True))
-    server.serve(App(name, predictor, options.max_body), listener, on_ready)
+def name_models(arguments: Sequence[str]) -> dict[str, Path]:
+    """The first that has no name is `default`, and any others take their files' names."""
+    paths: dict[str, Path] = {}
+    for name, path in map(_split, arguments):
+        name = name or (Path(path).stem if DEFAULT_NAME in paths else DEFAULT_NAME)
+        if name in paths or not _NAME.fullmatch(name):
+            raise OptionError(f"{path}: give it a name of its own, as in NAME={path}")
+        paths[name] = Path(path)
+    return paths
 
 
-def _say_ready(address: str) -> None:
-    click.echo(f"Ready on {address}", err=True)
+def _split(argument: str) -> tuple[str | None, str]:
+    name, _, path = argument.partition("=")
+    is_named = path and _NAME.fullmatch(name) and not os.path.exists(argument)  # noqa: PTH110
+    return (name, path) if is_named else (None, argument)
+
+
+def _from_environment() -> list[str]:
+    """One path as it stands, or several as a shell would split them."""
+    value = os.environ.get(_VARIABLE, "")
+    if not value.strip():
+        raise click.UsageError(f"Missing a MODEL or a STORE, as an argument or in {_VARIABLE}.")
+    try:
+        return [value] if os.path.exists(_split(value)[1]) else shlex.split(value)  # noqa: PTH110
+    except ValueError as error:
+        raise OptionError(f"{_VARIABLE}: {str(error).lower()}") from None

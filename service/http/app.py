@@ -1,85 +1,95 @@
-"""The FastAPI app. It owns the cold routes and OpenAPI, and hands `/predict` straight on."""
+"""The FastAPI app. It owns the cold routes and OpenAPI, and hands searches straight on."""
 
 from importlib.metadata import version
 from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.types import Receive, Scope, Send
 
 from service.http import openapi
-from service.http.endpoint import PredictEndpoint
-from service.http.errors import CODES, Error, RefusalError, not_ready
-from service.http.metrics import Metrics
-from service.predictor import Predictor
+from service.http.auth import Key
+from service.http.batcher import Batcher
+from service.http.bodies import BodyReader
+from service.http.endpoint import Endpoint, Shared
+from service.http.errors import RefusalError
+from service.http.metrics.meters import Meters
+from service.http.models import Models
+from service.http.options import ServerOptions
+from service.http.pool import Pool
+from service.http.routes.batch import BatchRoute
+from service.http.routes.cold import ColdRoute, cold_routes
+from service.http.routes.infer import INFER_PATH, InferRoute
+from service.http.routes.predict import PredictRoute
 
 
 class App(FastAPI):
-    """It answers its probes at once, and `/predict` when `warm_up` has run."""
+    """It answers its probes at once, and searches as its models become warm."""
 
-    def __init__(self, name: str, predictor: Predictor, max_body: int) -> None:
+    def __init__(
+        self, models: Models, meters: Meters, options: ServerOptions, key: Key | None
+    ) -> None:
         super().__init__(
             title="Parabel",
             summary="Extreme classification with partitioned label trees.",
             version=version("parabel"),
             redoc_url=None,
             redirect_slashes=False,
-            exception_handlers={404: _no_route, 405: _wrong_method},
+            exception_handlers={404: self._no_route, 405: self._wrong_method},
         )
-        self._name, self._predictor = name, predictor
-        self._metrics = Metrics(name, predictor.model.info.model_id)
-        self._predict = PredictEndpoint(name, predictor, self._metrics, max_body)
-        self._add_cold_routes()
+        pool = Pool(options.max_queue, options.max_wait)
+        shared = Shared(models, meters, key, BodyReader(options), Batcher(), pool)
+        self._endpoints = {
+            route.name: Endpoint(route, shared, options.max_body)
+            for route in (PredictRoute(), BatchRoute(options.max_batch, models.names[0]))
+        }
+        self._infer = Endpoint(InferRoute(options.max_batch), shared, options.max_body)
+        self._key, self._cold = key, cold_routes(models, meters.table)
+        for cold in self._cold:
+            self._add_cold_route(cold)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and scope["path"] == "/predict":
-            await self._predict(scope, receive, send)
+        path = scope.get("path", "")
+        if endpoint := self._endpoints.get(path):
+            await endpoint(scope, receive, send)
+        elif INFER_PATH.fullmatch(path):
+            await self._infer(scope, receive, send)
         else:
             await super().__call__(scope, receive, send)
 
-    def warm_up(self) -> None:
-        self._predictor.warm_up()
-        self._predict.ready = True
-
     def openapi(self) -> dict[str, Any]:
-        is_new = self.openapi_schema is None
-        document = super().openapi()
-        if is_new:
-            openapi.complete(document)
-        return document
+        if self.openapi_schema is None:
+            openapi.complete(super().openapi(), self._cold, has_key=self._key is not None)
+        return self.openapi_schema or {}
 
-    def _add_cold_routes(self) -> None:
-        alive = {200: openapi.response(openapi.Status, "The process answers.")}
-        ready = {
-            200: openapi.response(openapi.Status, "The model is loaded and warm."),
-            503: openapi.response(Error, CODES["not_ready"][1]),
-        }
-        routes: list[tuple[str, Any, Any]] = [
-            ("/models", self._models, {200: openapi.response(openapi.Models, "What is served.")}),
-            ("/livez", self._livez, alive),
-            ("/readyz", self._readyz, ready),
-            ("/metrics", self._scrape, {200: {"content": {"text/plain": {}}}}),
-        ]
-        for path, handler, responses in routes:
-            name = path.lstrip("/")
-            self.get(
-                path, name=name, operation_id=name, responses=responses, response_class=Response
-            )(handler)
-            self.head(path, include_in_schema=False)(handler)
+    def _add_cold_route(self, route: ColdRoute) -> None:
+        async def answer(request: Request) -> Response:
+            try:
+                if self._key is not None and not route.is_open:
+                    self._key.check(dict(request.scope["headers"]))
+                reply = await route.handler(request)
+            except RefusalError as refusal:
+                return _refuse(refusal)
+            return reply if isinstance(reply, Response) else _json(reply)
 
-    async def _models(self) -> Response:
-        info = msgspec.structs.asdict(self._predictor.model.info)
-        return _json(openapi.Models([openapi.ServedModel(**info, name=self._name)]))
+        self.add_route(route.path, answer, ["GET"], include_in_schema=False)
 
-    async def _livez(self) -> Response:
-        return _json(openapi.Status("alive"))
+    async def _no_route(self, request: Request, error: Exception) -> Response:
+        refusal = RefusalError("not_found", "there is no such route; /docs lists them")
+        return self._refuse_route(request, refusal)
 
-    async def _readyz(self) -> Response:
-        return _json(openapi.Status("ready")) if self._predict.ready else _refuse(not_ready())
+    async def _wrong_method(self, request: Request, error: Exception) -> Response:
+        refusal = RefusalError("method_not_allowed", "this route takes GET", {"allow": "GET, HEAD"})
+        return self._refuse_route(request, refusal)
 
-    async def _scrape(self) -> Response:
-        return Response(generate_latest(self._metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    def _refuse_route(self, request: Request, refusal: RefusalError) -> Response:
+        """Without the key, a client is told only that."""
+        try:
+            if self._key is not None:
+                self._key.check(dict(request.scope["headers"]))
+        except RefusalError as unauthorized:
+            return _refuse(unauthorized)
+        return _refuse(refusal)
 
 
 def _json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -88,13 +98,3 @@ def _json(body: object, status: int = 200, headers: dict[str, str] | None = None
 
 def _refuse(refusal: RefusalError) -> Response:
     return _json(refusal.body, refusal.status, refusal.headers)
-
-
-async def _no_route(request: Request, error: Exception) -> Response:
-    return _refuse(RefusalError("not_found", "there is no such route; /docs lists them"))
-
-
-async def _wrong_method(request: Request, error: Exception) -> Response:
-    return _refuse(
-        RefusalError("method_not_allowed", "this route takes GET", {"allow": "GET, HEAD"})
-    )

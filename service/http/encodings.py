@@ -11,38 +11,42 @@ import msgpack
 import msgspec
 
 from model_store.errors import OptionError
-from model_store.options import parse_options
-from service.http.errors import RefusalError
-from service.http.messages import PredictRequest, check_row_fields
+from service.http.errors import RefusalError, batch_too_large
+
+Body = bytes | bytearray
 
 
 class Encoding(NamedTuple):
     name: str
     media_type: bytes
-    decode: Callable[[bytes], Any]
+    decode: Callable[[Body, int], Any]  # given the most arrays and objects to allow
     encode: Callable[[Any], bytes]
 
 
 # Decoding holds the GIL, and a body of nothing but empty lists would hold it for a second.
-_MOST_CONTAINERS = 1000
-_TOO_MANY = f"it has over {_MOST_CONTAINERS} arrays and objects"
+_MOST_CONTAINERS, _CONTAINERS_A_ROW = 1000, 8
 _JSON_STRING = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?')
 
 
-def _decode_json(body: bytes) -> Any:
-    if body.count(b"[") + body.count(b"{") > _MOST_CONTAINERS:
+class _TooManyError(ValueError):
+    def __init__(self, most: int) -> None:
+        super().__init__(f"it has over {most:,} arrays and objects")
+
+
+def _decode_json(body: Body, most: int) -> Any:
+    if body.count(b"[") + body.count(b"{") > most:
         structure = _JSON_STRING.sub(b"", body)
-        if structure.count(b"[") + structure.count(b"{") > _MOST_CONTAINERS:
-            raise ValueError(_TOO_MANY)
+        if structure.count(b"[") + structure.count(b"{") > most:
+            raise _TooManyError(most)
     return json.loads(body)
 
 
-def _decode_msgpack(body: bytes) -> Any:
+def _decode_msgpack(body: Body, most: int) -> Any:
     turns = itertools.count(1)
 
     def counted(container: Any) -> Any:
-        if next(turns) > _MOST_CONTAINERS:
-            raise ValueError(_TOO_MANY)
+        if next(turns) > most:
+            raise _TooManyError(most)
         return container
 
     return msgpack.unpackb(body, list_hook=counted, object_hook=counted)
@@ -80,19 +84,18 @@ def _quality(parameters: list[bytes]) -> float:
         return 1.0
 
 
-def decode_request(body: bytes, encoding: Encoding) -> PredictRequest:
+def decode_object(
+    body: Body, encoding: Encoding, example: str, max_batch: int | None = None
+) -> dict[str, Any]:
+    """With `max_batch`, the body may have the arrays and objects of that many rows."""
+    most = _MOST_CONTAINERS + _CONTAINERS_A_ROW * (max_batch or 0)
     try:
-        fields = encoding.decode(body)
+        fields = encoding.decode(body, most)
     except (ValueError, RecursionError) as error:
+        if max_batch and isinstance(error, _TooManyError):
+            raise batch_too_large(max_batch) from None
         problem = f"the body is not valid {encoding.name}: {str(error) or 'bad structure'}"
         raise RefusalError("malformed_body", problem[:200]) from None
     if not isinstance(fields, dict):
-        raise OptionError('the body must be an object, such as {"text": "cordless drill"}')
-    request = parse_options(fields, PredictRequest)
-    check_row_fields(request)
-    if request.id is not None and not request.id.isascii():
-        try:
-            request.id.encode()
-        except UnicodeError:
-            raise OptionError("`id` is not valid Unicode") from None
-    return request
+        raise OptionError(f"the body must be an object, such as {example}")
+    return fields

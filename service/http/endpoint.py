@@ -1,102 +1,117 @@
-"""`POST /predict`, as a plain ASGI callable: a framework's route costs more than the search."""
+"""The routes that search, as plain ASGI callables: a framework's route costs more than a search."""
 
-import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, NamedTuple
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from model_store.errors import ParabelError
+from service.http.auth import Key
 from service.http.batcher import Batcher
-from service.http.encodings import Encoding, decode_request, negotiate
-from service.http.errors import RefusalError, not_ready
-from service.http.messages import PredictRequest, make_reply, request_row
-from service.http.metrics import Metrics
-from service.predictor import Answer, Predictor
+from service.http.bodies import BodyReader
+from service.http.encodings import Body, negotiate
+from service.http.errors import RefusalError
+from service.http.messages import PredictRequest
+from service.http.metrics.meters import Effort, Meters
+from service.http.models import Models, Served
+from service.http.pool import Pool
+from service.http.protocol import WHOLE_BODY
+from service.http.routes.route import Call, Exchange, Route
+from service.http.searching import search_all
+from service.logs import log_exception
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
 # Past either size it could hold the loop for a millisecond, and goes to the pool.
 _INLINE_BYTES = 8192
 _INLINE_COLUMNS = 12_000
-_POOL_THREADS = 2
-
-Result = TypeVar("Result")
 
 
-class PredictEndpoint:
-    def __init__(self, name: str, predictor: Predictor, metrics: Metrics, max_body: int) -> None:
-        self.ready = False
-        self._name, self._predictor, self._metrics = name, predictor, metrics
-        self._max_body, self._batcher = max_body, Batcher(predictor)
-        self._pool = ThreadPoolExecutor(_POOL_THREADS, "predict")
+class Shared(NamedTuple):
+    """What all the endpoints of a worker use."""
+
+    models: Models
+    meters: Meters
+    key: Key | None
+    bodies: BodyReader
+    batcher: Batcher
+    pool: Pool
+
+
+class Endpoint:
+    def __init__(self, route: Route[Any], shared: Shared, max_body: int) -> None:
+        self._route, self._max_body = route, max_body
+        self._models, meters, self._key, self._bodies, self._batcher, self._pool = shared
+        self._meters = meters.of_route(route.name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
         given = dict(scope["headers"])
-        encoding, reply_encoding = negotiate(
-            given.get(b"content-type", b""), given.get(b"accept", b"")
-        )
-        headers = [(b"content-type", reply_encoding.media_type)]
+        encodings = negotiate(given.get(b"content-type", b""), given.get(b"accept", b""))
+        exchange = Exchange(scope["path"], given, *encodings)
         try:
+            if self._key is not None:
+                self._key.check(given)
             if scope["method"] != "POST":
-                raise RefusalError("method_not_allowed", "/predict takes POST", {"allow": "POST"})
-            body = await self._read(receive, int(given.get(b"content-length", 0)))
-            status, reply = 200, await self._respond(body, encoding, reply_encoding)
-        except RefusalError as refusal:
-            status, reply = refusal.status, reply_encoding.encode(refusal.body)
-            headers += [(name.encode(), value.encode()) for name, value in refusal.headers.items()]
+                raise RefusalError("method_not_allowed", "this route takes POST", {"allow": "POST"})
+            body = scope.get(WHOLE_BODY)
+            if body is None or len(body) > self._max_body:
+                body = await self._bodies.read(receive, int(given.get(b"content-length", 0)))
+            status, reply = 200, await self._respond(body, exchange)
         except ClientDisconnect:
             return
+        except Exception as error:
+            refusal = _as_refusal(error)
+            status, reply = refusal.status, exchange.refuse(refusal)
+            if refusal.body.code == "overloaded":
+                self._meters[exchange.model].shed()
+            del refusal  # its traceback holds this frame, and so the body and the model
         seconds = time.perf_counter() - started
-        headers.append((b"content-length", b"%d" % len(reply)))
-        headers.append((b"server-timing", b"total;dur=%.3f" % (1000 * seconds)))
+        self._meters[exchange.model].answered(status, seconds)
+        headers = [
+            *(exchange.reply_headers or [(b"content-type", exchange.reply_encoding.media_type)]),
+            (b"content-length", b"%d" % len(reply)),
+            (b"server-timing", b"total;dur=%.3f" % (1000 * seconds)),
+        ]
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": reply})
-        self._metrics.requests(status).inc()
-        self._metrics.request_seconds.observe(seconds)
 
-    async def _read(self, receive: Receive, declared: int) -> bytes:
-        """Bytes are counted as they arrive, since a chunked body declares no length."""
-        body = bytearray()
-        while max(declared, len(body)) <= self._max_body:
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                raise ClientDisconnect
-            body += message["body"]
-            if not message["more_body"] and len(body) <= self._max_body:
-                return bytes(body)
-        raise RefusalError("body_too_large", f"the body is over {self._max_body:,} bytes")
+    async def _respond(self, body: Body, exchange: Exchange) -> bytes:
+        call = None
+        if len(body) <= _INLINE_BYTES:
+            call = self._route.read(body, exchange)
+            served = self._find(call, exchange)
+            if len(call.requests) == 1:
+                request = call.requests[0]
+                if (
+                    isinstance(request, PredictRequest)
+                    and served.predictor.count_columns(request) <= _INLINE_COLUMNS
+                ):
+                    outcome = await self._batcher.search(served, request)
+                    return self._route.write(call, served, [outcome], exchange)
+        async with self._pool.turn():
+            if call is None:
+                call = await self._pool.run(self._route.read, body, exchange)
+            served = self._find(call, exchange)
+            reply, effort = await self._pool.run(self._search_and_write, call, served, exchange)
+        served.meter.searched(effort)
+        return reply
 
-    async def _respond(self, body: bytes, encoding: Encoding, reply_encoding: Encoding) -> bytes:
-        if not self.ready:
-            raise not_ready()
-        try:
-            is_small = len(body) <= _INLINE_BYTES
-            if is_small:
-                request = decode_request(body, encoding)
-            else:
-                request = await self._in_pool(decode_request, body, encoding)
-            if not is_small or self._predictor.count_columns(request) > _INLINE_COLUMNS:
-                answer = await self._in_pool(self._search, request)
-            elif request.text is None:
-                answer = self._search(request)
-            else:
-                answer = await self._batcher.search(request.text, request)
-            return self._reply(request, answer, reply_encoding)
-        except ParabelError as error:
-            raise RefusalError("invalid_request", str(error)) from None
+    def _find(self, call: Call, exchange: Exchange) -> Served:
+        exchange.model = self._models.names[0] if call.model is None else call.model
+        return self._models.find(exchange.model, call.model_id)
 
-    def _in_pool(self, work: Callable[..., Result], *arguments: object) -> Awaitable[Result]:
-        return asyncio.get_running_loop().run_in_executor(self._pool, work, *arguments)
+    def _search_and_write(
+        self, call: Call, served: Served, exchange: Exchange
+    ) -> tuple[bytes, Effort]:
+        outcomes, effort = search_all(served.predictor, call.requests)
+        return self._route.write(call, served, outcomes, exchange), effort
 
-    def _search(self, request: PredictRequest) -> Answer:
-        return self._predictor.predict(request_row(request, self._predictor), request)
 
-    def _reply(self, request: PredictRequest, answer: Answer, encoding: Encoding) -> bytes:
-        if answer.reason:
-            self._metrics.empty_answers[answer.reason].inc()
-        model_id = self._predictor.model.info.model_id
-        return encoding.encode(make_reply(self._name, model_id, answer, request.id))
+def _as_refusal(error: Exception) -> RefusalError:
+    if isinstance(error, RefusalError):
+        return error
+    if isinstance(error, ParabelError):
+        return RefusalError("invalid_request", str(error))
+    log_exception("request_failed", "A request failed")
+    return RefusalError("internal_error", "the server failed; its log says where")

@@ -6,12 +6,25 @@ from msgspec import Meta, Struct
 
 # Each code's status, and its meaning in OpenAPI.
 CODES = {
+    "malformed_request": (400, "It is not HTTP/1.1, or its head is too long."),
     "malformed_body": (400, "The body is not JSON or msgpack."),
+    "unauthorized": (401, "The server has a key, and the request lacks it."),
     "not_found": (404, "There is no such route."),
+    "unknown_model": (404, "No such model is served."),
     "method_not_allowed": (405, "The route takes another method."),
+    "body_timeout": (408, "The body did not arrive in time."),
     "body_too_large": (413, "The body is past the server's limit."),
+    "batch_too_large": (413, "It has more rows than the server's limit."),
     "invalid_request": (422, "A field is missing, unknown, of the wrong type or out of range."),
-    "not_ready": (503, "The model is still warming up. Try again after `Retry-After` seconds."),
+    "internal_error": (500, "A fault in Parabel, which its log locates."),
+    "not_ready": (503, "It is starting or stopping. Try again after `Retry-After` seconds."),
+    "overloaded": (503, "It has too much to do. Try again after `Retry-After` seconds."),
+}
+
+_HEADERS = {
+    401: {"www-authenticate": "Bearer"},
+    408: {"connection": "close"},
+    503: {"retry-after": "1"},
 }
 
 
@@ -27,8 +40,16 @@ class RefusalError(Exception):
         super().__init__(message)
         self.status = CODES[code][0]
         self.body = Error(message, code)
-        self.headers = headers or {}
+        self.headers = headers or _HEADERS.get(self.status, {})
 
 
-def not_ready() -> RefusalError:
-    return RefusalError("not_ready", "the model is warming up", {"retry-after": "1"})
+def invalid(problem: object) -> Error:
+    return Error(str(problem), "invalid_request")
+
+
+def overloaded() -> RefusalError:
+    return RefusalError("overloaded", "the server is overloaded")
+
+
+def batch_too_large(max_batch: int) -> RefusalError:
+    return RefusalError("batch_too_large", f"a request may hold at most {max_batch:,} rows")

@@ -1,18 +1,21 @@
-"""The request and reply of `/predict`, and how one becomes the other."""
+"""The request and reply of `/predict`."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from model_store.errors import OptionError
-from model_store.rows import MAX_WIDTH, Rows
+from model_store.options import parse_options
+from model_store.rows import MAX_WIDTH
+from service.answers import Answer, Reason
 from service.options import SearchOptions
-from service.predictor import Answer, Predictor, Reason
 
-DEFAULT_NAME = "default"
+ModelName = Annotated[str | None, Meta(description="Which served model; the first by default.")]
+RequestId = Annotated[str | None, Meta(description="Any string; it comes back in the reply.")]
 
 
-class PredictRequest(SearchOptions, frozen=True, kw_only=True):
+class PredictRequest(SearchOptions, frozen=True, kw_only=True, gc=False):
     """Give exactly one of `text`, `indices` with `values`, and `vector`. A `null` is absent."""
 
     text: Annotated[str | None, Meta(description="The row, for a model trained on text.")] = None
@@ -24,7 +27,8 @@ class PredictRequest(SearchOptions, frozen=True, kw_only=True):
     vector: Annotated[
         list[float] | None, Meta(description="A dense row, of exactly the model's width.")
     ] = None
-    id: Annotated[str | None, Meta(description="Any string; it comes back in the reply.")] = None
+    id: RequestId = None
+    model: ModelName = None
 
 
 class Prediction(Struct, gc=False):
@@ -32,14 +36,25 @@ class Prediction(Struct, gc=False):
     score: Annotated[float, Meta(ge=0, le=1)]
 
 
+Predictions = Annotated[
+    list[Prediction], Meta(description="Highest score first; ties by label number.")
+]
+WhyEmpty = Annotated[Reason | None, Meta(description="Why there are no predictions.")]
+
+
 class PredictReply(Struct, omit_defaults=True):
     model: str
     model_id: str
-    predictions: Annotated[
-        list[Prediction], Meta(description="Highest score first; ties by label number.")
-    ]
-    reason: Annotated[Reason | None, Meta(description="Why there are no predictions.")] = None
-    id: Annotated[str | None, Meta(description="The request's, if it had one.")] = None
+    predictions: Predictions
+    reason: WhyEmpty = None
+    id: RequestId = None
+
+
+def parse_request(fields: Mapping[str, Any]) -> PredictRequest:
+    request = parse_options(fields, PredictRequest)
+    check_row_fields(request)
+    check_id(request.id)
+    return request
 
 
 def check_row_fields(request: PredictRequest) -> None:
@@ -50,14 +65,18 @@ def check_row_fields(request: PredictRequest) -> None:
         raise OptionError("`indices` and `values` must be given together")
 
 
-def request_row(request: PredictRequest, predictor: Predictor) -> Rows:
-    if request.text is not None:
-        return predictor.text(request.text)
-    if request.vector is not None:
-        return predictor.dense(request.vector)
-    return predictor.sparse(request.indices, request.values)
+def check_id(id: str | None) -> None:
+    """JSON can spell half of a surrogate pair, which no reply could hold."""
+    try:
+        if id is not None:
+            id.encode()
+    except UnicodeError:
+        raise OptionError("`id` is not valid Unicode") from None
+
+
+def predictions_of(answer: Answer) -> list[Prediction]:
+    return list(map(Prediction, answer.labels, answer.scores))
 
 
 def make_reply(name: str, model_id: str, answer: Answer, id: str | None = None) -> PredictReply:
-    predictions = list(map(Prediction, answer.labels, answer.scores))
-    return PredictReply(name, model_id, predictions, answer.reason, id)
+    return PredictReply(name, model_id, predictions_of(answer), answer.reason, id)

@@ -4,8 +4,33 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+DEFAULT_NAME = "default"
+
+_DAY = 86_400
+
 
 class ServerOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     host: Annotated[str, Meta(min_length=1, description="The address to listen on.")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535, description="The port; 0 takes a free one.")] = 8000
+    workers: Annotated[
+        int, Meta(ge=1, le=256, description="Processes that answer. They share each model.")
+    ] = 1
+    # Longer than a load balancer idles, or it would reuse connections that we have just closed.
+    keep_alive: Annotated[
+        float, Meta(gt=0, le=_DAY, description="Seconds that an idle connection stays open.")
+    ] = 120
+    drain_seconds: Annotated[
+        float,
+        Meta(ge=0, le=_DAY, description="How long it still answers, not ready, after SIGTERM."),
+    ] = 5
     max_body: Annotated[int, Meta(ge=1, description="The largest request, in bytes.")] = 4 * 2**20
+    max_batch: Annotated[int, Meta(ge=1, description="The most rows in one request.")] = 256
+    read_timeout: Annotated[
+        float, Meta(gt=0, le=_DAY, description="Seconds for a request's head, or body, to arrive.")
+    ] = 10
+    max_queue: Annotated[
+        int, Meta(ge=0, description="Big requests that may wait in a worker; more get 503.")
+    ] = 64
+    max_wait: Annotated[
+        float, Meta(gt=0, le=_DAY, description="Seconds that one may wait, before it gets 503.")
+    ] = 1

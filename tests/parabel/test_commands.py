@@ -47,6 +47,11 @@ def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
         ("serve " + "x" * 300, "too long"),
         ("inspect a.jsonl", "a.jsonl: not a Parabel model"),
         ("serve a.jsonl --port 0", "a.jsonl: not a Parabel model"),
+        ("serve . --port 0", "nor a store that holds a model"),
+        ("serve", "PARABEL_MODEL"),
+        ("publish a.jsonl store", "a.jsonl: not a Parabel model"),
+        ("publish a.jsonl store --max-drop 1", "--check"),
+        ("rollback a.jsonl", "a.jsonl: not a store"),
     ],
 )
 def test_mistake_is_one_line_and_status_2(tmp_path, arguments, words):
@@ -98,3 +103,9 @@ def test_demo_serves_the_request_that_it_prints():
         assert all(words in output for words in ("synthetic", "PSnDCG", "µs"))
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(20) == 0
+
+
+def test_demo_fills_only_an_empty_store(store, text_model, tmp_path):
+    assert text_model.model_id in run_parabel("demo", "--publish", store).stdout
+    assert run_parabel("demo", "--publish", tmp_path / "new").returncode == 0
+    assert "drill" in parabel.load(tmp_path / "new").predict("cordless drill")[0].label

@@ -1,21 +1,42 @@
 import asyncio
+from unittest.mock import Mock
+
+import pytest
 
 from model_store.model_file import open_model
 from service.http.batcher import Batcher
+from service.http.messages import PredictRequest
+from service.http.models import Served
 from service.options import SearchOptions
 from service.predictor import Predictor
 
 
-def test_cancelled_or_failed_search_leaves_no_other_waiting(text_file):
-    predictor, options = Predictor(open_model(text_file)), SearchOptions()
+@pytest.fixture
+def served(text_file):
+    return Served("a", "", Predictor(open_model(text_file)), Mock())
 
+
+def search_together(batcher, searches, cancelled=()):
     async def search():
-        batcher = Batcher(predictor)
-        batcher.search("sofa", options).cancel()
-        searches = [batcher.search(None, SearchOptions(k=1))]
-        searches += [batcher.search(text, options) for text in ("drill", "zzz")]
-        return await asyncio.wait_for(asyncio.gather(*searches, return_exceptions=True), 60)
+        for served, text in cancelled:
+            batcher.search(served, PredictRequest(text=text)).cancel()
+        futures = [batcher.search(served, PredictRequest(text=text)) for served, text in searches]
+        return await asyncio.wait_for(asyncio.gather(*futures, return_exceptions=True), 60)
 
-    failed, *answers = asyncio.run(search())
+    return asyncio.run(search())
+
+
+def test_cancelled_or_failed_search_leaves_no_other_waiting(served):
+    broken, predictor = Served("b", "", None, Mock()), served.predictor
+    searches = [(broken, "sofa"), (served, "drill"), (served, "zzz")]
+    failed, *answers = search_together(Batcher(60), searches, [(served, "sofa"), (broken, "sofa")])
     assert isinstance(failed, AttributeError)
-    assert answers == [predictor.predict(predictor.text(t), options) for t in ("drill", "zzz")]
+    assert answers == [
+        predictor.predict(predictor.text(t), SearchOptions()) for t in ("drill", "zzz")
+    ]
+
+
+def test_what_is_left_of_a_long_turn_is_shed(served):
+    outcomes = search_together(Batcher(most_lag=0), [(served, "drill")] * 40)
+    assert all(answer.labels for answer in outcomes[:32])
+    assert [refusal.body.code for refusal in outcomes[32:]] == ["overloaded"] * 8

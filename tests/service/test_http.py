@@ -1,8 +1,6 @@
 import contextlib
-import http.client
 import json
 import shutil
-import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,20 +8,10 @@ import msgpack
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from prometheus_client.parser import text_string_to_metric_families
 
-from tests.servers import running_server
+from tests.servers import as_json, assert_error, running_server
 
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
-
-
-def as_json(predictions):
-    return [prediction._asdict() for prediction in predictions]
-
-
-def assert_error(reply, status, code, words=""):
-    assert (reply.status, set(reply.body), reply.body["code"]) == (status, {"error", "code"}, code)
-    assert words in reply.body["error"]
 
 
 def test_reply_is_what_python_gives(text_server, text_model):
@@ -53,14 +41,10 @@ def test_requests_that_arrive_together_each_get_their_own_answer(text_server, te
     ]
     with contextlib.ExitStack() as stack:
         connections = []
-        text_server.process.send_signal(signal.SIGSTOP)  # so that all are there when it next looks
-        try:
+        with text_server.frozen():
             for fields in requests:
-                connection = http.client.HTTPConnection("127.0.0.1", text_server.port, timeout=60)
-                connections.append(stack.enter_context(contextlib.closing(connection)))
-                connection.request("POST", "/predict", json.dumps(fields))
-        finally:
-            text_server.process.send_signal(signal.SIGCONT)
+                connections.append(stack.enter_context(text_server.connect()))
+                connections[-1].request("POST", "/predict", json.dumps(fields))
         for fields, connection in zip(requests, connections, strict=True):
             expected = text_model.predict(fields.pop("text"), **fields)
             assert json.load(connection.getresponse())["predictions"] == as_json(expected)
@@ -74,7 +58,7 @@ def test_sparse_and_dense_rows_agree(vector_server, vector_model):
 
 
 def test_null_counts_as_absent(text_server):
-    nulls = dict.fromkeys(["k", "beam", "min_score", "id", "indices", "values", "vector"])
+    nulls = dict.fromkeys(["k", "beam", "min_score", "id", "indices", "values", "vector", "model"])
     assert text_server.predict(text="drill", **nulls).body == text_server.predict(text="drill").body
 
 
@@ -208,19 +192,18 @@ def test_brackets_in_text_are_text(text_server):
 
 def test_offer_of_http2_is_declined_and_the_body_is_kept(text_server):
     offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
-    connection = http.client.HTTPConnection("127.0.0.1", text_server.port, timeout=60)
-    with contextlib.closing(connection):
+    with text_server.connect() as connection:
         for body in (b'{"text": "drill"}', iter([b'{"text": ', b'"drill"}'])):
             connection.request("POST", "/predict", body, offer)
             assert json.load(connection.getresponse()) == text_server.predict(text="drill").body
-    assert text_server.request("CONNECT", "/predict").status == 400
+    assert_error(text_server.request("CONNECT", "/predict"), 400, "malformed_request")
 
 
 def test_client_that_leaves_mid_body_does_no_harm(text_server):
     with socket.create_connection(("127.0.0.1", text_server.port)) as client:
         client.sendall(b"POST /predict HTTP/1.1\r\nHost: a\r\nContent-Length: 99\r\n\r\n{")
     assert text_server.predict(text="drill").status == 200
-    assert "Traceback" not in text_server.log.read_text()
+    assert "traceback" not in text_server.log.read_text().lower()
 
 
 def test_unknown_routes_and_methods_get_error_objects(text_server):
@@ -237,28 +220,14 @@ def test_probes_and_models_answer(text_server, text_model):
     assert text_server.get("/models").body == {"models": [text_model.info | {"name": "default"}]}
 
 
-def test_metrics_count_requests_and_empty_answers(text_server):
-    def scrape():
-        families = text_string_to_metric_families(text_server.get("/metrics").raw.decode())
-        return {
-            (s.name, *s.labels.values()): s.value for family in families for s in family.samples
-        }
-
-    before = scrape()
-    for fields in ({"text": "drill"}, {"text": "zzz"}, {"k": 0}):
-        text_server.predict(**fields)
-    after = scrape()
-    grown = {key: value - before.get(key, 0) for key, value in after.items()}
-    assert grown["parabel_requests_total", "default", "/predict", "200"] == 2
-    assert grown["parabel_requests_total", "default", "/predict", "422"] == 1
-    assert grown["parabel_empty_answers_total", "default", "no_known_features"] == 1
-    assert grown["parabel_request_seconds_count", "default", "/predict"] == 3
-    assert all(key[0].startswith("parabel_") and "default" in key for key in after)
-
-
 def test_openapi_describes_every_route_and_option(text_server):
     reply = text_server.get("/openapi.json")
-    assert set(reply.body["paths"]) == {"/predict", "/models", "/livez", "/readyz", "/metrics"}
+    models = ["/v2/models/{name}", "/v2/models/{name}/versions/{version}"]
+    assert set(reply.body["paths"]) == {
+        "/predict", "/predict/batch", "/models", "/livez", "/readyz", "/metrics",
+        "/v2", "/v2/health/live", "/v2/health/ready",
+        *(model + end for model in models for end in ("", "/ready", "/infer")),
+    }  # fmt: skip
     schemas = reply.body["components"]["schemas"]
     k = schemas["PredictRequest"]["properties"]["k"]
     assert (k["minimum"], k["maximum"], k["default"], k["type"]) == (

@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from tests.servers import PARABEL, Server, run_parabel
+from loadtests.servers import PARABEL
+from tests.servers import Server, run_parabel
 
 
 def poll(server, path):

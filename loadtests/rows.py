@@ -1,0 +1,24 @@
+"""The rows of a data file, as requests."""
+
+from pathlib import Path
+from typing import Any
+
+from model_store.strings import Strings
+from trainer.catalogue import make_pages
+from trainer.readers.files import read_file
+from trainer.readers.options import ReadOptions
+
+_MOST_ROWS = 10_000
+
+
+def read_requests(path: Path | None) -> list[dict[str, Any]]:
+    """The first rows, with text as the reader folds it. Without a file, synthetic pages."""
+    if path is None:
+        return [{"text": text} for text, _ in make_pages(_MOST_ROWS, seed=1)]
+    rows = read_file(path, ReadOptions()).rows
+    offsets = (rows if isinstance(rows, Strings) else rows.rows).offsets[: _MOST_ROWS + 1]
+    spans = map(slice, offsets[:-1], offsets[1:])
+    if isinstance(rows, Strings):
+        return [{"text": rows.data[span].tobytes().decode()} for span in spans]
+    _, indices, values = rows.rows
+    return [{"indices": indices[span].tolist(), "values": values[span].tolist()} for span in spans]

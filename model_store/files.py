@@ -1,0 +1,50 @@
+"""Opening a model's file, before anything in it is read."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from model_store.errors import ModelError
+
+
+def is_store(path: Path) -> bool:
+    """Any folder is taken for one. A path that cannot be looked at fails when it is opened."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+@contextlib.contextmanager
+def naming_model(path: Path) -> Iterator[None]:
+    """Make every failure a `ModelError` that starts with the path."""
+    try:
+        yield
+    except OSError as error:
+        raise ModelError(f"{path}: cannot open the model: {error.strerror}") from None
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+
+
+def open_file(path: Path) -> BinaryIO:
+    """A folder is refused, and so is a pipe, which would block."""
+    if path.exists() and not path.is_file():
+        raise ModelError("not a file; name the model file that `parabel train` wrote")
+    return path.open("rb")
+
+
+def nameless_copy(file: BinaryIO) -> BinaryIO:
+    """A copy that nobody can write over, and that goes with its last descriptor or mapping."""
+    with contextlib.ExitStack() as on_failure:
+        try:
+            copy = on_failure.enter_context(tempfile.TemporaryFile(buffering=0))
+            with open(copy.fileno(), "wb", closefd=False) as writer:
+                shutil.copyfileobj(file, writer)
+        except OSError as error:
+            raise ModelError(
+                f"cannot copy it to a temporary folder: {error.strerror}; point TMPDIR at one "
+                "that is writable and has room"
+            ) from None
+        on_failure.pop_all()
+    return copy

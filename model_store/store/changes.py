@@ -1,0 +1,166 @@
+"""Changing a store. A model is synced before the ledger names it, and removed only after the ledger
+has dropped it. So a writer that stops at any point leaves the store whole.
+"""
+
+import contextlib
+import fcntl
+import itertools
+import shutil
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from model_store.atomic import atomic_write, remove_leftovers
+from model_store.errors import ModelError, StoreError
+from model_store.files import naming_model
+from model_store.model_file import ModelFile, open_model
+from model_store.store.ledger import (
+    LEDGER_NAME,
+    MODELS_NAME,
+    STORE_VERSION,
+    Ledger,
+    Version,
+    find_ledger,
+    model_path,
+    open_version,
+    read_ledger,
+)
+
+_LOCK_NAME = "store.lock"
+_SHORTEST_PREFIX = 4
+
+
+def publish(
+    source: Path,
+    store: Path,
+    *,
+    note: str | None = None,
+    keep: int | None = None,
+    approve: Callable[[Ledger | None, ModelFile], None] = lambda *_: None,
+    on_wait: Callable[[], None] = lambda: None,
+) -> tuple[Ledger | None, Ledger]:
+    """Make a model current, and give the ledgers of before and after.
+
+    `approve` raises to turn the model down. No other writer runs between it and the change.
+    """
+    info = open_model(source).info
+    find_ledger(store)  # so that nothing is made in what cannot be a store
+    with _writing(store, on_wait):
+        before = find_ledger(store)
+        target = model_path(store, info.model_id)
+        is_new_file = not target.exists()
+        try:
+            _copy_in(source, target, lambda model: approve(before, model))
+            note = (note or "").encode(errors="replace").decode()  # a shell may pass any bytes
+            version = Version(info.model_id, datetime.now(UTC), info.n_bytes, note)
+            after = _keeping(_with_version(before, version), keep)
+            _write_ledger(store, after)
+        except BaseException:
+            if is_new_file and find_ledger(store) == before:
+                target.unlink(missing_ok=True)
+            raise
+        if keep is not None:
+            _remove_unlisted(store, after)
+    return before, after
+
+
+def rollback(
+    store: Path, to: str | None = None, on_wait: Callable[[], None] = lambda: None
+) -> tuple[Ledger, Ledger]:
+    """Undo the last move of the pointer, or move it to the model whose id starts with `to`."""
+    read_ledger(store)
+    with _writing(store, on_wait):
+        before = read_ledger(store)
+        if to is not None:
+            current = _resolve(store, before, to)
+            earlier = _earlier([*before.earlier, before.current], current)
+        elif before.earlier:
+            *earlier, current = before.earlier
+        else:
+            raise StoreError(
+                f"{store}: no earlier model is left to go back to; `parabel inspect` lists the "
+                "versions that --to can name"
+            )
+        open_version(store, current)
+        after = Ledger(STORE_VERSION, current, earlier, before.versions)
+        _write_ledger(store, after)
+    return before, after
+
+
+@contextlib.contextmanager
+def _writing(store: Path, on_wait: Callable[[], None]) -> Iterator[None]:
+    """Hold the writers' lock. The system drops it when its holder dies."""
+    try:
+        (store / MODELS_NAME).mkdir(parents=True, exist_ok=True)
+        with (store / _LOCK_NAME).open("ab") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                on_wait()
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            remove_leftovers(store / MODELS_NAME)
+            yield
+    except OSError as error:
+        raise StoreError(f"{store}: cannot write to the store: {error.strerror}") from None
+
+
+def _copy_in(source: Path, target: Path, approve: Callable[[ModelFile], None]) -> None:
+    """It is the copy that is checked and approved, since the source may be changing."""
+    with atomic_write(target) as file, source.open("rb") as original:
+        shutil.copyfileobj(original, file)
+        file.flush()
+        copy = Path(file.name)
+        copy.chmod(copy.stat().st_mode & 0o444)
+        with copy.open("rb") as written, naming_model(source):
+            model = ModelFile(written)
+            if model.info.model_id != target.stem:
+                raise ModelError("it changed while it was being copied; publish it again")
+        approve(model)
+
+
+def _with_version(ledger: Ledger | None, version: Version) -> Ledger:
+    if ledger is None:
+        return Ledger(STORE_VERSION, version.model_id, [], [version])
+    others = {old.model_id: old for old in ledger.versions}
+    if (same := others.pop(version.model_id, None)) and not version.note:
+        version = msgspec.structs.replace(version, note=same.note)
+    earlier = _earlier([*ledger.earlier, ledger.current], version.model_id)
+    return Ledger(STORE_VERSION, version.model_id, earlier, [*others.values(), version])
+
+
+def _keeping(ledger: Ledger, keep: int | None) -> Ledger:
+    """A model that was rolled back goes before those that a rollback would reach."""
+    newest_first = [version.model_id for version in reversed(ledger.versions)]
+    kept = list(dict.fromkeys([ledger.current, *reversed(ledger.earlier), *newest_first]))[:keep]
+    earlier = _earlier([model_id for model_id in ledger.earlier if model_id in kept], kept[0])
+    versions = [version for version in ledger.versions if version.model_id in kept]
+    return Ledger(STORE_VERSION, ledger.current, earlier, versions)
+
+
+def _earlier(history: list[str], current: str) -> list[str]:
+    """Without repeats that would make a rollback go nowhere."""
+    return [model_id for model_id, _ in itertools.groupby([*history, current])][:-1]
+
+
+def _resolve(store: Path, ledger: Ledger, prefix: str) -> str:
+    found = [v.model_id for v in ledger.versions if v.model_id.startswith(prefix.strip().lower())]
+    if len(found) != 1 or len(prefix.strip()) < _SHORTEST_PREFIX:
+        raise StoreError(
+            f"{store}: --to {prefix} does not name one of its models; `parabel inspect` lists them"
+        )
+    return found[0]
+
+
+def _write_ledger(store: Path, ledger: Ledger) -> None:
+    with atomic_write(store / LEDGER_NAME, scratch=store / MODELS_NAME) as file:
+        file.write(msgspec.json.format(msgspec.json.encode(ledger)) + b"\n")
+
+
+def _remove_unlisted(store: Path, ledger: Ledger) -> None:
+    """A server that has one of them mapped keeps it until it swaps."""
+    listed = {version.model_id for version in ledger.versions}
+    for path in (store / MODELS_NAME).glob("[0-9a-f]" * 16 + ".parabel"):
+        if path.stem not in listed:
+            path.unlink(missing_ok=True)

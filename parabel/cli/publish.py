@@ -1,0 +1,86 @@
+"""`parabel publish` and `parabel rollback`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from model_store.errors import OptionError
+from model_store.options import parse_options
+from parabel.cli.flags import flags, take
+from parabel.cli.output import print_table, printable
+from parabel.options import PublishOptions, Resources
+from trainer.readers.options import ReadOptions
+
+
+class TurnedDownError(click.ClickException):
+    exit_code = 3
+
+
+@click.command()
+@click.argument("model", type=Path)
+@click.argument("store", type=Path)
+@click.option("--check", type=Path, metavar="DATA", help="Measure the old and the new model first.")
+@flags(PublishOptions)
+@flags(Resources)
+@flags(ReadOptions)
+def publish(model: Path, store: Path, check: Path | None, **given: Any) -> None:
+    """Copy MODEL into STORE, and make it current.
+
+    STORE is a folder, and is made if it is not there. Servers of it swap within a second or two.
+    If --check turns the model down, nothing changes and the exit status is 3.
+    """
+    if check is None and given["max_drop"] is not None:
+        raise OptionError("--max-drop does nothing without --check DATA")
+    publish_model(model, store, check, given)
+
+
+def publish_model(model: Path, store: Path, check: Path | None, given: dict[str, Any]) -> None:
+    from model_store.model_file import ModelFile
+    from model_store.store import changes
+    from model_store.store.ledger import Ledger
+    from parabel.cli.progress import announce_compiling
+    from parabel.release_check import ReleaseCheck, input_change
+
+    options = parse_options(take(given, PublishOptions), PublishOptions)
+    announce_compiling()
+    judge = ReleaseCheck(check, take(given, ReadOptions), given.get("threads")) if check else None
+
+    def approve(ledger: Ledger | None, new: ModelFile) -> None:
+        if judge is not None:
+            comparison = judge.compare(store, ledger, new)
+            print_table(comparison.table())
+            if fault := comparison.fault(options.max_drop):
+                raise TurnedDownError(f"{model}: not published: {fault}")
+        elif ledger is not None and (change := input_change(store, ledger, new)):
+            click.echo(f"warning: {change}", err=True)
+
+    before, after = changes.publish(
+        model, store, note=options.note, keep=options.keep, approve=approve, on_wait=_say_waiting
+    )
+    _say_current(store, before.current if before else None, after.current)
+
+
+@click.command()
+@click.argument("store", type=Path)
+@click.option("--to", metavar="MODEL_ID", help="Any model in the store, or its id's first digits.")
+def rollback(store: Path, to: str | None) -> None:
+    """Go back to the model that was current in STORE before.
+
+    Each further rollback goes one more step back.
+    """
+    from model_store.store import changes
+    from parabel.cli.progress import announce_compiling
+
+    announce_compiling()
+    before, after = changes.rollback(store, to, _say_waiting)
+    _say_current(store, before.current, after.current)
+
+
+def _say_waiting() -> None:
+    click.echo("Waiting for another command that is changing the store.", err=True)
+
+
+def _say_current(store: Path, before: str | None, after: str) -> None:
+    change = "" if before is None else " still" if before == after else f", in place of {before}"
+    click.echo(f"{printable(str(store))}: model {after} is current{change}.")

@@ -1,0 +1,71 @@
+"""Whether a new model may take the place of a store's current one."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from model_store.errors import DataError, ModelError
+from model_store.model_file import ModelFile
+from model_store.store.ledger import Ledger, open_version
+from parabel.data import naming_file, read_data
+from parabel.evaluation import measure
+from parabel.model import Model
+from parabel.options import MetricOptions
+from service.options import SearchOptions
+from trainer.progress import silent
+
+_METRICS = ("P@1", "P@5")
+_ROUNDING = 1e-9
+
+
+class Comparison(NamedTuple):
+    old: dict[str, float] | None  # None in an empty store
+    new: dict[str, float]
+
+    def table(self) -> list[list[str]]:
+        models = {"current": self.old, "new": self.new}
+        rows = ([name, *(f"{of[m]:.2f}" for m in _METRICS)] for name, of in models.items() if of)
+        return [["", *_METRICS], *rows]
+
+    def fault(self, max_drop: float) -> str | None:
+        drops = {m: self.old[m] - self.new[m] for m in _METRICS} if self.old else {}
+        falls = [f"{m} falls by {d:.2f}" for m, d in drops.items() if d > max_drop + _ROUNDING]
+        return f"{' and '.join(falls)} points, past --max-drop {max_drop:g}" if falls else None
+
+
+class ReleaseCheck:
+    """The data is read once, and before the store is locked."""
+
+    def __init__(self, data: Path, reading: dict[str, Any], threads: int | None) -> None:
+        self._data, self._threads = data, threads
+        self._dataset = read_data(data, None, reading, silent)
+
+    def compare(self, store: Path, ledger: Ledger | None, new: ModelFile) -> Comparison:
+        try:
+            old = open_version(store, ledger.current) if ledger else None
+        except ModelError as error:
+            raise ModelError(f"{error}; or publish without --check") from None
+        with naming_file(self._data):
+            comparison = Comparison(self._measure(old) if old else None, self._measure(new))
+            if not any(metrics["P@5"] for metrics in comparison if metrics):
+                raise DataError(
+                    "no model gets any of its labels right, so it can check nothing; give data "
+                    "with the labels that the model was trained on"
+                )
+        return comparison
+
+    def _measure(self, file: ModelFile) -> dict[str, float]:
+        depths = MetricOptions(k=(1, 5))
+        return measure(Model(file), self._dataset, depths, SearchOptions(), self._threads)
+
+
+def input_change(store: Path, ledger: Ledger, new: ModelFile) -> str | None:
+    """Says so if the requests that suit the current model may not suit the new one."""
+    try:
+        before, after = _input(open_version(store, ledger.current)), _input(new)
+    except ModelError:  # a damaged model is one to replace
+        return None
+    return None if before == after else f"the current model takes {before}, but the new one {after}"
+
+
+def _input(model: ModelFile) -> str:
+    return "text" if model.info.input == "text" else f"vectors of width {model.info.n_features}"

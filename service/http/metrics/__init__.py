@@ -1,0 +1,1 @@
+"""What Prometheus scrapes. No label holds a client's text."""

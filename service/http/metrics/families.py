@@ -1,0 +1,60 @@
+"""The one definition of each number that a worker keeps. Each is kept for every model."""
+
+from typing import NamedTuple, get_args
+
+from service.answers import Reason
+from service.http.errors import CODES
+
+PREDICT, BATCH, INFER = ROUTES = "/predict", "/predict/batch", "/v2/infer"
+STATUSES = (200, *sorted({status for status, _ in CODES.values()}))
+
+NO_MODEL = "(none)"  # the `model` of a request that named none of those served
+
+SECONDS = (
+    25e-6, 5e-5, 1e-4, 1.5e-4, 2.5e-4, 5e-4, 7.5e-4, 1e-3, 2.5e-3, 5e-3, 0.01, 0.025, 0.05, 0.1,
+    0.25, 0.5, 1.0, 2.5,
+)  # fmt: skip
+SCORES = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+
+
+class Family(NamedTuple):
+    name: str
+    help: str
+    labels: tuple[tuple[str, tuple[object, ...]], ...] = ()  # with their values; `model` aside
+    buckets: tuple[float, ...] = ()
+
+    @property
+    def n_cells(self) -> int:
+        """A histogram has a count for each bucket, one for what is past them all, and the sum."""
+        return len(self.buckets) + 2 if self.buckets else 1
+
+
+REQUESTS = Family("requests", "Requests answered.", (("route", ROUTES), ("status", STATUSES)))
+REQUEST_SECONDS = Family(
+    "request_seconds", "From a request's head to its encoded reply, for status 200.",
+    (("route", ROUTES),), SECONDS,
+)  # fmt: skip
+SHED = Family("shed_requests", "Requests refused because of overload.")
+SEARCH_SECONDS = Family("search_seconds", "The time to search one row.", (), SECONDS)
+TOP_SCORE = Family("top_score", "A row's best score, before min_score.", (), SCORES)
+EMPTY_ANSWERS = Family(
+    "empty_answers", "Rows with no predictions.", (("reason", get_args(Reason)),)
+)
+WORDS = Family("words", "Words in the texts searched.")
+UNKNOWN_WORDS = Family("unknown_words", "Those that the model does not know.")
+RELOADS = Family("reloads", "Swaps to another model, one for each worker.")
+RELOAD_FAILURES = Family("reload_failures", "Changes to the store that a worker could not follow.")
+RESTARTS = Family("worker_restarts", "Workers that ended and were replaced.")
+
+# What a worker is serving. These are not summed, but turned into gauges.
+IS_SERVING = Family("workers", "Workers that have the model warm.")
+IS_STALE = Family("stale_workers", "Workers that cannot load the store's current model.")
+MODEL_ID = Family("model_info", "1 for each model id that some worker serves.")
+PUBLISHED_AT = Family("model_age_seconds", "Since the model was published, or its file written.")
+
+OF_REQUESTS = (REQUESTS, SHED)  # which also have the model `NO_MODEL`
+SUMMED = (
+    *OF_REQUESTS, REQUEST_SECONDS, SEARCH_SECONDS, TOP_SCORE, EMPTY_ANSWERS, WORDS, UNKNOWN_WORDS,
+    RELOADS, RELOAD_FAILURES, RESTARTS,
+)  # fmt: skip
+FAMILIES = (*SUMMED, IS_SERVING, IS_STALE, MODEL_ID, PUBLISHED_AT)

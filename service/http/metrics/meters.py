@@ -1,0 +1,112 @@
+"""One worker's writes to the table. Each cell is found once, and written by one thread."""
+
+import functools
+from bisect import bisect_left
+from typing import get_args
+
+from msgspec import Struct
+
+from service.answers import Answer, Reason
+from service.http.metrics import families
+from service.http.metrics.families import NO_MODEL, SCORES, SECONDS, STATUSES
+from service.http.metrics.table import Serving, Table
+
+
+class Effort(Struct):
+    """What some searches found and cost."""
+
+    answers: list[Answer]
+    n_words: int = 0
+    n_unknown_words: int = 0
+    seconds: float = 0.0
+
+
+class RouteMeter:
+    """For the event loop."""
+
+    def __init__(self, table: Table, worker: int, name: str, route: str) -> None:
+        cells = functools.partial(table.cells, worker)
+        self._requests = {s: cells(families.REQUESTS, name, route, s) for s in STATUSES}
+        self._shed = cells(families.SHED, name)
+        if name != NO_MODEL:
+            self._seconds = cells(families.REQUEST_SECONDS, name, route)
+
+    def answered(self, status: int, seconds: float) -> None:
+        """Refusals are quick, and would make an overloaded server's latency look good."""
+        self._requests[status][0] += 1
+        if status == 200:
+            self._seconds[bisect_left(SECONDS, seconds)] += 1
+            self._seconds[-1] += seconds
+
+    def shed(self) -> None:
+        self._shed[0] += 1
+
+
+class RouteMeters(dict[str | None, RouteMeter]):
+    """By the name that a request asked for, or None if it was refused before that was known."""
+
+    def __missing__(self, name: str | None) -> RouteMeter:
+        return self[NO_MODEL]
+
+
+class ModelMeter:
+    """`searched` is for the event loop, and the rest for the thread that loads the model."""
+
+    def __init__(self, table: Table, worker: int, name: str) -> None:
+        self._table, self._worker, self._name = table, worker, name
+        self._seconds = self._cells(families.SEARCH_SECONDS)
+        self._scores = self._cells(families.TOP_SCORE)
+        self._words = self._cells(families.WORDS)
+        self._unknown_words = self._cells(families.UNKNOWN_WORDS)
+        self._empty = {r: self._cells(families.EMPTY_ANSWERS, r) for r in get_args(Reason)}
+
+    def searched(self, effort: Effort) -> None:
+        """Rows that were searched together each count with their mean time."""
+        n_rows, scores = len(effort.answers), self._scores
+        if not n_rows:
+            return
+        self._seconds[bisect_left(SECONDS, effort.seconds / n_rows)] += n_rows
+        self._seconds[-1] += effort.seconds
+        self._words[0] += effort.n_words
+        self._unknown_words[0] += effort.n_unknown_words
+        for answer in effort.answers:
+            if answer.reason:
+                self._empty[answer.reason][0] += 1
+            if answer.reason != "no_known_features":
+                scores[bisect_left(SCORES, answer.top_score)] += 1
+                scores[-1] += answer.top_score
+
+    def serving(self, serving: Serving) -> None:
+        self._table.set_serving(self._worker, self._name, serving)
+
+    def last_served(self) -> Serving | None:
+        """What this worker's predecessor had, or else another worker."""
+        workers = (self._worker, *range(self._table.n_workers))
+        return next(filter(None, (self._table.last_served(w, self._name) for w in workers)), None)
+
+    def count_reload(self) -> None:
+        self._cells(families.RELOADS)[0] += 1
+
+    def count_failure(self) -> None:
+        self._cells(families.RELOAD_FAILURES)[0] += 1
+
+    def set_stale(self, is_stale: bool) -> None:
+        self._cells(families.IS_STALE)[0] = is_stale
+
+    def _cells(self, family: families.Family, *labels: object) -> "memoryview[float]":
+        return self._table.cells(self._worker, family, self._name, *labels)
+
+
+class Meters:
+    def __init__(self, table: Table, worker: int) -> None:
+        self.table, self._worker = table, worker
+
+    def of_model(self, name: str) -> ModelMeter:
+        return ModelMeter(self.table, self._worker, name)
+
+    def of_route(self, route: str) -> RouteMeters:
+        names = [*self.table.names, NO_MODEL]
+        meters = RouteMeters({n: RouteMeter(self.table, self._worker, n, route) for n in names})
+        if len(self.table.names) == 1:
+            meters[None] = meters[names[0]]
+        return meters

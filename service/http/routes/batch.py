@@ -1,0 +1,105 @@
+"""`POST /predict/batch`."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+from model_store.errors import OptionError, ParabelError
+from model_store.options import parse_options
+from service.http.encodings import Body, decode_object
+from service.http.errors import Error, batch_too_large, invalid
+from service.http.messages import (
+    ModelName,
+    Predictions,
+    PredictRequest,
+    RequestId,
+    WhyEmpty,
+    check_id,
+    parse_request,
+    predictions_of,
+)
+from service.http.metrics.families import BATCH
+from service.http.models import Served
+from service.http.routes.route import Call, Exchange
+from service.http.searching import Outcome
+
+_EXAMPLE = '{"requests": [{"text": "cordless drill"}]}'
+
+
+class BatchRequest(Struct, forbid_unknown_fields=True):
+    requests: Annotated[list[Any], Meta(description="Each as for `/predict`.")]
+    model: ModelName = None
+
+
+class BatchResult(Struct, omit_defaults=True):
+    predictions: Predictions
+    reason: WhyEmpty = None
+    id: RequestId = None
+
+
+class BatchError(Error, omit_defaults=True):
+    id: RequestId = None
+
+
+class BatchReply(Struct):
+    model: str
+    model_id: str
+    results: Annotated[list[Any], Meta(description="One for each request, in order.")]
+
+
+class _BatchCall(Call):
+    ids: list[str | None]
+
+
+class BatchRoute:
+    name = BATCH
+
+    def __init__(self, max_batch: int, first_model: str) -> None:
+        self._max_batch, self._first_model = max_batch, first_model
+
+    def read(self, body: Body, exchange: Exchange) -> _BatchCall:
+        fields = decode_object(body, exchange.encoding, _EXAMPLE, self._max_batch)
+        batch = parse_options(fields, BatchRequest)
+        if len(batch.requests) > self._max_batch:
+            raise batch_too_large(self._max_batch)
+        model = self._first_model if batch.model is None else batch.model
+        requests = [_read_item(item, model) for item in batch.requests]
+        return _BatchCall(model, None, requests, list(map(_id_of, batch.requests)))
+
+    def write(
+        self, call: _BatchCall, served: Served, outcomes: list[Outcome], exchange: Exchange
+    ) -> bytes:
+        encode = exchange.reply_encoding.encode
+        # One at a time, since encoding holds the GIL.
+        results = [Raw(encode(_result(*item))) for item in zip(outcomes, call.ids, strict=True)]
+        return encode(BatchReply(served.name, served.model_id, results))
+
+
+def _read_item(item: object, model: str) -> PredictRequest | Error:
+    if not isinstance(item, dict):
+        return invalid('a request must be an object, such as {"text": "cordless drill"}')
+    try:
+        request = parse_request(item)
+    except ParabelError as error:
+        return invalid(error)
+    if request.model not in (None, model):
+        return invalid("`model` differs from the batch's; one model answers a whole batch")
+    return request
+
+
+def _id_of(item: object) -> str | None:
+    """Even of a request that is wrong in some other way."""
+    id = item.get("id") if isinstance(item, dict) else None
+    if not isinstance(id, str):
+        return None
+    try:
+        check_id(id)
+    except OptionError:
+        return None
+    return id
+
+
+def _result(outcome: Outcome, id: str | None) -> BatchResult | BatchError:
+    if isinstance(outcome, Error):
+        return BatchError(outcome.error, outcome.code, id)
+    return BatchResult(predictions_of(outcome), outcome.reason, id)

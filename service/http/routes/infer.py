@@ -1,0 +1,128 @@
+"""`POST /v2/models/{name}/infer`, of the Open Inference Protocol."""
+
+import re
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from model_store.errors import OptionError
+from model_store.options import parse_options
+from service.http.encodings import JSON, Body, decode_object
+from service.http.errors import Error, batch_too_large
+from service.http.messages import PredictRequest, RequestId, check_id
+from service.http.metrics.families import INFER
+from service.http.models import Served
+from service.http.routes.route import Call, Exchange, answer_of
+from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
+from service.http.searching import Outcome
+from service.options import SearchOptions
+
+INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
+OUTPUTS = {"labels": ("BYTES", ""), "scores": ("FP32", 0.0)}  # each one's datatype and padding
+
+_JSON_SIZE = b"inference-header-content-length"
+_EXAMPLE = '{"inputs": [{"name": "text", "shape": [1], "datatype": "BYTES", "data": ["drill"]}]}'
+# What Triton's, KServe's and MLServer's clients put in `parameters` of their own accord.
+_NOT_OPTIONS = frozenset({"binary_data_output", "content_type", "headers", "priority", "timeout"})
+
+
+class WantedOutput(Struct):
+    name: Literal["labels", "scores"]
+    parameters: dict[str, Any] | None = None
+
+
+class InferRequest(Struct):
+    inputs: Annotated[
+        list[Tensor], Meta(min_length=1, max_length=1, description="`text`, or `vector`.")
+    ]
+    id: RequestId = None
+    parameters: Annotated[
+        dict[str, Any] | None, Meta(description="The options of `/predict`, such as `k`.")
+    ] = None
+    outputs: list[WantedOutput] | None = None
+
+
+class InferReply(Struct, omit_defaults=True):
+    model_name: str
+    model_version: Annotated[str, Meta(description="The model's id.")]
+    outputs: Annotated[list[Tensor], Meta(description='Rows by k, padded with "" and 0.')]
+    id: RequestId = None
+
+
+class _InferCall(Call):
+    id: str | None
+    k: int
+    is_binary: dict[str, bool]  # by the names of the outputs that are wanted
+
+
+class InferRoute:
+    name = INFER
+
+    def __init__(self, max_batch: int) -> None:
+        self._max_batch = max_batch
+
+    def read(self, body: Body, exchange: Exchange) -> _InferCall:
+        path = INFER_PATH.fullmatch(exchange.path)
+        assert path is not None
+        exchange.model, exchange.reply_encoding = path[1], JSON
+        size = _json_size(body, exchange)
+        fields = decode_object(body[:size], JSON, _EXAMPLE, self._max_batch)
+        request = parse_options(fields, InferRequest)
+        check_id(request.id)
+        given = {k: v for k, v in (request.parameters or {}).items() if k not in _NOT_OPTIONS}
+        options = parse_options(given, SearchOptions)
+        rows = self._rows(request.inputs[0], body[size:], msgspec.structs.asdict(options))
+        return _InferCall(path[1], path[2], rows, request.id, options.k, _wanted(request))
+
+    def _rows(
+        self, tensor: Tensor, binary: Body, options: dict[str, Any]
+    ) -> list[PredictRequest | Error]:
+        if tensor.shape[0] > self._max_batch:
+            raise batch_too_large(self._max_batch)
+        if tensor.name == "text":
+            return [PredictRequest(text=row, **options) for row in read_texts(tensor, binary)]
+        if tensor.name == "vector":
+            return [PredictRequest(vector=row, **options) for row in read_vectors(tensor, binary)]
+        raise OptionError("the input's `name` must be `text` or `vector`")
+
+    def write(
+        self, call: _InferCall, served: Served, outcomes: list[Outcome], exchange: Exchange
+    ) -> bytes:
+        answers = list(map(answer_of, outcomes))
+        tensors, binary = [], []
+        for name, is_binary in call.is_binary.items():
+            datatype, padding = OUTPUTS[name]
+            rows = [(getattr(answer, name) + [padding] * call.k)[: call.k] for answer in answers]
+            tensor = Tensor(name, [len(rows), call.k], datatype)
+            # A row at a time, since encoding holds the GIL.
+            if is_binary:
+                binary.append(b"".join(pack(datatype, row) for row in rows))
+                tensor.parameters = {BINARY_SIZE: len(binary[-1])}
+            else:
+                tensor.data = [msgspec.Raw(JSON.encode(row)[1:-1]) for row in rows]
+            tensors.append(tensor)
+        reply = JSON.encode(InferReply(served.name, served.model_id, tensors, call.id))
+        if binary:
+            content_type = (b"content-type", b"application/octet-stream")
+            exchange.reply_headers = [content_type, (_JSON_SIZE, b"%d" % len(reply))]
+        return b"".join([reply, *binary])
+
+
+def _json_size(body: Body, exchange: Exchange) -> int:
+    given = exchange.headers.get(_JSON_SIZE)
+    if given is None:
+        return len(body)
+    if not (given.isdigit() and len(given) < 20 and int(given) <= len(body)):
+        raise OptionError("`Inference-Header-Content-Length` must be a size within the body")
+    return int(given)
+
+
+def _wanted(request: InferRequest) -> dict[str, bool]:
+    by_default = (request.parameters or {}).get("binary_data_output", False)
+    if not request.outputs:
+        return dict.fromkeys(OUTPUTS, by_default is True)
+    return {
+        output.name: (output.parameters or {}).get("binary_data", by_default) is True
+        for output in request.outputs
+    }

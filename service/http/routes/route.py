@@ -1,0 +1,57 @@
+"""What a route that searches has to supply: how its requests are read, and its replies written."""
+
+from typing import Protocol, TypeVar
+
+from msgspec import Struct
+
+from service.answers import Answer
+from service.http.encodings import Body, Encoding
+from service.http.errors import Error, RefusalError
+from service.http.messages import PredictRequest
+from service.http.models import Served
+from service.http.searching import Outcome
+
+
+class Exchange(Struct):
+    """One request's envelope, and what is known so far of its reply's."""
+
+    path: str
+    headers: dict[bytes, bytes]
+    encoding: Encoding
+    reply_encoding: Encoding
+    reply_headers: list[tuple[bytes, bytes]] | None = None  # else only the encoding's type
+    model: str | None = None  # the name asked for, once the body has been read
+
+    def refuse(self, refusal: RefusalError) -> bytes:
+        self.reply_headers = [(b"content-type", self.reply_encoding.media_type)]
+        self.reply_headers += [(k.encode(), v.encode()) for k, v in refusal.headers.items()]
+        return self.reply_encoding.encode(refusal.body)
+
+
+class Call(Struct):
+    """Rows to search with one model. An error stands in for a row that could not be read."""
+
+    model: str | None
+    model_id: str | None
+    requests: list[PredictRequest | Error]
+
+
+OwnCall = TypeVar("OwnCall", bound=Call)
+
+
+class Route(Protocol[OwnCall]):
+    """Either method may run on any thread, and may raise a `RefusalError` or a `ParabelError`."""
+
+    name: str
+
+    def read(self, body: Body, exchange: Exchange) -> OwnCall: ...
+
+    def write(
+        self, call: OwnCall, served: Served, outcomes: list[Outcome], exchange: Exchange
+    ) -> bytes: ...
+
+
+def answer_of(outcome: Outcome) -> Answer:
+    if isinstance(outcome, Error):
+        raise RefusalError(outcome.code, outcome.error)
+    return outcome

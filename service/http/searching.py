@@ -1,0 +1,63 @@
+"""From requests to their answers, for every route."""
+
+import operator
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, cast
+
+from model_store.errors import ParabelError
+from model_store.rows import Rows
+from service.answers import Answer
+from service.http.errors import Error, invalid
+from service.http.messages import PredictRequest
+from service.http.metrics.meters import Effort
+from service.options import SearchOptions
+from service.predictor import Predictor
+
+# Turning a call's results into Python objects holds the GIL, for about a millisecond at k = 1000.
+ROWS_A_CALL = 32
+
+Outcome = Answer | Error
+
+_options_of = operator.attrgetter(*SearchOptions.__struct_fields__)
+
+
+def search_all(
+    predictor: Predictor, requests: Sequence[PredictRequest | Error]
+) -> tuple[list[Outcome], Effort]:
+    """Texts with the same options share kernel calls. An error stays in its place."""
+    started = time.perf_counter()
+    outcomes: list[Any] = list(requests)
+    groups: defaultdict[object, list[int]] = defaultdict(list)
+    for i, request in enumerate(requests):
+        if isinstance(request, PredictRequest):
+            groups[i if request.text is None else (i // ROWS_A_CALL, _options_of(request))].append(
+                i
+            )
+    effort = Effort([])
+    for places in groups.values():
+        group: list[PredictRequest] = [outcomes[i] for i in places]
+        results: Sequence[Outcome]
+        try:
+            found = predictor.predict_few(_rows(group, predictor), group[0])
+        except ParabelError as error:
+            results = [invalid(error)] * len(group)
+        else:
+            results = found.answers
+            effort.answers += found.answers
+            effort.n_words += found.n_words
+            effort.n_unknown_words += found.n_unknown_words
+        for i, result in zip(places, results, strict=True):
+            outcomes[i] = result
+    effort.seconds = time.perf_counter() - started
+    return outcomes, effort
+
+
+def _rows(group: list[PredictRequest], predictor: Predictor) -> Rows:
+    first = group[0]
+    if first.text is not None:
+        return predictor.texts(cast("list[str]", [request.text for request in group]))
+    if first.vector is not None:
+        return predictor.dense(first.vector)
+    return predictor.sparse(first.indices, first.values)

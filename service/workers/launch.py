@@ -1,0 +1,48 @@
+"""What a worker is told as it starts, and what it reports."""
+
+import enum
+import os
+from pathlib import Path
+
+from msgspec import Struct
+
+from service.http.options import ServerOptions
+
+FINISH_SECONDS = 10  # for the requests that are open when a worker is told to stop
+
+
+class Source(Struct, frozen=True):
+    """A store, or else a model file that the supervisor has copied."""
+
+    name: str
+    raw_path: bytes  # a path need not be Unicode
+    copy: int | None = None  # the descriptor
+    written_at: float = 0.0
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.raw_path))
+
+
+class Launch(Struct, frozen=True):
+    options: ServerOptions
+    sources: list[Source]
+    table: int  # the descriptor of the metrics
+    worker: int = 0  # its row there
+
+    @property
+    def names(self) -> list[str]:
+        return [source.name for source in self.sources]
+
+    @property
+    def descriptors(self) -> list[int]:
+        return [self.table, *(source.copy for source in self.sources if source.copy is not None)]
+
+
+class Report(enum.StrEnum):
+    """A line's first word. Some are followed by a JSON value."""
+
+    CLOSED = "closed"  # how many connections it has finished with; also the sign of life
+    READY = "ready"
+    DRAINING = "draining"
+    FAILED = "failed"  # why it cannot start

@@ -1,0 +1,126 @@
+"""Loading a worker's models, and following their stores. None of it runs on the event loop."""
+
+import gc
+import logging
+import math
+import os
+import time
+import weakref
+from pathlib import Path
+from typing import NoReturn
+
+from model_store.errors import ParabelError
+from model_store.files import naming_model
+from model_store.model_file import ModelFile
+from model_store.store.ledger import Ledger, open_current, open_version, read_ledger
+from service.http.metrics.meters import ModelMeter
+from service.http.metrics.table import Serving
+from service.http.models import Models, Served
+from service.logs import log, log_exception
+from service.predictor import Predictor
+from service.workers.launch import Source
+
+_POLL_SECONDS = 0.25
+_LONGEST_PAUSE = 30.0  # between tries of a model that will not load
+
+
+def load_copy(source: Source, models: Models, meter: ModelMeter) -> None:
+    assert source.copy is not None
+    with naming_model(source.path), os.fdopen(source.copy, "rb") as file:
+        model = ModelFile(file)
+    _serve(source.name, model, source.written_at, models, meter)
+
+
+def _serve(
+    name: str, model: ModelFile, published_at: float, models: Models, meter: ModelMeter
+) -> Served:
+    """Opening the model has read all of it, so its pages are in memory."""
+    predictor = Predictor(model)
+    predictor.warm_up()
+    served = Served(name, model.info.model_id, predictor, meter)
+    models.put(served)
+    meter.serving(Serving(served.model_id, published_at))
+    log(
+        "model_loaded", f"Serving {served.model_id} as {name}", model=name, model_id=served.model_id
+    )
+    return served
+
+
+class StoreFollower:
+    """Serves a store's current model or, while that cannot be loaded, the last one that could."""
+
+    def __init__(self, name: str, store: Path, models: Models, meter: ModelMeter) -> None:
+        self._name, self._store, self._models, self._meter = name, store, models, meter
+        self._ledger: Ledger | None = None  # as last read
+        self._problem: str | None = None
+        self._retry_at, self._pause = math.inf, _POLL_SECONDS
+        self._retired: list[Served] = []
+        self._lingering: weakref.WeakSet[ModelFile] = weakref.WeakSet()
+        self._served = self._load_first()
+
+    def follow(self) -> NoReturn:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            self._unmap_retired()
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        ledger = None
+        try:
+            ledger = read_ledger(self._store)
+            if ledger != self._ledger or time.monotonic() >= self._retry_at:
+                self._adopt(ledger)
+        except Exception as error:  # whatever it is, the old model keeps serving
+            self._fail(error, is_new_ledger=ledger != self._ledger)
+        self._ledger = ledger
+
+    def _load_first(self) -> Served:
+        """A new server must have the current model. A worker that joins one takes what it has."""
+        try:
+            ledger, model = open_current(self._store)
+        except ParabelError:
+            last = self._meter.last_served()
+            if last is None:
+                raise
+            model = open_version(self._store, last.model_id)
+            return _serve(self._name, model, last.published_at, self._models, self._meter)
+        published_at = ledger.current_version.published_at.timestamp()
+        served = _serve(self._name, model, published_at, self._models, self._meter)
+        served.versions = ledger.listing()
+        return served
+
+    def _adopt(self, ledger: Ledger) -> None:
+        published_at = ledger.current_version.published_at.timestamp()
+        if ledger.current == self._served.model_id:
+            self._meter.serving(Serving(ledger.current, published_at))
+        else:
+            model, old = open_version(self._store, ledger.current), self._served
+            self._served = _serve(self._name, model, published_at, self._models, self._meter)
+            self._retired.append(old)
+            self._meter.count_reload()
+        self._served.versions = ledger.listing()
+        self._problem, self._retry_at = None, math.inf
+        self._meter.set_stale(False)
+
+    def _fail(self, error: Exception, is_new_ledger: bool) -> None:
+        """It is tried again, since a store that is being copied may lack a file for a while."""
+        is_ours = isinstance(error, ParabelError)
+        problem = str(error) if is_ours else type(error).__name__
+        if is_new_ledger or problem != self._problem:
+            self._problem, self._pause = problem, _POLL_SECONDS
+            self._meter.count_failure()
+            self._meter.set_stale(True)
+            kept = self._served.model_id
+            message = f"Still serving {kept} as {self._name}: {problem}"
+            log("reload_failed", message, logging.ERROR, model=self._name, model_id=kept)
+            if not is_ours:
+                log_exception("reload_crashed", "Loading a model failed")
+        self._retry_at = time.monotonic() + self._pause
+        self._pause = min(2 * self._pause, _LONGEST_PAUSE)
+
+    def _unmap_retired(self) -> None:
+        """Unmapping takes milliseconds, so this thread drops the last reference, a poll later."""
+        if self._lingering:  # a long request has it, or a failed one's traceback
+            gc.collect()
+        self._lingering.update(served.predictor.model for served in self._retired)
+        self._retired.clear()

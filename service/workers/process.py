@@ -1,0 +1,98 @@
+"""A worker, as the supervisor sees it."""
+
+import asyncio
+import contextlib
+import json
+import math
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import AsyncIterator
+from typing import Self
+
+import msgspec
+
+from model_store.kernel_cache import cache_root
+from service.workers.launch import Launch, Report
+
+_HUNG_SECONDS = 60.0  # of silence, after which it is killed. A compile can hold the GIL for some.
+
+
+class WorkerProcess:
+    def __init__(
+        self, process: asyncio.subprocess.Process, ours: socket.socket, theirs: socket.socket
+    ) -> None:
+        self._process, self._ours, self._theirs = process, ours, theirs
+        self.pid, self.started_at = process.pid, time.monotonic()
+        self.heard_at = self.given_at = -math.inf
+        self.is_ready = self.is_finishing = False
+        self.failure: str | None = None
+        self._n_given = self._n_closed = 0
+
+    @classmethod
+    async def start(cls, launch: Launch) -> Self:
+        ours, theirs = socket.socketpair()
+        ours.setblocking(False)
+        environment = os.environ | {
+            "PYTHONPATH": os.pathsep.join(sys.path),  # with -P: our modules, whatever is in `.`
+            "NUMBA_CACHE_DIR": str(cache_root().parent),
+            "OPENBLAS_NUM_THREADS": "1",  # it would start a thread for each core, never to be used
+        }
+        process = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", "-m", "service.workers.worker", msgspec.json.encode(launch),
+            stdin=theirs.fileno(), stdout=asyncio.subprocess.PIPE, pass_fds=launch.descriptors,
+            env=environment, start_new_session=True,  # so that Ctrl-C reaches only the supervisor
+        )  # fmt: skip
+        return cls(process, ours, theirs)
+
+    @property
+    def n_connections(self) -> int:
+        return self._n_given - self._n_closed
+
+    def give(self, connection: socket.socket) -> bool:
+        """False if its channel is full or shut."""
+        try:
+            socket.send_fds(self._ours, [b"c"], [connection.fileno()])
+        except OSError:
+            return False
+        self._n_given, self.given_at = self._n_given + 1, time.monotonic()
+        return True
+
+    def send_signal(self, number: signal.Signals) -> None:
+        if self._process.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def finish(self) -> None:
+        """It answers its open requests, and exits."""
+        self.is_finishing = True
+        self._ours.shutdown(socket.SHUT_WR)
+
+    async def reports(self) -> AsyncIterator[Report]:
+        """Until it exits, or is killed for its silence."""
+        assert self._process.stdout is not None
+        loop = asyncio.get_running_loop()
+        watchdog = loop.call_later(_HUNG_SECONDS, self.send_signal, signal.SIGKILL)
+        async for line in self._process.stdout:
+            watchdog.cancel()
+            watchdog = loop.call_later(_HUNG_SECONDS, self.send_signal, signal.SIGKILL)
+            word, _, value = line.decode(errors="replace").partition(" ")
+            if word == Report.CLOSED:
+                self._n_closed, self.heard_at = int(value), time.monotonic()
+            elif word == Report.FAILED:
+                self.failure = json.loads(value)
+            elif word in (Report.READY, Report.DRAINING):
+                self.is_ready |= word == Report.READY
+                yield Report(word)
+        watchdog.cancel()
+
+    async def bury(self) -> tuple[int, list[socket.socket]]:
+        """Its exit status, and the connections that were on their way to it."""
+        self.finish()
+        status, unclaimed = await self._process.wait(), []
+        with self._ours, self._theirs:
+            while (received := socket.recv_fds(self._theirs, 1, 1))[0]:
+                unclaimed += [socket.socket(fileno=descriptor) for descriptor in received[1]]
+        return status, unclaimed
