@@ -1,9 +1,68 @@
-# Serves the synthetic demo. For your own model, mount it and change the command:
-#   command: [serve, /models/ads.parabel]
-#   volumes: [./ads.parabel:/models/ads.parabel:ro]
+# The service on a store, with Prometheus and Grafana. docs/operations.md says how to publish to it.
+name: parabel
+
+x-hardened: &hardened
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
 services:
-  parabel:
+  # Trains the synthetic demo if the store is empty. Also runs `publish` and `rollback`.
+  store:
+    <<: *hardened
     build: .
-    command: [demo]
-    ports:
-      - "127.0.0.1:${PORT:-8000}:8000"
+    command: [demo, --publish, /store]
+    healthcheck: { disable: true }
+    tmpfs: [/tmp]
+    volumes: [store:/store, kernels:/home/parabel/.cache]
+
+  parabel:
+    <<: *hardened
+    build: .
+    command: [serve, /store]
+    environment: [PARABEL_API_KEY, "PARABEL_WORKERS=${WORKERS:-2}"]
+    depends_on:
+      store: { condition: service_completed_successfully }
+    ports: ["127.0.0.1:${PORT:-8000}:8000"]
+    restart: unless-stopped
+    stop_grace_period: 20s
+    tmpfs: [/tmp]
+    volumes: [store:/store:ro, kernels:/home/parabel/.cache]
+
+  prometheus:
+    <<: *hardened
+    image: prom/prometheus:v3.5.0
+    depends_on: [parabel]
+    ports: ["127.0.0.1:${PROMETHEUS_PORT:-9090}:9090"]
+    restart: unless-stopped
+    volumes: [./deploy/prometheus:/etc/prometheus:ro, prometheus:/prometheus]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    depends_on: [prometheus]
+    environment:
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_SECURITY_DISABLE_INITIAL_ADMIN_CREATION: "true"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/parabel.json
+    ports: ["127.0.0.1:${GRAFANA_PORT:-3000}:3000"]
+    restart: unless-stopped
+    volumes:
+      - ./deploy/grafana/datasource.yml:/etc/grafana/provisioning/datasources/parabel.yml:ro
+      - ./deploy/grafana/provider.yml:/etc/grafana/provisioning/dashboards/parabel.yml:ro
+      - ./deploy/grafana/dashboard.json:/etc/grafana/dashboards/parabel.json:ro
+
+  locust:
+    <<: *hardened
+    profiles: [locust]
+    build: { context: ., target: loadtest }
+    command: [--headless, --only-summary, -H, "http://parabel:8000", -u, "8", -t, 60s]
+    environment: [PARABEL_API_KEY]
+    depends_on:
+      parabel: { condition: service_healthy }
+    tmpfs: [/tmp]
+
+volumes:
+  store:
+  kernels:
+  prometheus:

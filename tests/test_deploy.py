@@ -1,0 +1,140 @@
+"""The alerts and the dashboard, run by the real Prometheus on the real service."""
+
+import json
+import math
+import re
+import shutil
+import subprocess
+import time
+import urllib.parse
+from pathlib import Path
+
+import psutil
+import pytest
+import yaml
+
+from model_store.store.changes import publish
+from model_store.store.ledger import LEDGER_NAME
+from tests.servers import Server, running_server, wait_until
+
+ROOT = Path(__file__).parent.parent
+PROMETHEUS = ROOT / "deploy" / "prometheus"
+RULES = [
+    rule
+    for group in yaml.safe_load((PROMETHEUS / "alerts.yml").read_text())["groups"]
+    for rule in group["rules"]
+]
+
+needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
+
+
+@needs_prometheus
+@pytest.mark.parametrize("command", ["check config prometheus.yml", "test rules alerts.test.yml"])
+def test_promtool_passes(command):
+    result = subprocess.run(["promtool", *command.split()], cwd=PROMETHEUS, capture_output=True)
+    assert result.returncode == 0, (result.stdout + result.stderr).decode()
+
+
+def test_every_alert_has_a_case():
+    cases = re.findall(r'alertname="(\w+)"', (PROMETHEUS / "alerts.test.yml").read_text())
+    assert set(cases) == {rule["alert"] for rule in RULES}
+
+
+def test_compose_publishes_ports_on_loopback_only():
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"].values()
+    hosts = [port.split(":")[0] for service in services for port in service.get("ports", [])]
+    assert hosts == ["127.0.0.1"] * 3
+
+
+class Prometheus(Server):
+    def query(self, expression):
+        """The values, by their labels' values. Those of the scrape are left out."""
+        reply = self.get(f"/api/v1/query?query={urllib.parse.quote(expression)}")
+        assert reply.status == 200, (expression, reply.raw)
+        values = {}
+        for result in reply.body["data"]["result"]:
+            names = sorted(result["metric"].keys() - {"__name__", "job", "instance"})
+            values[" ".join(map(result["metric"].get, names))] = float(result["value"][1])
+        return values
+
+
+@pytest.fixture
+def scraped(store, tmp_path):
+    config = yaml.safe_load((PROMETHEUS / "prometheus.yml").read_text())
+    config["global"]["scrape_interval"], config["rule_files"] = "200ms", []
+    command = ["prometheus", "--config.file=config.yml", "--storage.tsdb.path=data"]
+    with running_server("serve", store, "--max-queue", 0) as server:
+        config["scrape_configs"][0]["static_configs"] = [{"targets": [f"127.0.0.1:{server.port}"]}]
+        (tmp_path / "config.yml").write_text(yaml.safe_dump(config))
+        with subprocess.Popen(
+            [*command, "--web.listen-address=127.0.0.1:0"], cwd=tmp_path
+        ) as process:
+            try:
+                sockets = psutil.Process(process.pid).net_connections
+                [port] = wait_until(lambda: [s.laddr.port for s in sockets() if not s.raddr])
+                prometheus = Prometheus(process, port, None)
+                wait_until(lambda: prometheus.get("/-/ready").status == 200)
+                wait_until(lambda: prometheus.query("up") == {"": 1})
+                yield server, prometheus
+            finally:
+                process.kill()
+
+
+def make_trouble(server, store, other_file):
+    """A death, a swap, a failed reload, and requests that are answered, refused and shed."""
+    server.workers()[0].kill()
+    wait_until(lambda: server.events("worker_replaced"))
+    publish(other_file, store)
+    wait_until(lambda: server.metrics()["reloads_total", "default"])
+    (store / LEDGER_NAME).write_text("{")
+    wait_until(lambda: server.events("reload_failed"))
+    for fields in ({"text": "drill qqq qqq"}, {"text": "zzz"}, {"k": 0}):
+        server.predict(**fields)
+    big = json.dumps({"requests": [{"text": "drill qqq qqq qqq", "k": 1000}, {"text": "zzz"}] * 64})
+    with server.connect() as a, server.connect() as b, server.connect() as c, server.connect() as d:
+        with server.frozen():
+            for connection in (a, b, c, d):
+                connection.request("POST", "/predict/batch", big)
+        assert 503 in [connection.getresponse().status for connection in (a, b, c, d)]
+
+
+@needs_prometheus
+def test_dashboard_and_alerts_show_what_happened(scraped, store, other_file, other_model):
+    server, prometheus = scraped
+    make_trouble(server, store, other_file)
+    since = time.time()
+    wait_until(lambda: prometheus.query("timestamp(up)")[""] > since)
+    total = {key[0]: value for key, value in server.metrics().items() if key[1:] == ("default",)}
+
+    panels = json.loads((ROOT / "deploy" / "grafana" / "dashboard.json").read_text())["panels"]
+    shown = {
+        panel["title"]: [
+            prometheus.query(t["expr"].replace("$__rate_interval", "5m").replace("$model", ".*"))
+            for t in panel["targets"]
+        ]
+        for panel in panels
+    }
+    assert shown.pop("Served models") == [{f"default {other_model.model_id}": 1}]
+    assert shown.pop("Workers") == [{"default": 1}, {"default": 1}]
+    assert shown.pop("Empty answers") == [
+        {"default below_min_score": 0, "default no_known_features": pytest.approx(0.5)}
+    ]
+    unknown = total["unknown_words_total"] / total["words_total"]
+    assert shown.pop("Unknown words") == [{"default": pytest.approx(unknown)}]
+    top = other_model.predict("drill")[0].score
+    assert shown["Top score"][0] == {"default": pytest.approx(top)}
+    assert set(shown["Requests"][0]) == {
+        "/predict 200", "/predict 422", "/predict/batch 200", "/predict/batch 503"
+    }  # fmt: skip
+    assert all(set(series) == {"/predict", "/predict/batch"} for series in shown["Latency"])
+    for title, targets in shown.items():
+        assert all(0 < max(series.values()) < math.inf for series in targets), title
+
+    # The two that look at yesterday can only be shown to run on names that exist.
+    true_now = {rule["alert"] for rule in RULES if prometheus.query(rule["expr"])} - {"ParabelSlow"}
+    assert true_now == {
+        "ParabelShedding", "ParabelRefusing", "ParabelWorkerDied", "ParabelReloadFailed",
+        "ParabelEmptyAnswers",
+    }  # fmt: skip
+    selectors = {s for rule in RULES for s in re.findall(r"parabel_\w+(?:{.*?})?", rule["expr"])}
+    assert all(prometheus.query(selector) for selector in selectors)
