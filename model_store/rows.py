@@ -1,6 +1,7 @@
 """Rows from Python, checked and converted to the one form that kernels take."""
 
-from collections.abc import Iterable, Mapping, Set
+import functools
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any
 
 import msgspec
@@ -8,8 +9,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, SparseRows
+from model_store.arrays import Floats, Indices, Longs, SparseRows
 from model_store.errors import DataError
+from model_store.jit import kernel, specialise
 from model_store.strings import Strings, pack_strings
 from model_store.text import normalise
 
@@ -75,18 +77,41 @@ def matrix_vectors(matrix: Any, name: str) -> Vectors:
 
 def sparse_vector(indices: Any, values: Any, width: int) -> Vectors:
     """One row, from its indices and values."""
-    indices, values = _numbers(indices, "`indices`"), finite_floats(values, "`values`")
+    indices, values = _numbers(indices, "`indices`"), _numbers(values, "`values`")
     if indices.ndim != 1 or indices.shape != values.shape:
         raise DataError("`indices` and `values` must be flat lists of the same length")
-    if len(indices):
-        if indices.dtype.kind not in "iu":
-            raise DataError("`indices` must be whole numbers")
-        lowest, highest = _extremes(indices)
-        if lowest < 0 or highest >= width:
-            wrong = lowest if lowest < 0 else highest
-            raise DataError(f"`indices` holds {wrong}, but the model has features 0 to {width - 1}")
-    offsets = np.array([0, len(indices)], np.int64)
-    return Vectors(SparseRows(offsets, indices.astype(np.uint32), values), width)
+    size = len(indices)
+    if size and indices.dtype.kind not in "iu":
+        raise DataError("`indices` must be whole numbers")
+    narrow = np.empty(size, np.uint32), np.empty(size, np.float32)
+    wrong = _narrower()(indices.astype(np.int64), values.astype(np.float64), width, *narrow)
+    if wrong < size:
+        finite_floats(values, "`values`")
+        raise DataError(
+            f"`indices` holds {indices[wrong]}, but the model has features 0 to {width - 1}"
+        )
+    return Vectors(SparseRows(one_row(size), *narrow), width)
+
+
+@kernel
+def _narrow(
+    indices: Longs, values: NDArray[np.float64], width: int, to_indices: Indices, to_values: Floats
+) -> int:
+    """Copy up to the first entry that is out of range, and give its place.
+
+    numpy's calls for these checks would take a fifth as long as the row's search.
+    """
+    for at in range(len(indices)):
+        if not (0 <= indices[at] < width and abs(values[at]) <= LARGEST_VALUE):
+            return at
+        to_indices[at], to_values[at] = indices[at], values[at]
+    return len(indices)
+
+
+@functools.cache
+def _narrower() -> Callable[..., int]:
+    wide, narrow = map(np.empty, (0, 0), ("i8", "f8")), map(np.empty, (0, 0), ("u4", "f4"))
+    return specialise(_narrow, *wide, 0, *narrow)
 
 
 def dense_vector(vector: Any, width: int) -> Vectors:
@@ -95,27 +120,30 @@ def dense_vector(vector: Any, width: int) -> Vectors:
     if values.shape != (width,):
         size = " x ".join(map(str, values.shape)) or "1"
         raise DataError(f"`vector` has {size} numbers, but the model takes exactly {width}")
-    rows = SparseRows(np.array([0, width], np.int64), np.arange(width, dtype=np.uint32), values)
+    rows = SparseRows(one_row(width), np.arange(width, dtype=np.uint32), values)
     return Vectors(rows, width, dense=True)
 
 
 def finite_floats(numbers: Any, name: str) -> Floats:
     """A new float32 array."""
     array = _numbers(numbers, name)
-    lowest, highest = _extremes(array) if array.size else (0, 0)
+    lowest, highest = float(array.min(initial=0)), float(array.max(initial=0))
     if not -LARGEST_VALUE <= lowest <= highest <= LARGEST_VALUE:
         raise DataError(f"{name} must be finite: no NaN, no infinity and nothing past 3.4e38")
     return array.astype(np.float32, order="C")
 
 
-def _extremes(array: NDArray[Any]) -> tuple[float, float]:
-    """NaN if there is one. On a short row `min` and `max` would take five times as long."""
-    return array.item(array.argmin()), array.item(array.argmax())
+@functools.lru_cache(maxsize=1024)
+def one_row(size: int) -> Longs:
+    """The offsets of a single row. They are shared, so nothing may write to them."""
+    return np.array([0, size], np.int64)
 
 
 def _numbers(numbers: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(numbers)
+        if array.dtype.kind in "biuf":
+            return array
         if array.dtype.kind == "O":  # such as a data frame of mixed number types
             array = np.array(array.tolist())
     except ValueError:

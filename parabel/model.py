@@ -1,6 +1,7 @@
 """A trained model, as Python programs see it."""
 
 import functools
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +27,7 @@ class Prediction(NamedTuple):
     score: float
 
 
-_new_prediction = functools.partial(tuple.__new__, Prediction)  # twice as fast as its constructor
+_PREDICTION = itertools.repeat(Prediction)  # for tuple.__new__: twice as fast as the constructor
 
 
 class Model:
@@ -78,7 +79,7 @@ class Model:
         """
         options = _search_options(k, beam, min_score)
         answer = self._predictor.predict(self._one_row(row), options)
-        return list(map(_new_prediction, zip(answer.labels, answer.scores, strict=True)))
+        return list(map(tuple.__new__, _PREDICTION, zip(answer.labels, answer.scores)))  # noqa: B905
 
     def predict_many(
         self,

@@ -3,7 +3,6 @@
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,19 +13,16 @@ from model_store.errors import DataError
 from model_store.features import NO_LIMIT, Vocabulary
 from model_store.jit import specialise
 from model_store.model_file import ModelFile
-from model_store.rows import Rows, Vectors, count_rows, dense_vector, sparse_vector
+from model_store.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
 from model_store.strings import Strings, pack_strings
 from model_store.text import character_kinds, normalise
 from service.answers import Answer, Answers, Reason
 from service.options import SearchOptions
 from service.search.plan import Plan, planner
 from service.search.queries import search_texts, search_vectors
+from service.threads import share_out
 
 MAX_FEATURES = 1024
-
-_ROWS_A_CALL = 256  # few enough for Ctrl-C to be heard
-_CALLS_A_THREAD = 32  # so that the threads end together
-_FEWEST_ROWS_A_CALL = 32  # with fewer, handing a call to a thread costs a twentieth of it
 
 
 class Ranking(NamedTuple):
@@ -48,7 +44,7 @@ class Predictor:
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
-        return Strings(np.array([0, len(data)], np.int64), np.frombuffer(data, np.uint8))
+        return Strings(one_row(len(data)), np.frombuffer(data, np.uint8))
 
     def sparse(self, indices: object, values: object) -> Vectors:
         return sparse_vector(indices, values, self._width("`indices`"))
@@ -61,17 +57,14 @@ class Predictor:
 
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
-        return self.predict_few(row, options).answers[0]
+        labels, scores, _ = self._rank(row, options)
+        return self._answer(labels[0], scores[0], options.min_score)
 
     def predict_few(self, rows: Rows, options: SearchOptions) -> Answers:
         """Search one row or more, in one kernel call."""
-        arrays = _arrays(rows)
-        shape = len(arrays.offsets) - 1, options.k
-        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        plan = self._plan(rows, options)
-        words = self._search(arrays, 0, plan, labels, scores)
+        labels, scores, words = self._rank(rows, options)
         floors = itertools.repeat(options.min_score)
-        return Answers(list(map(self._answer, labels.tolist(), scores.tolist(), floors)), *words)
+        return Answers(list(map(self._answer, labels, scores, floors)), *words)
 
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
         n_rows = count_rows(rows)
@@ -80,19 +73,11 @@ class Predictor:
         if n_rows == 0:
             return Ranking(labels, scores)
         plan, kernel = self._plan(rows, options), self._search
-        size = min(-(-n_rows // (threads * _CALLS_A_THREAD)), _ROWS_A_CALL)
-        size = max(size, _FEWEST_ROWS_A_CALL)
 
-        def search(start: int) -> None:
-            span = slice(start, start + size)
-            kernel(_arrays(rows), start, plan, labels[span], scores[span])
+        def search(span: slice) -> None:
+            kernel(_arrays(rows), span.start, plan, labels[span], scores[span])
 
-        starts = range(0, n_rows, size)
-        if threads == 1 or len(starts) == 1:
-            list(map(search, starts))
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(search, starts))
+        share_out(search, n_rows, threads)
         if options.min_score > 0:
             dropped = scores < np.float64(options.min_score)
             labels[dropped], scores[dropped] = -1, 0
@@ -106,6 +91,15 @@ class Predictor:
     def count_columns(self, options: SearchOptions) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost."""
         return len(self._forest.roots) * self._sizes(options.k, options.beam, 0).most_columns
+
+    def _rank(
+        self, rows: Rows, options: SearchOptions
+    ) -> tuple[list[list[int]], list[list[float]], tuple[int, int]]:
+        arrays, plan = _arrays(rows), self._plan(rows, options)
+        shape = len(arrays.offsets) - 1, options.k
+        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        words = self._search(arrays, 0, plan, labels, scores)
+        return labels.tolist(), scores.tolist(), words
 
     def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
         if numbers[0] < 0:
