@@ -18,7 +18,7 @@ _TICK_SECONDS, _TICKS_A_SWEEP = 0.1, 5  # the tick is uvicorn's
 
 
 class Server(uvicorn.Server):
-    """SIGTERM drains it, and SIGHUP sheds its connections. It stops when `channel` ends."""
+    """SIGTERM drains it, and SIGHUP frees some connections. It stops when `channel` ends."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class Server(uvicorn.Server):
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self._drain)
         loop.add_signal_handler(signal.SIGINT, self._drain)
-        loop.add_signal_handler(signal.SIGHUP, self._retire_connections)
+        loop.add_signal_handler(signal.SIGHUP, self._make_room)
         yield
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -92,10 +92,16 @@ class Server(uvicorn.Server):
     def _drain(self) -> None:
         self._on_drain()
         self.server_state.lame_duck = True  # so that new connections are retired, too
-        self._retire_connections()
+        _retire(self._connections())
         self._report(Report.DRAINING)
 
-    def _retire_connections(self) -> None:
-        """Each closes after its next reply, which says so. No request is lost to that."""
-        for connection in self._connections():
-            connection.retire(within=0)
+    def _make_room(self) -> None:
+        """Give up a new worker's share. Their clients reconnect, and it has the fewest."""
+        connections = self._connections()
+        _retire(connections[: len(connections) // self._options.workers])
+
+
+def _retire(connections: list[Protocol]) -> None:
+    """Each closes after its next reply, which says so. No request is lost to that."""
+    for connection in connections:
+        connection.retire(within=0)

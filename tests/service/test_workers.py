@@ -181,9 +181,10 @@ def test_killed_worker_costs_only_its_own_connections_and_is_replaced(server):
         assert {ask(connection).status for connection in held} == {200}
         assert owners(server, held) == [survivor] * 8
         wait_until(lambda: len(server.events("worker_replaced")) > n_replaced)
-        wait_until(lambda: ask(a).headers["connection"] == "close")
-        assert {ask(connection).status for connection in [*held, *held]} == {200}
-        assert 3 <= owners(server, held).count(survivor) <= 5
+        everyone = [*held, a, b]
+        wait_until(lambda: "close" in [ask(c).headers["connection"] for c in everyone])
+        assert {ask(connection).status for connection in everyone * 2} == {200}
+        assert 4 <= owners(server, everyone).count(survivor) <= 6
     grown = growth(server, before)
     assert grown["worker_restarts_total", "default"] == 1
     assert grown["requests_total", "default", "/predict", "200"] >= 35
