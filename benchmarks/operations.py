@@ -123,6 +123,9 @@ async def big_beside_small(port: int, texts: list[str]) -> Rows:
     batch = {"requests": [{"text": text, "k": 1000, "beam": 200} for text in texts[:256]]}
     loads = {
         "texts of 1 MB": requests_of(joined(texts, _BIG_TEXT_BYTES, 2)),
+        "bodies of 2 million numbers": itertools.repeat(
+            post(b'{"vector": [1%s]}' % (b",1" * 2_000_000))
+        ),
         "batches of 256 with k 1000": itertools.repeat(
             post(json.dumps(batch).encode(), "/predict/batch")
         ),
@@ -149,7 +152,7 @@ async def overload(port: int, texts: list[str]) -> Rows:
         closed_loop(port, requests_of(texts), until(OVERLOAD_SECONDS), pause=0.01),
     )
     cleared = max(o.sent_at + o.seconds for o in offered) - max(o.sent_at for o in offered)
-    after = await closed_loop(port, costly, until(1))
+    after = await closed_loop(port, costly, until(2))
     served, shed = ([o for o in offered if o.status == status] for status in (200, 503))
     return [
         [f"costly requests, of which it can serve {rate:,.0f} a second", times(usual)],
@@ -160,7 +163,7 @@ async def overload(port: int, texts: list[str]) -> Rows:
         ["probes meanwhile", f"{times(probes)}; {count_lost(probes)} failed"],
         ["small requests meanwhile", f"{times(small)}; {count_lost(small)} failed"],
         ["from the last request sent to the last reply", f"{cleared:.2f} s"],
-        ["costly requests in the second after that", times(after)],
+        ["costly requests in the two seconds after that", times(after)],
     ]  # fmt: skip
 
 

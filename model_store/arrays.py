@@ -12,6 +12,8 @@ Hashes = NDArray[np.uint64]
 Indices = NDArray[np.uint32]  # unsigned, so that numba leaves out the test for a negative index
 Longs = NDArray[np.int64]
 
+MAX_WIDTH = 2**31 - 1  # of features, and of labels
+
 
 class SparseRows(NamedTuple):
     """Compressed sparse rows: row `i` is `indices` and `values` at `offsets[i]:offsets[i + 1]`."""

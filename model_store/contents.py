@@ -7,12 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Indices
+from model_store.arrays import MAX_WIDTH, Indices
 from model_store.container import Container, damaged, write_container
 from model_store.features import InputColumns, Vocabulary
 from model_store.forest import CUBED_HINGE, LOGISTIC, SQUARED_HINGE, Forest, Weights
 from model_store.labels import Labels
-from model_store.rows import MAX_WIDTH
 from model_store.settings import Settings
 from model_store.strings import Strings
 

@@ -9,13 +9,12 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Indices, Longs, SparseRows
+from model_store.arrays import MAX_WIDTH, Floats, Indices, Longs, SparseRows
 from model_store.errors import DataError
 from model_store.jit import kernel, specialise
 from model_store.strings import Strings, pack_strings
 from model_store.text import normalise
 
-MAX_WIDTH = 2**31 - 1  # of features, and of labels
 LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 

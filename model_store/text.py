@@ -35,13 +35,14 @@ def normalise(text: str) -> bytes:
     """The text in NFKC with its case folded, as UTF-8."""
     if text.isascii():
         return text.lower().encode()
-    pieces = _PIECE.findall(_SPELT_OUT.sub(r" \g<0>", text))
-    return "".join(map(_fold, pieces)).encode(errors="replace")
+    return b"".join(map(_fold, _PIECE.finditer(text)))  # other threads can run between pieces
 
 
-def _fold(piece: str) -> str:
+def _fold(match: re.Match[str]) -> bytes:
+    piece = _SPELT_OUT.sub(r" \g<0>", match[0])
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", piece).casefold())
-    return folded.replace("\u2044", "/")  # NFKC writes ¾ with a slash of its own
+    # NFKC writes ¾ with a slash of its own.
+    return folded.replace("\u2044", "/").encode(errors="replace")
 
 
 @functools.cache

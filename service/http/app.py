@@ -15,6 +15,7 @@ from service.http.endpoint import Endpoint, Shared
 from service.http.errors import RefusalError
 from service.http.metrics.meters import Meters
 from service.http.models import Models
+from service.http.offload import Offloader
 from service.http.options import ServerOptions
 from service.http.pool import Pool
 from service.http.routes.batch import BatchRoute
@@ -38,7 +39,7 @@ class App(FastAPI):
             exception_handlers={404: self._no_route, 405: self._wrong_method},
         )
         pool = Pool(options.max_queue, options.max_wait)
-        shared = Shared(models, meters, key, BodyReader(options), Batcher(), pool)
+        shared = Shared(models, meters, key, BodyReader(options), Batcher(), pool, Offloader())
         self._endpoints = {
             route.name: Endpoint(route, shared, options.max_body)
             for route in (PredictRoute(), BatchRoute(options.max_batch, models.names[0]))

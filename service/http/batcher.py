@@ -9,9 +9,9 @@ import time
 from collections import defaultdict
 
 from service.http.errors import overloaded
-from service.http.messages import PredictRequest
+from service.http.messages import Outcome, PredictRequest
 from service.http.models import Served
-from service.http.searching import ROWS_A_CALL, Outcome, search_all
+from service.http.searching import ROWS_A_CALL, search_all
 
 _Waiting = list[tuple[PredictRequest, asyncio.Future[Outcome]]]
 

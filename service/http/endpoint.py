@@ -15,6 +15,7 @@ from service.http.errors import RefusalError
 from service.http.messages import PredictRequest
 from service.http.metrics.meters import Effort, Meters
 from service.http.models import Models, Served
+from service.http.offload import Offloader
 from service.http.pool import Pool
 from service.http.protocol import WHOLE_BODY
 from service.http.routes.route import Call, Exchange, Route
@@ -36,13 +37,15 @@ class Shared(NamedTuple):
     bodies: BodyReader
     batcher: Batcher
     pool: Pool
+    offloader: Offloader
 
 
 class Endpoint:
     def __init__(self, route: Route[Any], shared: Shared, max_body: int) -> None:
         self._route, self._max_body = route, max_body
-        self._models, meters, self._key, self._bodies, self._batcher, self._pool = shared
-        self._meters = meters.of_route(route.name)
+        self._models, self._key, self._bodies = shared.models, shared.key, shared.bodies
+        self._batcher, self._pool, self._offloader = shared.batcher, shared.pool, shared.offloader
+        self._meters = shared.meters.of_route(route.name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
@@ -77,7 +80,7 @@ class Endpoint:
         await send({"type": "http.response.body", "body": reply})
 
     async def _respond(self, body: Body, exchange: Exchange) -> bytes:
-        call = None
+        call: Call | None = None
         if len(body) <= _INLINE_BYTES:
             call = self._route.read(body, exchange)
             served = self._find(call, exchange)
@@ -88,24 +91,30 @@ class Endpoint:
                     and served.predictor.count_columns(request) <= _INLINE_COLUMNS
                 ):
                     outcome = await self._batcher.search(served, request)
-                    return self._route.write(call, served, [outcome], exchange)
+                    return self._route.write(call, [outcome], exchange)
         async with self._pool.turn():
             if call is None:
-                call = await self._pool.run(self._route.read, body, exchange)
+                call = await self._pool.run(self._read_large, body, exchange)
             served = self._find(call, exchange)
             reply, effort = await self._pool.run(self._search_and_write, call, served, exchange)
         served.meter.searched(effort)
         return reply
 
+    def _read_large(self, body: Body, exchange: Exchange) -> Call:
+        """On a thread of the pool, whose own process it uses."""
+        return self._offloader.read(self._route, body, exchange)
+
     def _find(self, call: Call, exchange: Exchange) -> Served:
         exchange.model = self._models.names[0] if call.model is None else call.model
-        return self._models.find(exchange.model, call.model_id)
+        served = self._models.find(exchange.model, call.model_id)
+        exchange.answered_by = served.name, served.model_id
+        return served
 
     def _search_and_write(
         self, call: Call, served: Served, exchange: Exchange
     ) -> tuple[bytes, Effort]:
         outcomes, effort = search_all(served.predictor, call.requests)
-        return self._route.write(call, served, outcomes, exchange), effort
+        return self._route.write(call, outcomes, exchange), effort
 
 
 def _as_refusal(error: Exception) -> RefusalError:

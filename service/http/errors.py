@@ -42,6 +42,9 @@ class RefusalError(Exception):
         self.body = Error(message, code)
         self.headers = headers or _HEADERS.get(self.status, {})
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return RefusalError, (self.body.code, self.body.error, self.headers)
+
 
 def invalid(problem: object) -> Error:
     return Error(str(problem), "invalid_request")

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from model_store.arrays import MAX_WIDTH
 from model_store.errors import OptionError
 from model_store.options import parse_options
-from model_store.rows import MAX_WIDTH
 from service.answers import Answer, Reason
+from service.http.errors import Error
 from service.options import SearchOptions
 
+Outcome = Answer | Error  # of one row
 ModelName = Annotated[str | None, Meta(description="Which served model; the first by default.")]
 RequestId = Annotated[str | None, Meta(description="Any string; it comes back in the reply.")]
 

@@ -8,17 +8,14 @@ from typing import Any, cast
 
 from model_store.errors import ParabelError
 from model_store.rows import Rows
-from service.answers import Answer
 from service.http.errors import Error, invalid
-from service.http.messages import PredictRequest
+from service.http.messages import Outcome, PredictRequest
 from service.http.metrics.meters import Effort
 from service.options import SearchOptions
 from service.predictor import Predictor
 
 # Turning a call's results into Python objects holds the GIL, for about a millisecond at k = 1000.
 ROWS_A_CALL = 32
-
-Outcome = Answer | Error
 
 _options_of = operator.attrgetter(*SearchOptions.__struct_fields__)
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.servers import as_json, assert_error
+from tests.servers import as_json, assert_error, wait_until
 
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
 
@@ -86,3 +86,18 @@ items = st.dictionaries(
 @given(st.lists(items | values, max_size=3))
 def test_every_item_gets_a_result(text_server, requests):
     assert len(text_server.batch(requests).body["results"]) == len(requests)
+
+
+def test_large_bodies_are_decoded_alike_even_after_the_decoder_is_killed(vector_server):
+    rows = [{"indices": [], "values": []}, {"indices": [120], "values": [1]}, {"k": 0, "id": "a"}]
+    rows += [{"indices": [3, 1], "values": [1, 0.5]}, {"vector": [0, 2] + [0] * 118}]
+    for fields in ({"requests": rows}, {"requests": rows * 60}, {"requests": 5}):
+        body = json.dumps(fields, separators=",:").encode()
+        small = vector_server.request("POST", "/predict/batch", body)
+        large = vector_server.request("POST", "/predict/batch", body.ljust(99_000))
+        assert (large.status, large.body) == (small.status, small.body)
+        decoders = vector_server.workers()[0].children()
+        assert decoders
+        for decoder in decoders:
+            decoder.kill()
+            wait_until(lambda decoder=decoder: decoder.status() == "zombie")

@@ -92,7 +92,11 @@ def test_data_may_be_nested_or_empty(text_server):
         ({"inputs": [text_tensor(datatype="FP32")]}, "BYTES"),
         ({"inputs": [text_tensor(data=[1])]}, "strings"),
         ({"inputs": [text_tensor(data=None)]}, "`data`"),
-        ({"inputs": [text_tensor(name="vector", datatype="FP32", shape=[1, 1])]}, "on text"),
+        ({"inputs": [text_tensor(name="vector", datatype="FP32", shape=[1, 1])]}, "`data[0]`"),
+        (
+            {"inputs": [text_tensor(name="vector", datatype="FP32", shape=[1, 1], data=[1])]},
+            "on text",
+        ),
         ({"outputs": [{"name": "ranks"}]}, "`outputs[0].name`"),
         ({"parameters": {"top_k": 1}}, "`top_k`"),
         ({"parameters": {"k": 1001}}, "`k`"),

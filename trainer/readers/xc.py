@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs, SparseRows, offsets_of
+from model_store.arrays import MAX_WIDTH, Longs, SparseRows, offsets_of
 from model_store.errors import DataError
 from model_store.labels import Labels
-from model_store.rows import LARGEST_VALUE, MAX_WIDTH, Vectors
+from model_store.rows import LARGEST_VALUE, Vectors
 from trainer.dataset import Dataset, LabelLists
 from trainer.readers.lines import Batch, line_error
 

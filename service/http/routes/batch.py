@@ -10,6 +10,7 @@ from service.http.encodings import Body, decode_object
 from service.http.errors import Error, batch_too_large, invalid
 from service.http.messages import (
     ModelName,
+    Outcome,
     Predictions,
     PredictRequest,
     RequestId,
@@ -19,9 +20,7 @@ from service.http.messages import (
     predictions_of,
 )
 from service.http.metrics.families import BATCH
-from service.http.models import Served
 from service.http.routes.route import Call, Exchange
-from service.http.searching import Outcome
 
 _EXAMPLE = '{"requests": [{"text": "cordless drill"}]}'
 
@@ -66,13 +65,11 @@ class BatchRoute:
         requests = [_read_item(item, model) for item in batch.requests]
         return _BatchCall(model, None, requests, list(map(_id_of, batch.requests)))
 
-    def write(
-        self, call: _BatchCall, served: Served, outcomes: list[Outcome], exchange: Exchange
-    ) -> bytes:
+    def write(self, call: _BatchCall, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         encode = exchange.reply_encoding.encode
         # One at a time, since encoding holds the GIL.
         results = [Raw(encode(_result(*item))) for item in zip(outcomes, call.ids, strict=True)]
-        return encode(BatchReply(served.name, served.model_id, results))
+        return encode(BatchReply(*exchange.answered_by, results))
 
 
 def _read_item(item: object, model: str) -> PredictRequest | Error:

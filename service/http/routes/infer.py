@@ -10,12 +10,10 @@ from model_store.errors import OptionError
 from model_store.options import parse_options
 from service.http.encodings import JSON, Body, decode_object
 from service.http.errors import Error, batch_too_large
-from service.http.messages import PredictRequest, RequestId, check_id
+from service.http.messages import Outcome, PredictRequest, RequestId, check_id
 from service.http.metrics.families import INFER
-from service.http.models import Served
 from service.http.routes.route import Call, Exchange, answer_of
 from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
-from service.http.searching import Outcome
 from service.options import SearchOptions
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
@@ -65,7 +63,6 @@ class InferRoute:
     def read(self, body: Body, exchange: Exchange) -> _InferCall:
         path = INFER_PATH.fullmatch(exchange.path)
         assert path is not None
-        exchange.model, exchange.reply_encoding = path[1], JSON
         size = _json_size(body, exchange)
         fields = decode_object(body[:size], JSON, _EXAMPLE, self._max_batch)
         request = parse_options(fields, InferRequest)
@@ -86,9 +83,7 @@ class InferRoute:
             return [PredictRequest(vector=row, **options) for row in read_vectors(tensor, binary)]
         raise OptionError("the input's `name` must be `text` or `vector`")
 
-    def write(
-        self, call: _InferCall, served: Served, outcomes: list[Outcome], exchange: Exchange
-    ) -> bytes:
+    def write(self, call: _InferCall, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         answers = list(map(answer_of, outcomes))
         tensors, binary = [], []
         for name, is_binary in call.is_binary.items():
@@ -102,7 +97,8 @@ class InferRoute:
             else:
                 tensor.data = [msgspec.Raw(JSON.encode(row)[1:-1]) for row in rows]
             tensors.append(tensor)
-        reply = JSON.encode(InferReply(served.name, served.model_id, tensors, call.id))
+        reply = JSON.encode(InferReply(*exchange.answered_by, tensors, call.id))
+        exchange.reply_encoding = JSON
         if binary:
             content_type = (b"content-type", b"application/octet-stream")
             exchange.reply_headers = [content_type, (_JSON_SIZE, b"%d" % len(reply))]

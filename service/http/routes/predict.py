@@ -5,11 +5,15 @@ from typing import cast
 import msgspec
 
 from service.http.encodings import JSON, Body, Encoding, decode_object
-from service.http.messages import PredictRequest, check_row_fields, make_reply, parse_request
+from service.http.messages import (
+    Outcome,
+    PredictRequest,
+    check_row_fields,
+    make_reply,
+    parse_request,
+)
 from service.http.metrics.families import PREDICT
-from service.http.models import Served
 from service.http.routes.route import Call, Exchange, answer_of
-from service.http.searching import Outcome
 
 _decode_plain = msgspec.json.Decoder(PredictRequest).decode
 
@@ -21,11 +25,9 @@ class PredictRoute:
         request = decode_request(body, exchange.encoding)
         return Call(request.model, None, [request])
 
-    def write(
-        self, call: Call, served: Served, outcomes: list[Outcome], exchange: Exchange
-    ) -> bytes:
+    def write(self, call: Call, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         request = cast(PredictRequest, call.requests[0])
-        reply = make_reply(served.name, served.model_id, answer_of(outcomes[0]), request.id)
+        reply = make_reply(*exchange.answered_by, answer_of(outcomes[0]), request.id)
         return exchange.reply_encoding.encode(reply)
 
 
@@ -33,7 +35,7 @@ def decode_request(body: Body, encoding: Encoding) -> PredictRequest:
     """Decoding straight into the struct is several times as fast, but knows no null for a number,
     and cannot tell a broken body from a wrong field. The general way decides those.
     """
-    if encoding is JSON:
+    if encoding == JSON:
         try:
             request = _decode_plain(body)
         except (msgspec.DecodeError, UnicodeError):

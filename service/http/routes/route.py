@@ -7,9 +7,7 @@ from msgspec import Struct
 from service.answers import Answer
 from service.http.encodings import Body, Encoding
 from service.http.errors import Error, RefusalError
-from service.http.messages import PredictRequest
-from service.http.models import Served
-from service.http.searching import Outcome
+from service.http.messages import Outcome, PredictRequest
 
 
 class Exchange(Struct):
@@ -21,6 +19,7 @@ class Exchange(Struct):
     reply_encoding: Encoding
     reply_headers: list[tuple[bytes, bytes]] | None = None  # else only the encoding's type
     model: str | None = None  # the name asked for, once the body has been read
+    answered_by: tuple[str, str] = ("", "")  # the model's name and id, once it has been found
 
     def refuse(self, refusal: RefusalError) -> bytes:
         self.reply_headers = [(b"content-type", self.reply_encoding.media_type)]
@@ -40,15 +39,16 @@ OwnCall = TypeVar("OwnCall", bound=Call)
 
 
 class Route(Protocol[OwnCall]):
-    """Either method may run on any thread, and may raise a `RefusalError` or a `ParabelError`."""
+    """Either method may raise a `RefusalError` or a `ParabelError`.
+
+    `write` may run on any thread. `read` may run in another process, so it changes nothing.
+    """
 
     name: str
 
     def read(self, body: Body, exchange: Exchange) -> OwnCall: ...
 
-    def write(
-        self, call: OwnCall, served: Served, outcomes: list[Outcome], exchange: Exchange
-    ) -> bytes: ...
+    def write(self, call: OwnCall, outcomes: list[Outcome], exchange: Exchange) -> bytes: ...
 
 
 def answer_of(outcome: Outcome) -> Answer:

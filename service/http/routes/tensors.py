@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from model_store.errors import DataError
+from model_store.options import parse_options
 from service.http.encodings import Body
 
 BINARY_SIZE = "binary_data_size"
@@ -24,6 +25,10 @@ class Tensor(Struct, omit_defaults=True):
     datatype: str
     parameters: dict[str, Any] | None = None
     data: list[Any] | None = None
+
+
+class _Numbers(Struct):
+    data: list[float]
 
 
 def read_texts(tensor: Tensor, binary: Body) -> list[str]:
@@ -48,7 +53,7 @@ def read_vectors(tensor: Tensor, binary: Body) -> list[Any]:
             raise DataError("the binary data of `vector` does not fit its `shape`")
         numbers = np.frombuffer(binary, dtype)
     else:
-        numbers = _flat_data(tensor)
+        numbers = parse_options({"data": _flat_data(tensor)}, _Numbers).data
     return [numbers[row * width : (row + 1) * width] for row in range(n_rows)]
 
 
