@@ -29,6 +29,7 @@ from loadtests.tally import Tally
 
 _DEFAULT_USERS, _DEFAULT_SECONDS = 8, 10
 _PEAK_AT, _CROWD_LEAVES_AT, _JUDGED_FROM = 0.3, 0.5, 0.75  # shares of a ramp's time
+_MOST_OVERTIME = 60  # seconds
 _ROWS_A_BATCH, _N_BATCHES = 128, 16
 
 
@@ -78,6 +79,16 @@ class Run:
     def is_crowded(self) -> bool:
         return self.options.scenario == "ramp" and self.progress < _JUDGED_FROM
 
+    @property
+    def awaits_swap(self) -> bool:
+        return self.options.scenario == "publish" and len(self.tally.model_ids) < 2
+
+    @property
+    def is_over(self) -> bool:
+        """A run that is too short for one swap goes on until there has been one."""
+        overtime = _MOST_OVERTIME if self.awaits_swap and not self.publish_error else 0
+        return time.monotonic() - self._started >= self.seconds + overtime
+
     def publish(self) -> None:
         for model in itertools.cycle(self.options.models):
             command = [*PARABEL, "publish", model, self.options.store]
@@ -90,7 +101,7 @@ class Run:
 
     def faults(self) -> list[str]:
         faults = self.tally.faults(self.options.max_error_rate, self.options.max_p99)
-        if self.options.scenario == "publish" and len(self.tally.model_ids) < 2:
+        if self.awaits_swap:
             faults.append("no swap was seen")
         return faults + ([self.publish_error] if self.publish_error else [])
 
@@ -105,7 +116,8 @@ def start(environment: Any, **_: Any) -> None:
     Run.current = run = Run(options)
     AdServer.fixed_count = run.n_users
     if options.scenario == "publish":
-        gevent.spawn(run.publish)
+        publisher = gevent.spawn(run.publish)
+        events.quitting.add_listener(lambda **_: publisher.kill())
 
 
 @events.quitting.add_listener
@@ -121,11 +133,11 @@ class Shape(LoadTestShape):
 
     def tick(self) -> tuple[int, float] | None:
         run = Run.current
-        if run.progress >= 1:
+        if run.is_over:
             return None
         is_ramping = run.options.scenario == "ramp" and run.progress < _CROWD_LEAVES_AT
         crowd = int(run.options.peak_users * min(run.progress / _PEAK_AT, 1)) * is_ramping
-        return run.n_users + crowd, run.n_users + run.options.peak_users
+        return run.n_users + crowd, max(run.n_users + crowd, self.get_current_user_count())
 
 
 class Client(FastHttpUser):

@@ -31,7 +31,7 @@ def main() -> None:
         _parabel("publish", models[-1], store)
         with running([*PARABEL, "serve", store, "--workers", arguments.workers]) as server:
             options = [
-                "--headless", "--only-summary", "--loglevel", "WARNING", "-t", "16s",
+                "--headless", "--only-summary", "--loglevel", "ERROR", "-t", "16s",
                 "--max-p99", "50", "--data", arguments.data or train, *for_locust,
                 "--store", store, "--models", *models, "-H", f"http://127.0.0.1:{server.port}",
             ]  # fmt: skip

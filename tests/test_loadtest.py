@@ -16,7 +16,7 @@ def run_locust(server, *options):
 def test_load_test_replays_a_file_while_publishing(store, text_file, other_file, pages_file):
     with running_server("serve", store) as server:
         status, summary = run_locust(
-            server, "-t", "6s", "--data", pages_file, "--msgpack", "--scenario", "publish",
+            server, "-t", "1s", "--data", pages_file, "--msgpack", "--scenario", "publish",
             "--store", store, "--models", other_file, text_file,
         )  # fmt: skip
     assert (status, summary["errors"], summary["models_seen"]) == (0, 0, 2)
