@@ -30,6 +30,7 @@ from model_store.store.ledger import (
 
 _LOCK_NAME = "store.lock"
 _SHORTEST_PREFIX = 4
+_FOUND_NOTE = "found without a ledger"
 
 
 def publish(
@@ -55,7 +56,8 @@ def publish(
             _copy_in(source, target, lambda model: approve(before, model))
             note = (note or "").encode(errors="replace").decode()  # a shell may pass any bytes
             version = Version(info.model_id, datetime.now(UTC), info.n_bytes, note)
-            after = _keeping(_with_version(before, version), keep)
+            after = _with_version(before, version) if before else _first_ledger(store, version)
+            after = _keeping(after, keep)
             _write_ledger(store, after)
         except BaseException:
             if is_new_file and find_ledger(store) == before:
@@ -120,14 +122,28 @@ def _copy_in(source: Path, target: Path, approve: Callable[[ModelFile], None]) -
         approve(model)
 
 
-def _with_version(ledger: Ledger | None, version: Version) -> Ledger:
-    if ledger is None:
-        return Ledger(STORE_VERSION, version.model_id, [], [version])
+def _first_ledger(store: Path, version: Version) -> Ledger:
+    """It also lists any models that are left from a ledger that was lost."""
+    files = {
+        path.stem: path.stat() for path in _model_files(store) if path.stem != version.model_id
+    }
+    found = [
+        Version(model_id, datetime.fromtimestamp(file.st_mtime, UTC), file.st_size, _FOUND_NOTE)
+        for model_id, file in sorted(files.items(), key=lambda item: item[1].st_mtime)
+    ]
+    return Ledger(STORE_VERSION, version.model_id, [], [*found, version])
+
+
+def _with_version(ledger: Ledger, version: Version) -> Ledger:
+    """The current model keeps its time, so that publishing it again does not hide its age."""
+    if version.model_id == ledger.current:
+        version = msgspec.structs.replace(version, published_at=ledger.current_version.published_at)
     others = {old.model_id: old for old in ledger.versions}
     if (same := others.pop(version.model_id, None)) and not version.note:
         version = msgspec.structs.replace(version, note=same.note)
     earlier = _earlier([*ledger.earlier, ledger.current], version.model_id)
-    return Ledger(STORE_VERSION, version.model_id, earlier, [*others.values(), version])
+    versions = sorted([*others.values(), version], key=lambda listed: listed.published_at)
+    return Ledger(STORE_VERSION, version.model_id, earlier, versions)
 
 
 def _keeping(ledger: Ledger, keep: int | None) -> Ledger:
@@ -161,6 +177,10 @@ def _write_ledger(store: Path, ledger: Ledger) -> None:
 def _remove_unlisted(store: Path, ledger: Ledger) -> None:
     """A server that has one of them mapped keeps it until it swaps."""
     listed = {version.model_id for version in ledger.versions}
-    for path in (store / MODELS_NAME).glob("[0-9a-f]" * 16 + ".parabel"):
+    for path in _model_files(store):
         if path.stem not in listed:
             path.unlink(missing_ok=True)
+
+
+def _model_files(store: Path) -> list[Path]:
+    return list((store / MODELS_NAME).glob("[0-9a-f]" * 16 + ".parabel"))

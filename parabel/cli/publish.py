@@ -50,6 +50,8 @@ def publish_model(model: Path, store: Path, check: Path | None, given: dict[str,
         if judge is not None:
             comparison = judge.compare(store, ledger, new)
             print_table(comparison.table())
+            if ledger is None:
+                click.echo("warning: the store has no current model to compare with", err=True)
             if fault := comparison.fault(options.max_drop):
                 raise TurnedDownError(f"{model}: not published: {fault}")
         elif ledger is not None and (change := input_change(store, ledger, new)):

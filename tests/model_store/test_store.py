@@ -183,3 +183,15 @@ def test_ledger_that_cannot_be_trusted_is_refused_and_kept(store, files, change,
         with pytest.raises(StoreError, match=words):
             action(store)
     assert contents(store) == before
+
+
+def test_models_outlive_a_lost_ledger(store, files):
+    (store / LEDGER_NAME).unlink()
+    publish(files["b"], store, keep=7)
+    assert rollback(store, id_of(files["a"]))[1].current == id_of(files["a"])
+
+
+def test_current_model_keeps_its_time_and_note_when_published_again(store, files):
+    first, noted = publish(files["a"], store, note="first")
+    assert noted.current_version.published_at == first.current_version.published_at
+    assert publish(files["a"], store)[1] == noted
