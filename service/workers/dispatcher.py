@@ -6,6 +6,7 @@ second server can take the same port in silence.
 """
 
 import asyncio
+import math
 import socket
 import time
 
@@ -16,8 +17,8 @@ from service.workers.process import WorkerProcess
 _BACKLOG = 2048
 _RETRY_SECONDS = 0.01
 _STALLED_SECONDS = 3.0  # of silence, after which other workers are preferred
-# If no worker is ready, clients wait this long for a replacement before it answers them with 503.
-_PATIENCE_SECONDS = 8.0
+# If no worker is ready, clients wait this long for one, and then get one that may answer 503.
+_PATIENCE_SECONDS = 5.0
 
 
 def bind(options: ServerOptions) -> socket.socket:
@@ -36,7 +37,7 @@ def bind(options: ServerOptions) -> socket.socket:
 class Dispatcher:
     def __init__(self) -> None:
         self.workers: set[WorkerProcess] = set()
-        self._has_been_ready = False
+        self.last_ready_at = -math.inf  # when a worker that was ready last ended
 
     async def accept(self, listener: socket.socket) -> None:
         """Until cancelled. While no worker can take one, connections wait in the backlog."""
@@ -59,9 +60,8 @@ class Dispatcher:
         now = time.monotonic()
         workers = [worker for worker in self.workers if not worker.is_finishing]
         ready = [worker for worker in workers if worker.is_ready]
-        self._has_been_ready |= bool(ready)
-        patience = _PATIENCE_SECONDS if self._has_been_ready else 0.0
+        is_patient = now - self.last_ready_at < _PATIENCE_SECONDS
         return sorted(
-            ready or [worker for worker in workers if now - worker.started_at >= patience],
+            ready if ready or is_patient else workers,
             key=lambda w: (now - w.heard_at > _STALLED_SECONDS, w.n_connections, w.given_at),
         )

@@ -1,5 +1,6 @@
 """Loading a worker's models, and following their stores. None of it runs on the event loop."""
 
+import contextlib
 import gc
 import logging
 import math
@@ -12,7 +13,7 @@ from typing import NoReturn
 from model_store.errors import ParabelError
 from model_store.files import naming_model
 from model_store.model_file import ModelFile
-from model_store.store.ledger import Ledger, open_current, open_version, read_ledger
+from model_store.store.ledger import Ledger, model_path, open_current, open_version, read_ledger
 from service.http.metrics.meters import ModelMeter
 from service.http.metrics.table import Serving
 from service.http.models import Models, Served
@@ -51,70 +52,74 @@ class StoreFollower:
 
     def __init__(self, name: str, store: Path, models: Models, meter: ModelMeter) -> None:
         self._name, self._store, self._models, self._meter = name, store, models, meter
-        self._ledger: Ledger | None = None  # as last read
+        self._seen: tuple[Ledger, int | None] | None = None  # with its current file's time
         self._problem: str | None = None
         self._retry_at, self._pause = math.inf, _POLL_SECONDS
         self._retired: list[Served] = []
         self._lingering: weakref.WeakSet[ModelFile] = weakref.WeakSet()
-        self._served = self._load_first()
+        self._served: Served | None = None
+
+    def load_first(self) -> None:
+        """A new server must have the current model. A worker that joins one takes what that has
+        served or, if that has gone too, waits for the store to be mended.
+        """
+        last = self._meter.last_served()
+        if last is None:
+            ledger, model = open_current(self._store)
+            self._swap(model, ledger.current_version.published_at.timestamp())
+        self._catch_up()
+        if last is not None and self._served is None:
+            with contextlib.suppress(ParabelError):
+                self._swap(open_version(self._store, last.model_id), last.published_at)
 
     def follow(self) -> NoReturn:
         while True:
             time.sleep(_POLL_SECONDS)
             self._unmap_retired()
-            self.catch_up()
+            self._catch_up()
 
-    def catch_up(self) -> None:
-        ledger = None
+    def _catch_up(self) -> None:
+        seen = None
         try:
             ledger = read_ledger(self._store)
-            if ledger != self._ledger or time.monotonic() >= self._retry_at:
+            seen = ledger, _changed_at(model_path(self._store, ledger.current))
+            if seen != self._seen or time.monotonic() >= self._retry_at:
                 self._adopt(ledger)
         except Exception as error:  # whatever it is, the old model keeps serving
-            self._fail(error, is_new_ledger=ledger != self._ledger)
-        self._ledger = ledger
-
-    def _load_first(self) -> Served:
-        """A new server must have the current model. A worker that joins one takes what it has."""
-        try:
-            ledger, model = open_current(self._store)
-        except ParabelError:
-            last = self._meter.last_served()
-            if last is None:
-                raise
-            model = open_version(self._store, last.model_id)
-            return _serve(self._name, model, last.published_at, self._models, self._meter)
-        published_at = ledger.current_version.published_at.timestamp()
-        served = _serve(self._name, model, published_at, self._models, self._meter)
-        served.versions = ledger.listing()
-        return served
+            self._fail(error, has_changed=seen != self._seen)
+        self._seen = seen
 
     def _adopt(self, ledger: Ledger) -> None:
-        published_at = ledger.current_version.published_at.timestamp()
-        if ledger.current == self._served.model_id:
+        served, published_at = self._served, ledger.current_version.published_at.timestamp()
+        if served is not None and served.model_id == ledger.current:
             self._meter.serving(Serving(ledger.current, published_at))
         else:
-            model, old = open_version(self._store, ledger.current), self._served
-            self._served = _serve(self._name, model, published_at, self._models, self._meter)
-            self._retired.append(old)
-            self._meter.count_reload()
-        self._served.versions = ledger.listing()
+            served = self._swap(open_version(self._store, ledger.current), published_at)
+        served.versions = ledger.listing()
         self._problem, self._retry_at = None, math.inf
         self._meter.set_stale(False)
 
-    def _fail(self, error: Exception, is_new_ledger: bool) -> None:
-        """It is tried again, since a store that is being copied may lack a file for a while."""
+    def _swap(self, model: ModelFile, published_at: float) -> Served:
+        old = self._served
+        self._served = _serve(self._name, model, published_at, self._models, self._meter)
+        if old is not None:
+            self._retired.append(old)
+            self._meter.count_reload()
+        return self._served
+
+    def _fail(self, error: Exception, has_changed: bool) -> None:
+        """It is tried again even if nothing changes, since the cause may be a lack of memory."""
         is_ours = isinstance(error, ParabelError)
         problem = str(error) if is_ours else type(error).__name__
-        if is_new_ledger or problem != self._problem:
+        if has_changed or problem != self._problem:
             self._problem, self._pause = problem, _POLL_SECONDS
             self._meter.count_failure()
             self._meter.set_stale(True)
-            kept = self._served.model_id
-            message = f"Still serving {kept} as {self._name}: {problem}"
-            log("reload_failed", message, logging.ERROR, model=self._name, model_id=kept)
+            kept = f"Still serving {self._served.model_id} as" if self._served else "Cannot load"
+            message = f"{kept} {self._name}: {problem}"
+            log("reload_failed", message, logging.ERROR, model=self._name)
             if not is_ours:
-                log_exception("reload_crashed", "Loading a model failed")
+                log_exception("load_crashed", "Loading a model failed")
         self._retry_at = time.monotonic() + self._pause
         self._pause = min(2 * self._pause, _LONGEST_PAUSE)
 
@@ -124,3 +129,10 @@ class StoreFollower:
             gc.collect()
         self._lingering.update(served.predictor.model for served in self._retired)
         self._retired.clear()
+
+
+def _changed_at(path: Path) -> int | None:
+    try:
+        return path.stat().st_ctime_ns
+    except OSError:
+        return None

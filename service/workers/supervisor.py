@@ -70,7 +70,8 @@ class _Supervisor:
         self._error: BaseException | None = None
 
     async def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT):
+        hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup's
+        for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
         accepting = self._begin(self._dispatcher.accept(self._listener))
         self._keepers.append(self._begin(self._keep(0)))
@@ -114,7 +115,7 @@ class _Supervisor:
         for worker in self._workers:
             worker.send_signal(signal.SIGTERM)
         seconds = self._launch.options.drain_seconds
-        if seconds and self._n_been_ready and not self._hurry.is_set():
+        if seconds and self._n_been_ready and self._workers and not self._hurry.is_set():
             log("draining", f"No longer ready; stopping in {seconds:g} s", seconds=seconds)
             await _wait(self._hurry, seconds)
 
@@ -157,6 +158,10 @@ class _Supervisor:
                         other.send_signal(signal.SIGHUP)
                 log("worker_replaced", "A new worker is ready", worker=worker.pid)
         self._workers.discard(worker)
+        if worker.is_ready:
+            self._dispatcher.last_ready_at = time.monotonic()
+        if self._stop.is_set() and not self._workers:
+            self._hurry.set()
 
     def _welcome(self) -> None:
         """The first worker checks the models and compiles the kernels, so the others need not."""

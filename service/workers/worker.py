@@ -7,6 +7,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from typing import NoReturn
 
 import msgspec
@@ -26,6 +27,7 @@ from service.workers.server import Server
 # The event loop gives up the GIL at each system call. While a thread runs Python, it then waits
 # this long to get it back, several times a request. Python's default is 5 ms.
 _SWITCH_SECONDS = 0.0001
+_WAIT_SECONDS = 0.25  # between looks at whether a lost store is back
 
 
 class Worker:
@@ -51,6 +53,7 @@ class Worker:
                 meter = self._meters.of_model(source.name)
                 if source.copy is None:
                     followers.append(StoreFollower(source.name, source.path, self._models, meter))
+                    followers[-1].load_first()
                 else:
                     load_copy(source, self._models, meter)
         except Exception as error:
@@ -62,6 +65,8 @@ class Worker:
         gc.freeze()  # a full collection would walk all of numba's objects, in the midst of requests
         for follower in followers:
             threading.Thread(target=follower.follow, daemon=True).start()
+        while len(self._models.warm()) < len(self._models.names):
+            time.sleep(_WAIT_SECONDS)
         self._report(Report.READY)
 
     def _drain(self) -> None:

@@ -5,6 +5,8 @@ import contextlib
 import itertools
 import json
 import os
+import re
+import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -162,6 +164,18 @@ def test_damaged_ledger_keeps_old_model_until_it_is_restored(server, served_stor
     finally:
         (served_store / LEDGER_NAME).write_bytes(ledger)
     wait_until(lambda: gauges(server) == (2, 0))
+
+
+def test_replacement_outlives_a_lost_store_until_it_is_back(server, served_store, text_file):
+    shutil.rmtree(served_store)
+    n_died = len(server.events("worker_died"))
+    server.workers()[0].kill()
+    wait_until(lambda: re.search("Cannot load .* nor a store", server.log.read_text()))
+    assert {server.predict(text="drill").status for _ in range(4)} == {200}
+    n_replaced = len(server.events("worker_replaced"))
+    publish(text_file, served_store)
+    wait_until(lambda: len(server.events("worker_replaced")) > n_replaced)
+    assert len(server.events("worker_died")) == n_died + 1
 
 
 def test_killed_worker_costs_only_its_own_connections_and_is_replaced(server):
