@@ -17,7 +17,7 @@ class ModelError(ParabelError):
     """A model file that cannot be read or written, or that is damaged."""
 
 
-class StoreError(ParabelError):
+class StoreError(ModelError):
     """A store that cannot be read or changed as asked."""
 
 

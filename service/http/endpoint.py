@@ -17,7 +17,7 @@ from service.http.metrics.meters import Effort, Meters
 from service.http.models import Models, Served
 from service.http.offload import Offloader
 from service.http.pool import Pool
-from service.http.protocol import WHOLE_BODY
+from service.http.protocol import CLIENT_LEFT, WHOLE_BODY
 from service.http.routes.route import Call, Exchange, Route
 from service.http.searching import search_all
 from service.logs import log_exception
@@ -60,7 +60,7 @@ class Endpoint:
             body = scope.get(WHOLE_BODY)
             if body is None or len(body) > self._max_body:
                 body = await self._bodies.read(receive, int(given.get(b"content-length", 0)))
-            status, reply = 200, await self._respond(body, exchange)
+            status, reply = 200, await self._respond(scope, body, exchange)
         except ClientDisconnect:
             return
         except Exception as error:
@@ -79,7 +79,7 @@ class Endpoint:
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": reply})
 
-    async def _respond(self, body: Body, exchange: Exchange) -> bytes:
+    async def _respond(self, scope: Scope, body: Body, exchange: Exchange) -> bytes:
         call: Call | None = None
         if len(body) <= _INLINE_BYTES:
             call = self._route.read(body, exchange)
@@ -93,6 +93,8 @@ class Endpoint:
                     outcome = await self._batcher.search(served, request)
                     return self._route.write(call, [outcome], exchange)
         async with self._pool.turn():
+            if CLIENT_LEFT in scope:  # under overload, most of a queue has given up
+                raise ClientDisconnect
             if call is None:
                 call = await self._pool.run(self._read_large, body, exchange)
             served = self._find(call, exchange)

@@ -6,6 +6,7 @@ other request would be answered. What comes back is a few arrays, which are quic
 
 import contextlib
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -15,11 +16,12 @@ import msgspec
 import numpy as np
 
 from service.http.encodings import Body
-from service.http.errors import Error
+from service.http.errors import Error, overloaded
 from service.http.messages import PredictRequest
 from service.http.routes.route import Call, Exchange, Route
 
 _MOST_BYTES_HERE = 2**16  # which hold the GIL for 5 ms at worst
+_ENDED = (EOFError, pickle.UnpicklingError, BrokenPipeError)  # the other process
 
 
 class Offloader(threading.local):
@@ -31,7 +33,12 @@ class Offloader(threading.local):
         """`route.read`."""
         if len(body) <= _MOST_BYTES_HERE:
             return cast(Call, route.read(body, exchange))
-        call, errors = self._ask((route, body, exchange))
+        for _ in range(2):  # the process may be killed, as for memory
+            with contextlib.suppress(*_ENDED):
+                call, errors = self._ask((route, body, exchange))
+                break
+        else:
+            raise overloaded()
         if errors:
             raise errors.pop()  # a name for it would make a cycle that holds the body
         return cast(Call, call)
@@ -68,7 +75,8 @@ def _packed(request: PredictRequest) -> PredictRequest:
 
 
 if __name__ == "__main__":
-    with contextlib.suppress(EOFError, pickle.UnpicklingError, BrokenPipeError):  # the worker ended
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # systemd signals every process, as it drains
+    with contextlib.suppress(*_ENDED):
         while True:
             pickle.dump(_read(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -24,6 +24,7 @@ from service.http.options import ServerOptions
 # In the scope of a request whose body has all come. An app that has not yet called `receive` may
 # take the body from there, and so needs no timer.
 WHOLE_BODY = "parabel.body"
+CLIENT_LEFT = "parabel.client_left"  # put in the scope of a request whose connection closes
 
 # The settings that matter for speed. "auto" would fall back to slower parts in silence.
 UVICORN_SETTINGS: dict[str, Any] = {
@@ -57,9 +58,14 @@ class Protocol(HttpToolsProtocol):
         self._on_closed, self._keep_alive = on_closed, options.keep_alive
         self._read_timeout = options.read_timeout + _GRACE_SECONDS
         self._seconds_left, self._is_receiving = options.keep_alive, False
+        self._unsent = 0
         self._head_bytes: int | None = None  # after the head's first piece; None outside a head
 
     def let_time_pass(self, seconds: float) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        if unsent != self._unsent and not self._is_receiving:  # it is reading a long reply
+            self._seconds_left = max(self._seconds_left, self._read_timeout, self._keep_alive)
+        self._unsent = unsent
         if self._seconds_left <= 0:
             self.transport.abort()
         self._seconds_left -= seconds
@@ -71,6 +77,8 @@ class Protocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
+        if self.cycle is not None:
+            self.cycle.scope[CLIENT_LEFT] = True  # type: ignore[literal-required]
         self._on_closed()
 
     def data_received(self, data: bytes) -> None:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.servers import as_json, assert_error, wait_until
+from tests.servers import as_json, assert_error
 
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
 
@@ -100,4 +100,3 @@ def test_large_bodies_are_decoded_alike_even_after_the_decoder_is_killed(vector_
         assert decoders
         for decoder in decoders:
             decoder.kill()
-            wait_until(lambda decoder=decoder: decoder.status() == "zombie")

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import socket
+import time
 
 import pytest
 
@@ -131,3 +132,27 @@ def test_overload_sheds_big_requests_but_not_small_ones_or_probes(server):
         assert reply.headers["retry-after"] == "1"
     assert server.metrics()["shed_requests_total", "default"] == len(shed)
     assert server.request("POST", "/predict/batch", big, KEY).status == 200
+
+
+def test_long_reply_that_is_being_read_is_not_idle(server):
+    big = json.dumps({"requests": [{"text": "drill", "k": 1000, "id": "a" * 3000}] * 200})
+    with server.connect() as connection:
+        connection.request("POST", "/predict/batch", big, KEY)
+        response, n_read = connection.getresponse(), 0
+        while piece := response.read(2**18):
+            n_read += len(piece)
+            time.sleep(0.05)
+    assert n_read == int(response.headers["content-length"]) > 10**7
+
+
+def test_queued_request_whose_client_has_left_is_not_searched(text_server):
+    def n_searched():
+        return text_server.metrics()["search_seconds_count", "default"]
+
+    big, before = json.dumps({"requests": [{"text": "drill", "k": 1000}] * 100}), n_searched()
+    with text_server.frozen():
+        for _ in range(20):
+            with text_server.connect() as connection:
+                connection.request("POST", "/predict/batch", big)
+    assert text_server.request("POST", "/predict/batch", big).status == 200
+    assert n_searched() - before < 100 * 10
