@@ -11,6 +11,11 @@ class Pair(NamedTuple):
     train: Path
     test: Path
 
+    @property
+    def label_file(self) -> Path | None:
+        path = self.train.with_name("labels.tsv")
+        return path if path.exists() else None
+
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sets", nargs="*", help="folders of PARABEL_DATA with train.* and test.*")

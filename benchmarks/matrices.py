@@ -31,14 +31,14 @@ def write_matrices(train_file: Path, test_file: Path, folder: Path) -> Truth:
     """Rows with no label are left out, and so are training rows with no feature."""
     train, test = (read_file(path, ReadOptions()) for path in (train_file, test_file))
     x, test_x = _features(train, test)
-    offsets, numbers, labels = train.label_lists
+    offsets, numbers, labels, _ = train.label_lists
     ones = np.ones(len(numbers), np.float32)
     y = as_scipy(SparseRows(offsets, numbers.astype(np.uint32), ones), len(labels))
     kept = (x.getnnz(axis=1) > 0) & (y.getnnz(axis=1) > 0)
     _write(folder, "train", x[kept], y[kept])
     small_y = y[kept][:_N_SMALL_ROWS]
     _write(folder, "small", x[kept][:_N_SMALL_ROWS], small_y[:, small_y.getnnz(axis=0) > 0])
-    offsets, numbers, test_labels = test.label_lists
+    offsets, numbers, test_labels, _ = test.label_lists
     test_x = test_x[np.diff(offsets) > 0]
     scipy.sparse.save_npz(folder / "test.x.npz", test_x, compressed=False)
     scipy.sparse.save_npz(folder / "first.x.npz", test_x[:1], compressed=False)

@@ -33,10 +33,13 @@ def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
     return figures
 
 
-def train(data: Path, model: Path) -> tuple[float, float]:
+def train(data: Path, pair: Pair, model: Path, *flags: str) -> tuple[float, float]:
     """The whole command's seconds, and its peak resident megabytes."""
+    names = ["--label-file", pair.label_file] if pair.label_file else []
     began = time.perf_counter()
-    with subprocess.Popen([*PARABEL, "train", data, "--out", model], stdout=sys.stderr) as process:
+    with subprocess.Popen(
+        [*PARABEL, "train", data, "--out", model, *names, *flags], stdout=sys.stderr
+    ) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"training on {data} failed")
@@ -75,21 +78,29 @@ def measure_http(pair: Pair, model: Path, bodies: Path) -> list[str]:
 
 
 def measure_commands(pair: Pair, model: Path) -> list[str]:
-    train(pair.test, model)  # so that no compile is timed
-    seconds, peak = train(pair.train, model)
+    train(pair.test, pair, model)  # so that no compile is timed
+    unranked, _ = train(pair.train, pair, model, "--no-rerank")
+    seconds, peak = train(pair.train, pair, model)
     metrics = json.loads(
         subprocess.check_output([*PARABEL, "evaluate", model, pair.test, "--json"])
     )
     precisions = (f"{metrics[f'P@{k}']:.2f}" for k in (1, 3, 5))
     size = f"{model.stat().st_size / 1e6:.1f}"
-    return [f"`{pair.name}`", *precisions, f"{seconds:.1f}", f"{peak:,.0f}", size]
+    return [
+        f"`{pair.name}`",
+        *precisions,
+        f"{seconds:.1f}",
+        f"{unranked:.1f}",
+        f"{peak:,.0f}",
+        size,
+    ]
 
 
 def measure_first_run(pair: Pair, model: Path) -> str:
     """What an empty kernel cache adds to each command."""
 
     def times() -> tuple[float, float]:
-        training, _ = train(pair.test, model)
+        training, _ = train(pair.test, pair, model)
         began = time.perf_counter()
         with running([*PARABEL, "serve", model]):
             return training, time.perf_counter() - began
@@ -110,7 +121,18 @@ def main() -> None:
     if not shutil.which("wrk"):
         raise SystemExit("this benchmark needs wrk on the PATH")
     pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
-    commands = [["set", "P@1", "P@3", "P@5", "`train`, s", "peak memory, MB", "model, MB"]]
+    commands = [
+        [
+            "set",
+            "P@1",
+            "P@3",
+            "P@5",
+            "`train`, s",
+            "with `--no-rerank`",
+            "peak memory, MB",
+            "model, MB",
+        ]
+    ]
     requests = [[
         "set", "median, µs", "p99, µs", "requests/s", "empty handler", "share",
         "served P@5",

@@ -4,58 +4,56 @@ import argparse
 import itertools
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.data import Pair, add_data_arguments, chosen_pairs
 from benchmarks.measure import median_time
 from benchmarks.pages import table
 from model_store.model_file import open_model
-from model_store.settings import Settings
+from parabel.data import Source
+from parabel.training import train_file
 from service.answers import Answer
 from service.http.encodings import JSON
 from service.http.messages import make_reply
 from service.http.routes.predict import decode_request
 from service.options import SearchOptions
 from service.predictor import Predictor
-from trainer.problem import pose_problem
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
-from trainer.training import train_forest
 
 _N_REPLIES = 5000
 
 
-def time_training(data: Path, folder: Path, threads: int) -> tuple[dict[str, float], Path]:
-    """Each stage's seconds, and the model. A stage lasts until the next is first reported."""
+def time_training(
+    data: Path, label_file: Path | None, path: Path, threads: int
+) -> dict[str, float]:
+    """Each stage's seconds. A stage lasts until the next is first reported."""
     began: dict[str, float] = {}
 
     def progress(stage: str, _: float = 0.0) -> None:
         began.setdefault(stage.lower(), time.perf_counter())
 
-    with ThreadPoolExecutor(threads) as executor:
-        progress("reading")
-        dataset = read_file(data, ReadOptions())
-        progress("features")
-        problem = pose_problem(dataset, 0, executor)
-        path = train_forest(problem, Settings(), folder, executor, progress)
-        progress("end")
-    return {a: began[b] - began[a] for a, b in itertools.pairwise(began)}, path
+    progress("reading")
+    trained = train_file(Source(data, None, None, {}), label_file, {}, threads, progress)
+    progress("end")
+    trained.file.save(path)
+    return {a: began[b] - began[a] for a, b in itertools.pairwise(began)}
 
 
 def make_replies(predictor: Predictor) -> None:
     """What a request costs around its search: decoding, ten labels' strings, and encoding."""
     labels, body = predictor.model.contents.labels, b'{"text": "cordless drill 18v", "k": 10}'
     for i in range(_N_REPLIES):
-        decode_request(body, JSON)
+        decode_request(body, JSON, 1)
         names = labels.spell([(i + 997 * rank) % len(labels) for rank in range(10)])
         JSON.encode(make_reply("default", "", Answer(names, [1 / 3] * 10, None, 1 / 3)))
 
 
 def time_stages(pair: Pair, threads: int) -> dict[str, str]:
     with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
-        time_training(pair.test, Path(name), threads)  # so that no compile is timed
-        seconds, path = time_training(pair.train, Path(name), threads)
+        path = Path(name, "model")
+        time_training(pair.test, pair.label_file, path, threads)  # so that no compile is timed
+        seconds = time_training(pair.train, pair.label_file, path, threads)
         open_model(path)
         seconds["loading"], model = median_time(open_model, path)
     predictor, test = Predictor(model), read_file(pair.test, ReadOptions())

@@ -11,6 +11,8 @@ Floats = NDArray[np.float32]
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.uint32]  # unsigned, so that numba leaves out the test for a negative index
 Longs = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Reals = NDArray[np.float64]
 
 MAX_WIDTH = 2**31 - 1  # of features, and of labels
 
@@ -23,7 +25,7 @@ class SparseRows(NamedTuple):
     values: Floats
 
 
-def offsets_of(lengths: NDArray[np.integer] | list[int]) -> Longs:
+def offsets_of(lengths: NDArray[np.integer] | Mask | list[int]) -> Longs:
     """Where each of several pieces starts when they are laid end to end, and where all end."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, dtype=np.int64, out=offsets[1:])

@@ -17,11 +17,13 @@ from model_store.forest import (
     ITEM_PADDING,
     RUN_PADDING,
     Forest,
+    Paths,
     Weights,
     number_blocks,
     padded,
 )
 from model_store.jit import helper, kernel
+from model_store.reranker import NETWORK_SIZE, Reranker
 from model_store.runs import LONGEST_SHORT, header_size, read_long_header
 from model_store.simd import N_BYTES, bytes_less, unsigned
 from model_store.strings import Strings, compare
@@ -37,12 +39,17 @@ def check_contents(contents: Contents) -> None:
         _check_vocabulary(contents.space)
     else:
         _check_columns(contents.space)
-    if contents.labels.names is not None:
-        _check_names(contents.labels.names, n_labels)
+    if contents.labels.strings is not None:
+        _check_strings(contents.labels.strings, n_labels, "label")
+        _need(_are_ordered(contents.labels.strings), "label strings")
     counted, counts = contents.label_counts
     _need(0 < len(counted) == len(counts) and _ascends_below(counted, n_labels), "label counts")
+    if contents.names is not None:
+        _check_strings(contents.names, len(counted), "name")
+    if contents.reranker is not None:
+        _check_reranker(contents.reranker)
     _check_nodes(contents.forest, contents.settings.trees)
-    _check_targets(contents.forest, counted)
+    _check_targets(contents.forest, contents.paths, counted)
     _check_weights(contents.weights, contents.forest, count_features(contents.space))
 
 
@@ -72,16 +79,31 @@ def _check_columns(columns: InputColumns) -> None:
     _need(_ascends_below(columns.seen, columns.width), "input columns")
 
 
-def _check_names(names: Strings, n_labels: int) -> None:
-    _need(_are_offsets(names.offsets, n_labels, len(names.data)), "label offsets")
-    _need(_names_are_whole_and_ordered(names), "label strings")
+def _check_strings(strings: Strings, count: int, part: str) -> None:
+    """Each is whole UTF-8."""
+    offsets, data = strings
+    _need(_are_offsets(offsets, count, len(data)), f"{part} offsets")
+    _need((data[offsets[offsets < len(data)]] & 0xC0 != 0x80).all(), f"{part} strings")
     try:
         step = 1 << 24
-        pieces = (names.data[at : at + step].tobytes() for at in range(0, len(names.data), step))
+        pieces = (data[at : at + step].tobytes() for at in range(0, len(data), step))
         for _ in codecs.iterdecode(pieces, "utf-8"):
             pass
     except UnicodeDecodeError:
-        _need(False, "label strings")
+        _need(False, f"{part} strings")
+
+
+def _check_reranker(reranker: Reranker) -> None:
+    """Its texts are read as bytes, and its features are only compared."""
+    n_labels, n_entries = len(reranker.labels), len(reranker.features)
+    _need(_are_offsets(reranker.text_offsets, n_labels, len(reranker.texts)), "label texts")
+    _need(_are_offsets(reranker.vector_offsets, n_labels, n_entries), "label vectors")
+    for numbers, size, largest in (
+        (reranker.priors, 2 * n_labels, _LARGEST_NUMBER),
+        (reranker.values, n_entries, 2),
+        (reranker.network, NETWORK_SIZE, _LARGEST_NUMBER),
+    ):
+        _need(len(numbers) == size and (np.abs(numbers) < largest).all(), "re-ranker")
 
 
 def _check_nodes(forest: Forest, n_trees: int) -> None:
@@ -95,10 +117,15 @@ def _check_nodes(forest: Forest, n_trees: int) -> None:
         _need(-_LARGEST_NUMBER < numbers.min() <= numbers.max() < _LARGEST_NUMBER, "bias or scale")
 
 
-def _check_targets(forest: Forest, labels: Indices) -> None:
+def _check_targets(forest: Forest, paths: Paths, labels: Indices) -> None:
     """Each tree is its own nodes in breadth-first order, and has each trained label once."""
     _need(forest.roots[0] == 0, "roots")
-    for root, stop in itertools.pairwise([*forest.roots.tolist(), len(forest.is_leaf)]):
+    _need(len(paths.label_columns) == len(forest.roots) * len(labels), "paths")
+    _need(len(paths.node_edges) == len(forest.is_leaf), "paths")
+    trees = itertools.pairwise([*forest.roots.tolist(), len(forest.is_leaf)])
+    for (root, stop), homes in zip(
+        trees, paths.label_columns.reshape(-1, len(labels)), strict=True
+    ):
         columns, is_leaf = forest.node_columns[root : stop + 1], forest.is_leaf[root:stop] == 1
         targets, widths = forest.targets[columns[0] : columns[-1]], np.diff(columns)
         in_leaf = np.repeat(is_leaf, widths)
@@ -107,7 +134,10 @@ def _check_targets(forest: Forest, labels: Indices) -> None:
         _need(
             np.array_equal(targets[~in_leaf], children) and (children > parents).all(), "children"
         )
-        _need(np.array_equal(np.sort(targets[in_leaf]), labels), "leaf labels")
+        _need(np.count_nonzero(in_leaf) == len(labels) and homes.max() < len(targets), "paths")
+        _need(in_leaf[homes].all() and np.array_equal(targets[homes], labels), "leaf labels")
+        edges = np.append(-1, columns[0] + np.flatnonzero(~in_leaf))
+        _need(np.array_equal(paths.node_edges[root:stop], edges), "paths")
 
 
 def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
@@ -125,14 +155,12 @@ def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
 
 
 @kernel
-def _names_are_whole_and_ordered(names: Strings) -> bool:
-    for i in range(len(names.offsets) - 1):
-        start = names.offsets[i]
-        if start == names.offsets[i + 1] or names.data[start] & 0xC0 == 0x80:
+def _are_ordered(strings: Strings) -> bool:
+    """So that only the first could be empty."""
+    for i in range(1, len(strings.offsets) - 1):
+        if compare(strings, i - 1, strings, i) >= 0:
             return False
-        if i > 0 and compare(names, i - 1, names, i) >= 0:
-            return False
-    return True
+    return bool(strings.offsets[1] > 0)
 
 
 @kernel

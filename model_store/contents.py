@@ -7,20 +7,15 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import MAX_WIDTH, Indices
+from model_store.arrays import MAX_WIDTH
 from model_store.container import Container, damaged, write_container
 from model_store.features import InputColumns, Vocabulary
-from model_store.forest import CUBED_HINGE, LOGISTIC, SQUARED_HINGE, Forest, Weights
+from model_store.forest import CUBED_HINGE, LOGISTIC, SQUARED_HINGE, Forest, Paths, Weights
+from model_store.label_counts import LabelCounts
 from model_store.labels import Labels
+from model_store.reranker import Reranker
 from model_store.settings import Settings
 from model_store.strings import Strings
-
-
-class LabelCounts(NamedTuple):
-    """The labels that training saw, ascending, and how many rows carried each."""
-
-    labels: Indices
-    counts: Indices
 
 
 class Contents(NamedTuple):
@@ -29,19 +24,31 @@ class Contents(NamedTuple):
     space: Vocabulary | InputColumns
     labels: Labels
     label_counts: LabelCounts
+    names: Strings | None  # at each label's place; empty where it has none
     forest: Forest
+    paths: Paths
     weights: Weights
+    reranker: Reranker | None
 
     @property
     def n_features(self) -> int:
         """The size of the vocabulary, or the width of an input vector."""
         return len(self.space.terms) if isinstance(self.space, Vocabulary) else self.space.width
 
+    def spell_names(self, numbers: list[int]) -> list[str | None]:
+        """The names of trained labels, in a model that has `names`."""
+        assert self.names is not None
+        if len(self.label_counts.labels) < len(self.labels):
+            numbers = self.label_counts.places(np.array(numbers, np.int64)).tolist()
+        offsets, data = self.names.offsets.data, self.names.data.data
+        return [str(data[offsets[i] : offsets[i + 1]], "utf-8") or None for i in numbers]
+
 
 class _Facts(msgspec.Struct):
     settings: dict[str, Any]
     input: Literal["text", "vector"]
-    named_labels: bool
+    label_strings: bool
+    label_names: bool
     n_rows: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
     n_features: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
     n_labels: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
@@ -51,11 +58,17 @@ class _Facts(msgspec.Struct):
 _DTYPES = {
     "vocabulary": {"terms": "<u8", "buckets": "<u4", "idf": "<f4"},
     "columns": {"seen": "<u4"},
+    "labels": {"offsets": "<i8", "data": "|u1"},
     "names": {"offsets": "<i8", "data": "|u1"},
     "label_counts": {"labels": "<u4", "counts": "<u4"},
     "forest": {
         "roots": "<u4", "is_leaf": "|u1", "node_columns": "<i8", "node_blocks": "<i8",
         "targets": "<u4", "biases": "<f4", "scales": "<f4",
+    },
+    "paths": {"label_columns": "<u4", "node_edges": "<i8"},
+    "reranker": {
+        "priors": "<f4", "text_offsets": "<i8", "texts": "|u1", "vector_offsets": "<i8",
+        "features": "<u4", "values": "<f4", "network": "<f4",
     },
     "weights": {
         "feature_runs": "<i8", "feature_bytes": "<i8", "run_groups": "<u4", "run_starts": "<u4",
@@ -74,9 +87,12 @@ def write_contents(path: Path, contents: Contents) -> None:
     is_text = isinstance(contents.space, Vocabulary)
     parts = {
         "vocabulary" if is_text else "columns": contents.space,
-        "names": contents.labels.names,
+        "labels": contents.labels.strings,
         "label_counts": contents.label_counts,
+        "names": contents.names,
         "forest": contents.forest,
+        "paths": contents.paths,
+        "reranker": contents.reranker,
         "weights": contents.weights,
     }
     arrays = {
@@ -88,7 +104,8 @@ def write_contents(path: Path, contents: Contents) -> None:
     facts = _Facts(
         settings=msgspec.structs.asdict(contents.settings),
         input="text" if is_text else "vector",
-        named_labels=contents.labels.names is not None,
+        label_strings=contents.labels.strings is not None,
+        label_names=contents.names is not None,
         n_rows=contents.n_rows,
         n_features=contents.n_features,
         n_labels=len(contents.labels),
@@ -109,15 +126,19 @@ def read_contents(container: Container) -> Contents:
         space = Vocabulary(**_part(container, "vocabulary"), ngrams=settings.ngrams)
     else:
         space = InputColumns(**_part(container, "columns"), width=facts.n_features)
-    names = Strings(**_part(container, "names")) if facts.named_labels else None
+    strings = Strings(**_part(container, "labels")) if facts.label_strings else None
+    counts = LabelCounts(**_part(container, "label_counts"))
     return Contents(
         settings,
         facts.n_rows,
         space,
-        Labels(facts.n_labels, names),
-        LabelCounts(**_part(container, "label_counts")),
+        Labels(facts.n_labels, strings),
+        counts,
+        Strings(**_part(container, "names")) if facts.label_names else None,
         Forest(**_part(container, "forest"), edge_cost=edge_cost(settings)),
+        Paths(**_part(container, "paths")),
         Weights(**_part(container, "weights")),
+        Reranker(counts.labels, **_part(container, "reranker")) if settings.rerank else None,
     )
 
 

@@ -22,7 +22,7 @@ class StoreError(ModelError):
 
 
 class LabelError(ParabelError, IndexError):
-    """A number that is no label's, such as the -1 that pads a ranking."""
+    """A label that the model does not have, such as the -1 that pads a ranking."""
 
 
 class TrainingWarning(UserWarning):

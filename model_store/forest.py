@@ -48,6 +48,13 @@ class Weights(NamedTuple):
     runs: Bytes
 
 
+class Paths(NamedTuple):
+    """The way up a tree, for scoring or explaining a label that is given."""
+
+    label_columns: Indices  # trees by places: a label's column, counted from its tree's first
+    node_edges: Longs  # the column that leads to each node, or -1 for a root
+
+
 def number_blocks(node_columns: Longs) -> Longs:
     """`Forest.node_blocks` for nodes of these widths."""
     return offsets_of(-(-np.diff(node_columns) // BLOCK_COLUMNS))

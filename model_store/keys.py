@@ -4,7 +4,11 @@ A key is one int64: what to order by in the upper half, and an index, which brea
 lower. Ordering keys moves no second array.
 """
 
-from model_store.arrays import Indices, Longs
+from typing import Any
+
+from numpy.typing import NDArray
+
+from model_store.arrays import Longs
 from model_store.jit import helper
 
 _INSERTION_SORT_LIMIT = 48
@@ -72,7 +76,7 @@ def _sift_down(heap: Longs, at: int, size: int, key: int) -> None:
 
 
 @helper
-def lower_bound(ordered: Indices, start: int, stop: int, value: int) -> int:
+def lower_bound(ordered: NDArray[Any], start: int, stop: int, value: Any) -> int:
     """The first place in `ordered[start:stop]` that holds `value` or more, or else `stop`."""
     count = stop - start
     while count > 1:  # no branch depends on the data, so that searches overlap

@@ -14,14 +14,14 @@ from model_store.strings import Strings, find_strings, pack_strings
 class Labels(Sequence[str]):
     """`labels[i]` is the string of label number `i`. A negative `i` raises, since -1 is padding.
 
-    `names` are distinct and in the order of their bytes. Without them, a label is its number.
+    `strings` are distinct and in the order of their bytes. Without them, a label is its number.
     """
 
-    def __init__(self, n_labels: int, names: Strings | None = None) -> None:
+    def __init__(self, n_labels: int, strings: Strings | None = None) -> None:
         self._n_labels = n_labels
-        self.names = names
-        if names is not None:  # memoryviews index several times as fast as arrays
-            self._offsets, self._data = names.offsets.data, names.data.data
+        self.strings = strings
+        if strings is not None:  # memoryviews index several times as fast as arrays
+            self._offsets, self._data = strings.offsets.data, strings.data.data
 
     def __len__(self) -> int:
         return self._n_labels
@@ -52,19 +52,23 @@ class Labels(Sequence[str]):
 
     def spell(self, numbers: Sequence[int]) -> list[str]:
         """The strings of numbers that are known to be in range."""
-        if self.names is None:
+        if self.strings is None:
             return list(map(str, numbers))
         offsets, data = self._offsets, self._data
         return [str(data[offsets[i] : offsets[i + 1]], "utf-8") for i in numbers]
 
     def find(self, others: "Labels", numbers: Longs) -> Longs:
         """Our numbers for these labels of another table, or -1 where we have no such string."""
-        if self.names is None and others.names is None:
+        if self.strings is None and others.strings is None:
             return np.where(numbers < self._n_labels, numbers, -1)
-        strings = others.spell(numbers.tolist())
-        if self.names is None:
+        return self.look_up(others.spell(numbers.tolist()))
+
+    def look_up(self, strings: Sequence[str]) -> Longs:
+        """The number of each string, or -1."""
+        if self.strings is None:
             return np.array([self._written_number(string) for string in strings], np.int64)
-        return find_strings(self.names, pack_strings([string.encode() for string in strings]))
+        wanted = pack_strings([string.encode(errors="surrogatepass") for string in strings])
+        return find_strings(self.strings, wanted)
 
     def _written_number(self, string: str) -> int:
         if len(string) > 10 or not string.isdecimal() or str(int(string)) != string:

@@ -46,7 +46,7 @@ class ModelFile:
             n_features=contents.n_features,
             n_rows=contents.n_rows,
             n_bytes=len(self._container.buffer),
-            calibrated=False,
+            calibrated=contents.reranker is not None,
             settings=msgspec.structs.asdict(contents.settings),
         )
 

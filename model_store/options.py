@@ -1,7 +1,7 @@
 """Checking named options against the struct that defines them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, TypeVar
 
 import msgspec
@@ -35,6 +35,6 @@ def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
 
 def _plain(value: Any) -> Any:
     """Python's own numbers for numpy's, which are what a grid search hands over."""
-    if isinstance(value, tuple | range):
+    if isinstance(value, tuple | range | Set):
         return list(map(_plain, value))
     return value.tolist() if hasattr(value, "tolist") else value

@@ -36,16 +36,25 @@ def header_size(n_segments: int) -> int:
 
 
 @helper
-def find_in_short(runs: Bytes, run: int, n_segments: int, block: int) -> tuple[bool, int, int]:
-    """Whether the block has a segment and, if so, its offset and size."""
+def find_segment(runs: Bytes, run: int, block: int) -> tuple[bool, int, int]:
+    """Whether a block of the run's group has a segment and, if so, its start and size in bytes."""
+    n_segments = runs[unsigned(run)] + 1
+    if n_segments <= LONGEST_SHORT:
+        is_there, offset, n_pairs = _find_in_short(runs, run, n_segments, block)
+    else:
+        is_there, offset, n_pairs = _find_in_long(runs, run, block)
+    return is_there, run + header_size(n_segments) + 2 * offset, 2 * n_pairs
+
+
+@helper
+def _find_in_short(runs: Bytes, run: int, n_segments: int, block: int) -> tuple[bool, int, int]:
     rank, offset = count_and_sum_below(runs, run + 1, n_segments, block)
     is_there = (rank < n_segments) & (runs[unsigned(run + 1 + rank)] == block)
     return is_there, offset, runs[unsigned(run + 1 + n_segments + rank)] + 0
 
 
 @helper
-def find_in_long(runs: Bytes, run: int, block: int) -> tuple[bool, int, int]:
-    """As `find_in_short`."""
+def _find_in_long(runs: Bytes, run: int, block: int) -> tuple[bool, int, int]:
     quarter, bit = block >> 6, block & 63
     word = load_int64(runs, run + _WORDS + 8 * quarter)
     rank = runs[unsigned(run + _RANKS + quarter)] + count_ones(word & ~(-1 << bit))

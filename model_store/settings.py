@@ -36,14 +36,31 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "single words for long ones.",
         ),
     ] = 0
+    label_text: Annotated[
+        bool | None,
+        Meta(
+            description="Learn from each label's name or own words. By default it does for text, "
+            "unless the labels are ids with no names."
+        ),
+    ] = None
+    rerank: Annotated[
+        bool | None,
+        Meta(
+            description="Fit a re-ranker, which also makes scores probabilities. By default it "
+            "does for text."
+        ),
+    ] = None
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="Seed of all random choices.")] = 0
     preset: Annotated[
         Literal["default", "paper"],
-        Meta(description="`paper` has binary trees and the squared hinge on edges."),
+        Meta(
+            description="`paper` has binary trees and the squared hinge on edges, and neither "
+            "label text nor a re-ranker."
+        ),
     ] = "default"
 
 
-_PAPER = {"arity": 2, "hinge_power": 2}
+_PAPER = {"arity": 2, "hinge_power": 2, "label_text": False, "rerank": False}
 _LOG_LOSS = {"cost": 10.0, "prune": 0.5}
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Bytes, Longs, join_offsets, offsets_of
+from model_store.arrays import Bytes, Longs, Mask, join_offsets, offsets_of
 from model_store.jit import helper, kernel
 
 
@@ -20,6 +20,10 @@ def pack_strings(strings: Sequence[bytes]) -> Strings:
     return Strings(offsets_of(list(map(len, strings))), np.frombuffer(b"".join(strings), np.uint8))
 
 
+def string_at(strings: Strings, i: int) -> bytes:
+    return strings.data[strings.offsets[i] : strings.offsets[i + 1]].tobytes()
+
+
 def join_strings(parts: Sequence[Strings]) -> Strings:
     offsets, data = zip(*parts, strict=True)
     return _frozen(Strings(join_offsets(offsets), np.concatenate(data)))
@@ -30,6 +34,18 @@ def take_strings(strings: Strings, which: Longs) -> Strings:
     taken = Strings(offsets, np.empty(offsets[-1], np.uint8))
     _copy(strings, which, taken)
     return _frozen(taken)
+
+
+def spread_strings(strings: Strings, places: Longs, count: int) -> Strings:
+    """`count` strings: these, at their ascending places, and empty ones between them."""
+    lengths = np.zeros(count, np.int64)
+    lengths[places] = np.diff(strings.offsets)
+    return Strings(offsets_of(lengths), strings.data)
+
+
+def blank_strings(strings: Strings, blank: Mask) -> Strings:
+    kept = np.flatnonzero(~blank)
+    return spread_strings(take_strings(strings, kept), kept, len(blank))
 
 
 def unique_strings(strings: Strings) -> tuple[Strings, Longs]:

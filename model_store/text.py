@@ -104,6 +104,16 @@ def find_terms(text: Bytes, kinds: Bytes, ngrams: int, terms: Hashes) -> int:
 
 
 @helper
+def next_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, int]:
+    """The hash, start and end of the first word from `at` on. With none, the text's end twice."""
+    start = _skip_gap(text, kinds, at)
+    if start == len(text):
+        return _FNV_START, start, start
+    word, stop, _ = _read_word(text, kinds, start)
+    return word, start, stop
+
+
+@helper
 def _skip_gap(text: Bytes, kinds: Bytes, at: int) -> int:
     while at < len(text):
         _, kind, after = _read_character(text, kinds, at)

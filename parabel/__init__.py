@@ -17,10 +17,12 @@ from model_store.errors import (
     StoreError,
     TrainingWarning,
 )
+from model_store.pages import page_text
 
 if TYPE_CHECKING:
     from parabel.evaluation import evaluate
-    from parabel.model import Model, Prediction, Ranking, load
+    from parabel.model import Model, Ranking, load
+    from parabel.predictions import Prediction, Predictions
     from parabel.training import train
 
 __all__ = [
@@ -31,18 +33,21 @@ __all__ = [
     "OptionError",
     "ParabelError",
     "Prediction",
+    "Predictions",
     "Ranking",
     "StoreError",
     "TrainingWarning",
     "evaluate",
     "load",
+    "page_text",
     "train",
 ]
 
 # Imported at first use, so that `parabel --help` does not wait for numba.
 _MODULES = {
     "Model": "model",
-    "Prediction": "model",
+    "Prediction": "predictions",
+    "Predictions": "predictions",
     "Ranking": "model",
     "load": "model",
     "evaluate": "evaluation",

@@ -6,16 +6,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from model_store.arrays import Longs
-from model_store.contents import LabelCounts
 from model_store.errors import DataError, OptionError
+from model_store.label_counts import inverse_propensities
 from model_store.options import parse_options
-from parabel.data import naming_file, read_data
+from parabel.data import Source, naming_file, read_data
 from parabel.model import Model
 from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
 from trainer.dataset import Dataset
-from trainer.metrics import inverse_propensities, score_rankings
+from trainer.metrics import score_rankings
 from trainer.progress import silent
 
 
@@ -26,6 +25,7 @@ def evaluate(
     *,
     k: int | Sequence[int] | None = None,
     beam: int | None = None,
+    tail: float | None = None,
     propensity: tuple[float, float] | None = None,
     threads: int | None = None,
     format: str | None = None,
@@ -40,8 +40,10 @@ def evaluate(
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
     ks = [int(k)] if isinstance(k, int | np.integer) else k
     metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
-    search = parse_options({"beam": beam}, SearchOptions)
-    dataset = read_data(data, labels, {"format": format, "encoding": encoding}, silent)
+    search = parse_options({"beam": beam, "tail": tail}, SearchOptions)
+    dataset = read_data(
+        Source(data, labels, None, {"format": format, "encoding": encoding}), silent
+    )
     with naming_file(data):
         return measure(model, dataset, metrics, search, threads)
 
@@ -63,15 +65,10 @@ def measure(
     contents = model._file.contents
     distinct, places = np.unique(lists.numbers, return_inverse=True)
     truth = contents.labels.find(lists.labels, distinct)[places]
-    counts = _training_counts(contents.label_counts, truth)
+    counts = contents.label_counts.of(truth)
     weights = inverse_propensities(counts, contents.n_rows, *metrics.propensity)
     offsets = np.unique(lists.offsets)  # those of the labelled rows
     return score_rankings(ranking.indices[labelled], offsets, truth, weights, metrics.k) | {
         "n_rows": int(labelled.sum()),
         "n_rows_without_labels": int((~labelled).sum()),
     }
-
-
-def _training_counts(seen: LabelCounts, labels: Longs) -> Longs:
-    places = np.minimum(np.searchsorted(seen.labels, labels), len(seen.labels) - 1)
-    return np.where(seen.labels[places] == labels, seen.counts[places], 0).astype(np.int64)

@@ -1,33 +1,27 @@
 """A trained model, as Python programs see it."""
 
 import functools
-import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 import msgspec
 import scipy.sparse
 
-from model_store.errors import DataError
+from model_store.errors import DataError, LabelError
 from model_store.model_file import ModelFile
 from model_store.options import parse_options
+from model_store.pages import page_text
 from model_store.rows import Rows, as_rows, matrix_vectors, sparse_vector
 from model_store.store.ledger import open_model_or_store
 from parabel.options import count_threads
+from parabel.predictions import Predictions, predictions_of
 from service.options import SearchOptions
-from service.predictor import Predictor, Ranking
+from service.predictor import Predictor
+from service.searcher import Ranking
 
-__all__ = ["Model", "Prediction", "Ranking", "load"]
-
-
-class Prediction(NamedTuple):
-    label: str
-    score: float
-
-
-_PREDICTION = itertools.repeat(Prediction)  # for tuple.__new__: twice as fast as the constructor
+__all__ = ["Model", "Ranking", "load"]
 
 
 class Model:
@@ -64,37 +58,68 @@ class Model:
         """Write the model's one file. It appears whole or not at all."""
         self._file.save(Path(path))
 
+    def name_of(self, label: str) -> str | None:
+        """The name that the label file gave a label, if any."""
+        contents = self._file.contents
+        numbers = contents.labels.look_up([label])
+        if contents.label_counts.places(numbers)[0] < 0:
+            raise LabelError(f"the model has no label {label!r}")
+        return contents.spell_names(numbers.tolist())[0] if contents.names else None
+
     def predict(
         self,
-        row: Any,
+        row: Any = None,
         k: int | None = None,
         *,
+        html: str | None = None,
         beam: int | None = None,
         min_score: float | None = None,
-    ) -> list[Prediction]:
+        tail: float | None = None,
+        exclude_labels: Collection[str] | None = None,
+        negative_keywords: Collection[str] | None = None,
+        candidates: Collection[str] | None = None,
+        explain: bool | None = None,
+    ) -> Predictions:
         """The best `k` labels (10 by default) of one row, highest score first.
 
-        The row is a text, a tuple `(indices, values)`, a one-row matrix or a dense vector. If it
-        has no feature that the model knows, the list is empty.
+        The row is a text, a tuple `(indices, values)`, a one-row matrix or a dense vector; or give
+        a page as `html`. If the list is empty, its `reason` says why. The other options are those
+        of `parabel predict --help`.
         """
-        options = _search_options(k, beam, min_score)
-        answer = self._predictor.predict(self._one_row(row), options)
-        return list(map(tuple.__new__, _PREDICTION, zip(answer.labels, answer.scores)))  # noqa: B905
+        options = _search_options(
+            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, explain
+        )
+        if html is not None or row is None:
+            _check_one_given(row, html)
+            row = page_text(cast(str, html))
+        return predictions_of(self._predictor.predict(self._one_row(row), options))
 
     def predict_many(
         self,
-        rows: Any,
+        rows: Any = None,
         k: int | None = None,
         *,
+        html: Iterable[str] | None = None,
         beam: int | None = None,
         min_score: float | None = None,
+        tail: float | None = None,
+        exclude_labels: Collection[str] | None = None,
+        negative_keywords: Collection[str] | None = None,
+        candidates: Collection[str] | None = None,
         threads: int | None = None,
     ) -> Ranking:
         """`predict` for a list of texts or a matrix, on all cores unless `threads` says otherwise.
 
         `.indices` and `.scores` are rows by `k`, padded with -1 and 0.
         """
-        options = _search_options(k, beam, min_score)
+        options = _search_options(
+            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, None
+        )
+        _check_one_given(rows, html)
+        if html is not None:
+            if isinstance(html, str) or not isinstance(html, Iterable):
+                raise DataError("predict_many takes a list of pages as `html`")
+            rows = list(map(page_text, html))
         return self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
 
     def _one_row(self, row: Any) -> Rows:
@@ -120,16 +145,24 @@ class Model:
         return matrix_vectors(row, "the row's values")
 
 
+def _check_one_given(rows: Any, html: Any) -> None:
+    if (rows is None) == (html is None):
+        raise DataError("give either the row itself or `html`")
+
+
 def _search_options(*given: Any) -> SearchOptions:
+    """In the order of their fields."""
     try:
-        return _parse_search_options(*given)
-    except TypeError:  # something unhashable, which parsing refuses by name
-        return _parse_search_options.__wrapped__(*given)
+        return _remembered_options(*given)
+    except TypeError:  # a list, or something unhashable that parsing refuses by name
+        return _remembered_options.__wrapped__(*given)
 
 
 @functools.lru_cache(maxsize=256, typed=True)
-def _parse_search_options(k: Any, beam: Any, min_score: Any) -> SearchOptions:
-    return parse_options({"k": k, "beam": beam, "min_score": min_score}, SearchOptions)
+def _remembered_options(*given: Any) -> SearchOptions:
+    return parse_options(
+        dict(zip(SearchOptions.__struct_fields__, given, strict=True)), SearchOptions
+    )
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from model_store.options import parse_options
-from service.options import MAX_K
+from service.options import MAX_K, PROPENSITY
 
 _Positive = Annotated[float, Meta(gt=0, le=100)]
 
@@ -26,7 +26,7 @@ class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     propensity: Annotated[
         tuple[_Positive, _Positive],
         Meta(description="A,B of the propensity model, for PSP and PSnDCG."),
-    ] = (0.55, 1.5)
+    ] = PROPENSITY
 
 
 class PublishOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

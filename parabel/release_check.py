@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from model_store.errors import DataError, ModelError
 from model_store.model_file import ModelFile
 from model_store.store.ledger import Ledger, open_version
-from parabel.data import naming_file, read_data
+from parabel.data import Source, naming_file, read_data
 from parabel.evaluation import measure
 from parabel.model import Model
 from parabel.options import MetricOptions
@@ -37,7 +37,7 @@ class ReleaseCheck:
 
     def __init__(self, data: Path, reading: dict[str, Any], threads: int | None) -> None:
         self._data, self._threads = data, threads
-        self._dataset = read_data(data, None, reading, silent)
+        self._dataset = read_data(Source(data, None, None, reading), silent)
 
     def compare(self, store: Path, ledger: Ledger | None, new: ModelFile) -> Comparison:
         try:

@@ -1,105 +1,115 @@
 """The one way to search a model, for Python, the commands and every route."""
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_store.arrays import Floats, SparseRows
-from model_store.errors import DataError
-from model_store.features import NO_LIMIT, Vocabulary
-from model_store.jit import specialise
+from model_store.errors import OptionError
+from model_store.features import Row, Vocabulary
 from model_store.model_file import ModelFile
 from model_store.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
-from model_store.strings import Strings, pack_strings
-from model_store.text import character_kinds, normalise
+from model_store.strings import Strings, pack_strings, string_at
+from model_store.text import normalise
 from service.answers import Answer, Answers, Reason
+from service.controls.explanation import Explainer
+from service.controls.filters import Filter
+from service.controls.paths import score_paths
+from service.controls.selection import Selector
 from service.options import SearchOptions
-from service.search.plan import Plan, planner
-from service.search.queries import search_texts, search_vectors
+from service.searcher import Query, Ranking, Searcher
 from service.threads import share_out
-
-MAX_FEATURES = 1024
-
-
-class Ranking(NamedTuple):
-    """Rows by k: label numbers padded with -1, and scores padded with 0."""
-
-    indices: NDArray[np.int32]
-    scores: Floats
 
 
 class Predictor:
     """A search changes nothing in it, so threads may share it."""
 
     def __init__(self, model: ModelFile) -> None:
-        self.model = model
-        contents = model.contents
-        self._space, self._labels = contents.space, contents.labels
-        self._forest, self._weights = contents.forest, contents.weights
-        self._sizes = planner(self._forest)
+        self.model, self._contents = model, model.contents
+        self._searcher, self._labels = Searcher(model.contents), model.contents.labels
+        self._has_names = model.contents.names is not None
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
         return Strings(one_row(len(data)), np.frombuffer(data, np.uint8))
 
     def sparse(self, indices: object, values: object) -> Vectors:
-        return sparse_vector(indices, values, self._width("`indices`"))
+        return sparse_vector(indices, values, self._searcher.width("`indices`"))
 
     def dense(self, vector: object) -> Vectors:
-        return dense_vector(vector, self._width("`vector`"))
+        return dense_vector(vector, self._searcher.width("`vector`"))
 
     def texts(self, texts: Sequence[str]) -> Strings:
         return self.text(texts[0]) if len(texts) == 1 else pack_strings(list(map(normalise, texts)))
 
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
-        labels, scores, _ = self._rank(row, options)
-        return self._answer(labels[0], scores[0], options.min_score)
+        if options.has_controls():
+            return self.predict_few(row, options).answers[0]
+        labels, scores, _ = self._searcher.rank_few(row, self._searcher.plan(row, options))
+        return self._answer(labels.tolist()[0], scores.tolist()[0], options.min_score)
 
-    def predict_few(self, rows: Rows, options: SearchOptions) -> Answers:
-        """Search one row or more, in one kernel call."""
-        labels, scores, words = self._rank(rows, options)
-        floors = itertools.repeat(options.min_score)
-        return Answers(list(map(self._answer, labels, scores, floors)), *words)
+    def predict_few(
+        self,
+        rows: Rows,
+        options: SearchOptions,
+        blocklist: Filter | None = None,
+        is_quick: bool = False,
+    ) -> Answers:
+        """Search one row or more; without controls, in one kernel call.
+
+        With `is_quick`, filters that leave too few labels raise `NotQuickError`.
+        """
+        plan = self._searcher.plan(rows, options)
+        if blocklist is None and not options.has_controls():
+            labels, scores, words = self._searcher.rank_few(rows, plan)
+            floors = itertools.repeat(options.min_score)
+            return Answers(
+                list(map(self._answer, labels.tolist(), scores.tolist(), floors)), *words
+            )
+        selector, found = Selector(self._searcher, options, blocklist, is_quick), Answers([], 0, 0)
+        for i in range(count_rows(rows)):
+            self._add_answer(selector, Query(rows, i, plan), options.explain, found)
+        return found
 
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
-        n_rows = count_rows(rows)
-        labels = np.empty((n_rows, options.k), np.int32)
-        scores = np.empty((n_rows, options.k), np.float32)
-        if n_rows == 0:
-            return Ranking(labels, scores)
-        plan, kernel = self._plan(rows, options), self._search
+        shape = count_rows(rows), options.k
+        if shape[0] and not options.has_controls():
+            ranking = self._searcher.rank_many(rows, self._searcher.plan(rows, options), threads)
+            if options.min_score > 0:
+                dropped = ranking.scores < np.float64(options.min_score)
+                ranking.indices[dropped], ranking.scores[dropped] = -1, 0
+            return ranking
+        ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
+        selector = Selector(self._searcher, options, None, is_quick=False)
 
-        def search(span: slice) -> None:
-            kernel(_arrays(rows), span.start, plan, labels[span], scores[span])
+        def select(span: slice) -> None:
+            plan = self._searcher.plan(rows, options)
+            for i in range(shape[0])[span]:
+                labels, scores, *_ = selector.select(Query(rows, i, plan))
+                ranking.indices[i, : len(labels)], ranking.scores[i, : len(labels)] = labels, scores
 
-        share_out(search, n_rows, threads)
-        if options.min_score > 0:
-            dropped = scores < np.float64(options.min_score)
-            labels[dropped], scores[dropped] = -1, 0
-        return Ranking(labels, scores)
+        share_out(select, shape[0], threads)
+        return ranking
 
     def warm_up(self) -> None:
-        """Compile or load the one kernel that this model's requests use."""
-        row = self.text("warm") if isinstance(self._space, Vocabulary) else self.sparse([0], [1.0])
-        self.predict(row, SearchOptions())
+        """Compile or load every kernel that this model's requests can use."""
+        space = self._contents.space
+        is_text = isinstance(space, Vocabulary)
+        rows: Rows = self.text("warm") if is_text else self.sparse([0], [1.0])
+        label = self._contents.label_counts.labels[:1].astype(np.int32)
+        spelt = (*self._labels.spell(label.tolist()),)
+        self.predict(rows, SearchOptions(candidates=spelt, exclude_labels=spelt, explain=is_text))
+        # No text is sure to be known, so the kernels that follow a search get a row that is.
+        query = Query(rows, 0, self._searcher.plan(rows, SearchOptions()))
+        self._searcher.row(query)
+        row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
+        self._searcher.rescore(query, row, label, score_paths(self._contents, row, label), 1.0)
 
     def count_columns(self, options: SearchOptions) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost."""
-        return len(self._forest.roots) * self._sizes(options.k, options.beam, 0).most_columns
-
-    def _rank(
-        self, rows: Rows, options: SearchOptions
-    ) -> tuple[list[list[int]], list[list[float]], tuple[int, int]]:
-        arrays, plan = _arrays(rows), self._plan(rows, options)
-        shape = len(arrays.offsets) - 1, options.k
-        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        words = self._search(arrays, 0, plan, labels, scores)
-        return labels.tolist(), scores.tolist(), words
+        plan = self._searcher.sizes(options.k, options.beam, 0)
+        return len(self._contents.forest.roots) * plan.most_columns
 
     def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
         if numbers[0] < 0:
@@ -108,43 +118,20 @@ class Predictor:
         while numbers and (numbers[-1] < 0 or scores[-1] < min_score):
             del numbers[-1], scores[-1]
         reason: Reason | None = None if numbers else "below_min_score"
-        return Answer(self._labels.spell(numbers), scores, reason, top_score)
+        names = self._contents.spell_names(numbers) if self._has_names else None
+        return Answer(self._labels.spell(numbers), scores, reason, top_score, names)
 
-    def _width(self, given: str) -> int:
-        if isinstance(self._space, Vocabulary):
-            raise DataError(f"the model was trained on text, so it takes `text`, not {given}")
-        return self._space.width
-
-    def _plan(self, rows: Rows, options: SearchOptions) -> Plan:
-        """Also checks that these are rows for this model."""
-        most_features = MAX_FEATURES
-        if isinstance(rows, Vectors):
-            width = self._width("vectors")
-            if rows.width > width or (rows.width < width and rows.exact_width):
-                raise DataError(f"the rows have {rows.width} features, but the model has {width}")
-            most_features = NO_LIMIT if rows.dense else MAX_FEATURES
-        elif not isinstance(self._space, Vocabulary):
-            raise DataError(
-                "the model was trained on vectors, so it takes `indices` with `values`, or "
-                "`vector`, not `text`"
-            )
-        return self._sizes(options.k, options.beam, most_features)
-
-    @functools.cached_property
-    def _search(
-        self,
-    ) -> Callable[[Strings | SparseRows, int, Plan, NDArray[np.int32], Floats], tuple[int, int]]:
-        """The one kernel that this model's requests use, with the model's arrays filled in."""
-        model: tuple[Any, ...] = (self._space, self._forest, self._weights)
-        search: Callable[..., tuple[int, int]]
-        if isinstance(self._space, Vocabulary):
-            search, model, rows = search_texts, (character_kinds(), *model), _arrays(self.text(""))
-        else:
-            search, rows = search_vectors, _arrays(self.sparse([], []))
-        results = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
-        examples = (*model, rows, 0, Plan(0, 0, 0, 0, 0), *results)
-        return functools.partial(specialise(search, *examples), *model)
-
-
-def _arrays(rows: Rows) -> Strings | SparseRows:
-    return rows.rows if isinstance(rows, Vectors) else rows
+    def _add_answer(self, selector: Selector, query: Query, explain: bool, found: Answers) -> None:
+        labels, scores, reason, top_score, (n_words, n_unknown_words) = selector.select(query)
+        numbers, space = labels.tolist(), self._contents.space
+        names = self._contents.spell_names(numbers) if self._has_names else None
+        answer = Answer(self._labels.spell(numbers), scores.tolist(), reason, top_score, names)
+        if explain:
+            if not isinstance(space, Vocabulary) or not isinstance(query.rows, Strings):
+                raise OptionError("`explain` gives words, and the model was trained on vectors")
+            explainer = Explainer(self._contents, space, string_at(query.rows, query.i))
+            answer.because = explainer.because(self._searcher.row(query), labels)
+            answer.unknown_words = explainer.unknown_words()
+        found.answers.append(answer)
+        found.n_words += n_words
+        found.n_unknown_words += n_unknown_words

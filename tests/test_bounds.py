@@ -7,7 +7,7 @@ import pytest
 
 TESTS = Path(__file__).parent
 CHECKED = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-KERNEL_TESTS = ["model_store", "trainer", "service/test_search.py"]
+KERNEL_TESTS = ["model_store", "trainer", "service/test_search.py", "service/test_controls.py"]
 
 OVERRUN = """
 import numpy as np

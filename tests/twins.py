@@ -33,7 +33,16 @@ class NaiveForest:
         self.scales = arrays["forest.scales"][: len(self.targets)].astype(float)
         self.n_dense = self.n_sparse = self.n_long = 0
         self.weights = self._unpack(arrays) * self.scales
-        self.seen = arrays["columns.seen"] if len(arrays["columns.seen"]) else slice(None)
+        self.seen = arrays["columns.seen"] if len(arrays.get("columns.seen", ())) else slice(None)
+        self.terms, self.idf = arrays.get("vocabulary.terms"), arrays.get("vocabulary.idf")
+
+    def feature(self, word):
+        bits = 0xCBF29CE484222325
+        for character in word:
+            bits = (bits ^ ord(character)) * 0x100000001B3 % 2**64
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            bits = (bits ^ bits >> shift) * factor % 2**64
+        return self.terms.tolist().index(bits | 1)
 
     def _unpack(self, arrays):
         blocks = [
@@ -83,6 +92,15 @@ class NaiveForest:
         if self.is_leaf[node]:
             return targets
         return [label for child in targets for label in self.labels_under(child)]
+
+    def path_columns(self, label):
+        return [
+            column
+            for node, is_leaf in enumerate(self.is_leaf)
+            for column in self.columns(node)
+            if label
+            in ([self.targets[column]] if is_leaf else self.labels_under(self.targets[column]))
+        ]
 
     def losses(self, x):
         margins = x[self.seen] / np.linalg.norm(x[self.seen]) @ self.weights + self.biases

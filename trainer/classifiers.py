@@ -1,5 +1,6 @@
 """Algorithm 1's one-against-all step for one block of columns: solve, prune and round to int8."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from model_store.simd import (
     store_int8,
     where_less,
 )
-from trainer.solver import Objective, solve
+from trainer.solver import UNIT_MARK, Objective, solve
 
 
 class Classifiers(NamedTuple):
@@ -46,21 +47,25 @@ def fit_classifiers(
         np.empty(width, np.float32),
         np.empty(width, np.float32),
     )
-    signs = np.empty((len(rows.offsets) - 1) * N_LANES, np.int8)
+    marks = np.empty((len(rows.offsets) - 1) * N_LANES, np.int8)
     for first in range(0, width, N_LANES):
-        _mark_rows(label_rows, bounds[first : first + N_LANES + 1], signs)
-        weights = solve(rows, n_features, signs, objective, seed + first)
+        _mark_rows(label_rows, bounds[first : first + N_LANES + 1], marks)
+        weights = solve(rows, n_features, marks, objective, seed + first)
         _quantise(weights, prune, fitted, first)
     return fitted
 
 
 @helper
-def _mark_rows(label_rows: SparseRows, bounds: Longs, signs: NDArray[np.int8]) -> None:
-    for at in range(len(signs)):
-        signs[at] = -1 if at & (N_LANES - 1) < len(bounds) - 1 else 0
+def _mark_rows(label_rows: SparseRows, bounds: Longs, marks: NDArray[np.int8]) -> None:
+    """A row with several labels under one column has the largest of their weights."""
+    for at in range(len(marks)):
+        marks[at] = -UNIT_MARK if at & (N_LANES - 1) < len(bounds) - 1 else 0
     for lane in range(len(bounds) - 1):
         for at in range(label_rows.offsets[bounds[lane]], label_rows.offsets[bounds[lane + 1]]):
-            signs[label_rows.indices[at] * N_LANES + lane] = 1
+            place = label_rows.indices[at] * N_LANES + lane
+            marks[place] = max(
+                marks[place], int(UNIT_MARK * math.sqrt(label_rows.values[at]) + 0.5)
+            )
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Algorithm 1's label vectors: the sum of a label's rows, scaled to unit length."""
+"""Algorithm 1's label vectors: the weighted sum of a label's rows, scaled to unit length."""
 
 import math
 from concurrent.futures import Executor
@@ -37,13 +37,14 @@ def _sum_rows(
     places, size = np.full(n_features, -1, np.int64), 0
     for label in range(start, stop):
         first = size
-        for row in label_rows.indices[label_rows.offsets[label] : label_rows.offsets[label + 1]]:
+        for pair in range(label_rows.offsets[label], label_rows.offsets[label + 1]):
+            row, weight = label_rows.indices[pair], label_rows.values[pair]
             for at in range(rows.offsets[row], rows.offsets[row + 1]):
                 feature = rows.indices[at]
                 if places[feature] < first:
                     places[feature], vectors.indices[size], vectors.values[size] = size, feature, 0
                     size += 1
-                vectors.values[places[feature]] += rows.values[at]
+                vectors.values[places[feature]] += weight * rows.values[at]
         squares = 0.0
         for at in range(first, size):
             squares += np.float64(vectors.values[at]) ** 2

@@ -5,17 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs
-
-Reals = NDArray[np.float64]
-
-
-def inverse_propensities(counts: NDArray[np.integer], n_rows: int, a: float, b: float) -> Reals:
-    """1/p of labels that `counts` of the `n_rows` training rows carried (Jain et al. 2016)."""
-    # Under three rows the formula would fall below 1, or below 0.
-    scale = max(np.log(n_rows) - 1, 0) * (b + 1) ** a
-    weights: Reals = 1 + scale * (counts + float(b)) ** -a
-    return weights
+from model_store.arrays import Longs, Reals
 
 
 def score_rankings(

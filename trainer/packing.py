@@ -5,18 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
-from model_store.arrays import Indices, join_offsets, offsets_of
+from model_store.arrays import Floats, Indices, join_offsets, offsets_of
 from model_store.forest import (
     GROUP_BLOCKS,
     ITEM_PADDING,
     RUN_PADDING,
     Forest,
+    Paths,
     Weights,
     number_blocks,
 )
 from model_store.jit import kernel
+from model_store.reranker import Reranker
 from model_store.runs import header_size, write_header
+from model_store.strings import Strings
 from trainer.batches import split_by_size
+from trainer.examples import Examples
+from trainer.problem import Problem
 from trainer.progress import Progress
 from trainer.segments import Segments, join_segments, sort_by_feature
 from trainer.shape import Shape
@@ -47,6 +52,38 @@ def pack_forest(shape: Shape, orders: Indices, shards: Sequence[Shard], edge_cos
         np.concatenate([*(shard.biases for shard in shards), padding]),
         np.concatenate([*(shard.scales for shard in shards), padding]),
         edge_cost,
+    )
+
+
+def trace_paths(forest: Forest) -> Paths:
+    n_trees = len(forest.roots)
+    in_leaf = np.repeat(forest.is_leaf == 1, np.diff(forest.node_columns))
+    edges = np.full(len(forest.is_leaf), -1)
+    edges[forest.targets[~in_leaf]] = np.flatnonzero(~in_leaf)
+    columns = np.flatnonzero(in_leaf[: len(in_leaf) // n_trees])  # every tree has the same shape
+    by_label = np.argsort(forest.targets.reshape(n_trees, -1)[:, columns], axis=1)
+    return Paths(columns[by_label].astype(np.uint32).ravel(), edges)
+
+
+def pack_reranker(examples: Examples, problem: Problem, network: Floats) -> Reranker:
+    n_labels, counts = len(examples.numbers), np.diff(examples.label_rows.offsets)
+    labels = np.repeat(np.arange(n_labels), counts)
+    log_weights = np.bincount(labels, np.log(examples.label_rows.values), n_labels)
+    priors = np.column_stack([np.log1p(counts), log_weights / np.maximum(counts, 1)])
+    texts = examples.texts or Strings(np.zeros(n_labels + 1, np.int64), np.empty(0, np.uint8))
+    offsets, features, values = problem.rows
+    offsets = (
+        np.full(n_labels + 1, offsets[-1]) if examples.texts is None else offsets[-n_labels - 1 :]
+    )
+    return Reranker(
+        labels=examples.numbers,
+        priors=priors.astype(np.float32).ravel(),
+        text_offsets=texts.offsets,
+        texts=texts.data,
+        vector_offsets=offsets - offsets[0],
+        features=features[offsets[0] :],
+        values=values[offsets[0] :],
+        network=network,
     )
 
 

@@ -1,160 +1,54 @@
-"""From a data set to the matrices that Algorithm 1 starts from."""
+"""From examples to the matrices that Algorithm 1 starts from."""
 
-from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
 
-from model_store.arrays import Bytes, Longs, SparseRows
-from model_store.contents import LabelCounts
-from model_store.errors import DataError
-from model_store.features import (
-    NO_LIMIT,
-    InputColumns,
-    Row,
-    Vocabulary,
-    count_features,
-    sparse_row,
-    text_row,
-)
-from model_store.jit import helper, kernel
-from model_store.labels import Labels
+from model_store.arrays import SparseRows, offsets_of
+from model_store.features import InputColumns, Vocabulary
 from model_store.rows import Vectors
-from model_store.strings import Strings, take_strings
-from model_store.text import character_kinds, most_terms
-from trainer.batches import split_by_size
-from trainer.dataset import Dataset, LabelLists
-from trainer.sparse import as_scipy, from_scipy, join_sparse_rows, new_sparse_rows
+from model_store.strings import Strings, join_strings
+from trainer.examples import Examples
+from trainer.sparse import as_scipy, from_scipy
+from trainer.unit_rows import text_rows
 from trainer.vocabulary import choose_ngrams, count_words, learn_vocabulary
 
 
-class Skipped(NamedTuple):
-    """How many rows could teach nothing."""
-
-    no_labels: int
-    no_features: int
-
-    def __str__(self) -> str:
-        reasons = zip(self, ("with no label", "with no text or features"), strict=True)
-        return ", ".join(f"{count:,} {reason}" for count, reason in reasons if count)
-
-
 class Problem(NamedTuple):
-    """Only labels that have rows are trained: label `i` here is `label_counts.labels[i]`."""
+    """If labels have texts, a row for each label follows the examples' rows. It may be empty."""
 
     space: Vocabulary | InputColumns
-    labels: Labels
-    label_counts: LabelCounts
     rows: SparseRows  # of unit length
-    label_rows: SparseRows  # the rows of each label, ascending, with values of 1
-    skipped: Skipped
+    label_rows: SparseRows  # the rows of each label, ascending, with what a miss on each costs
 
 
-def pose_problem(dataset: Dataset, ngrams: int, executor: Executor) -> Problem:
-    """A skipped row leaves no trace: the problem is the same as if it had not been there."""
-    labelled = np.diff(dataset.label_lists.offsets) > 0
-    space: Vocabulary | InputColumns
-    if isinstance(dataset.rows, Strings):
-        space, rows, kept = _from_texts(dataset.rows, labelled, ngrams, executor)
-    else:
-        space, rows, kept = _from_vectors(dataset.rows, labelled, executor)
-    labels, label_counts, label_rows = _number_labels(dataset.label_lists, kept)
-    return Problem(space, labels, label_counts, rows, label_rows, _skipped(labelled, len(kept)))
+def pose_problem(examples: Examples, ngrams: int, executor: Executor) -> Problem:
+    rows, label_rows = examples.rows, examples.label_rows
+    if isinstance(rows, Vectors):
+        return Problem(*_without_unseen_columns(rows), label_rows)
+    ngrams = ngrams or choose_ngrams(count_words(rows))
+    if examples.texts is not None:
+        label_rows = _with_text_rows(label_rows, len(rows.offsets) - 1, examples.texts)
+        rows = join_strings([rows, examples.texts])
+    vocabulary = learn_vocabulary(rows, ngrams, executor)
+    return Problem(vocabulary, text_rows(vocabulary, rows, executor), label_rows)
 
 
-def _skipped(labelled: Any, n_kept: int) -> Skipped:
-    n_labelled = int(labelled.sum())
-    return Skipped(len(labelled) - n_labelled, n_labelled - n_kept)
-
-
-def _keep(labelled: Any, has_features: Any) -> Longs:
-    kept = np.flatnonzero(labelled & has_features)
-    if len(kept) == 0:
-        raise DataError(f"there are no rows to learn from: {_skipped(labelled, 0)}")
-    return kept
-
-
-def _from_texts(
-    texts: Strings, labelled: Any, ngrams: int, executor: Executor
-) -> tuple[Vocabulary, SparseRows, Longs]:
-    n_words = count_words(texts)
-    kept = _keep(labelled, n_words > 0)
-    if len(kept) < len(labelled):
-        texts = take_strings(texts, kept)
-    vocabulary = learn_vocabulary(texts, ngrams or choose_ngrams(n_words[kept]), executor)
-    kinds = character_kinds()
-    rows = _in_spans(
-        lambda span: _text_rows(vocabulary, kinds, texts, span.start, span.stop),
-        texts.offsets,
-        executor,
-    )
-    return vocabulary, rows, kept
-
-
-def _from_vectors(
-    vectors: Vectors, labelled: Any, executor: Executor
-) -> tuple[InputColumns, SparseRows, Longs]:
-    every_column = InputColumns(np.empty(0, np.uint32), vectors.width)
-    rows = _in_spans(
-        lambda span: _sparse_rows(every_column, vectors.rows, span.start, span.stop),
-        vectors.rows.offsets,
-        executor,
-    )
-    kept = _keep(labelled, np.diff(rows.offsets) > 0)
-    if len(kept) < len(labelled):
-        rows = from_scipy(as_scipy(rows, vectors.width)[kept])
+def _without_unseen_columns(vectors: Vectors) -> tuple[InputColumns, SparseRows]:
+    rows = vectors.rows
     ordered = np.sort(rows.indices)
     seen = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
-    if len(seen) == count_features(every_column):
-        return every_column, rows, kept
+    if len(seen) == vectors.width:
+        return InputColumns(np.empty(0, np.uint32), vectors.width), rows
     features = np.searchsorted(seen, rows.indices).astype(np.uint32)
-    return InputColumns(seen, vectors.width), rows._replace(indices=features), kept
+    return InputColumns(seen, vectors.width), rows._replace(indices=features)
 
 
-def _in_spans(
-    convert: Callable[[range], SparseRows], offsets: Longs, executor: Executor
-) -> SparseRows:
-    return join_sparse_rows(list(executor.map(convert, split_by_size(offsets))))
-
-
-def _number_labels(lists: LabelLists, kept: Longs) -> tuple[Labels, LabelCounts, SparseRows]:
-    ones = np.ones(len(lists.numbers), np.float32)
-    given = SparseRows(lists.offsets, lists.numbers.astype(np.uint32), ones)
-    pairs = from_scipy(as_scipy(given, len(lists.labels))[kept])
-    seen, places, counts = np.unique(pairs.indices, return_inverse=True, return_counts=True)
-    by_label = as_scipy(pairs._replace(indices=places.astype(np.uint32)), len(seen)).tocsc()
-    labels = lists.labels
-    if labels.names is not None:
-        labels = Labels(len(seen), take_strings(labels.names, seen.astype(np.int64)))
-        seen = np.arange(len(seen), dtype=np.uint32)
-    return labels, LabelCounts(seen, counts.astype(np.uint32)), from_scipy(by_label)
-
-
-@kernel
-def _text_rows(
-    vocabulary: Vocabulary, kinds: Bytes, texts: Strings, start: int, stop: int
-) -> SparseRows:
-    n_bytes = texts.offsets[stop] - texts.offsets[start] + 2 * (stop - start)
-    rows = new_sparse_rows(stop - start, most_terms(n_bytes, vocabulary.ngrams))
-    for i in range(start, stop):
-        _append(rows, i - start, text_row(vocabulary, kinds, texts, i, NO_LIMIT).row)
-    size = rows.offsets[-1]
-    return SparseRows(rows.offsets, rows.indices[:size].copy(), rows.values[:size].copy())
-
-
-@kernel
-def _sparse_rows(columns: InputColumns, given: SparseRows, start: int, stop: int) -> SparseRows:
-    rows = new_sparse_rows(stop - start, given.offsets[stop] - given.offsets[start])
-    for i in range(start, stop):
-        _append(rows, i - start, sparse_row(columns, given, i, NO_LIMIT))
-    size = rows.offsets[-1]
-    return SparseRows(rows.offsets, rows.indices[:size], rows.values[:size])
-
-
-@helper
-def _append(rows: SparseRows, i: int, row: Row) -> None:
-    start = rows.offsets[i]
-    rows.offsets[i + 1] = start + len(row.features)
-    for at in range(len(row.features)):
-        rows.indices[start + at], rows.values[start + at] = row.features[at], row.values[at]
+def _with_text_rows(label_rows: SparseRows, n_rows: int, texts: Strings) -> SparseRows:
+    has_text = np.diff(texts.offsets) > 0
+    own = np.flatnonzero(has_text).astype(np.uint32)
+    diagonal = SparseRows(offsets_of(has_text), own, np.ones(len(own), np.float32))
+    parts = as_scipy(label_rows, n_rows), as_scipy(diagonal, len(has_text))
+    return from_scipy(scipy.sparse.hstack(parts, "csr"))

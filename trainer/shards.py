@@ -42,13 +42,13 @@ def shard_name(blocks: range) -> str:
     return f"shard-{blocks.start}-{blocks.stop}"
 
 
-def plan_shards(shape: Shape, orders: Indices, label_counts: Indices) -> dict[range, int]:
+def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int]:
     """Spans of the forest's blocks that take about equally long, with the work of each."""
     n_blocks = np.diff(_node_blocks(shape))
     n_solves = -(-np.minimum(shape.widths, BLOCK_COLUMNS) // N_LANES)
     work = []
     for order in orders:
-        n_pairs = offsets_of(label_counts[order])
+        n_pairs = offsets_of(n_rows[order])
         work.append(np.repeat((n_pairs[shape.stops] - n_pairs[shape.starts]) * n_solves, n_blocks))
     totals = offsets_of(np.concatenate(work))
     spans = split_by_size(totals, int(totals[-1]) // _N_SHARDS + 1)
@@ -61,7 +61,6 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
     shape = workspace.read(SHAPE, Shape)
     orders = workspace.read(ORDERS, Orders).labels.reshape(settings.trees, -1)
     node_blocks = _node_blocks(shape)
-    objective = Objective(settings.loss == "log", settings.cost)
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
     segments, scales, biases = [], [], []
@@ -74,6 +73,8 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
         first = (block_in_tree - node_blocks[node]) * BLOCK_COLUMNS
         bounds = shape.column_bounds(node)[first : first + BLOCK_COLUMNS + 1]
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
+        is_weighted = bool((node_label_rows.values != 1).any())
+        objective = Objective(settings.loss == "log", settings.cost, is_weighted)
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, settings.prune, seed
         )

@@ -31,21 +31,26 @@ _NEWTON_STEPS = 20
 _FAR = 30.0  # a logit whose sigmoid is 0 or 1 for any purpose here
 _SQUARED_LENGTH = 2.0  # of every row: a unit vector and the bias feature
 
+# A mark is one byte for a row in a lane. A negative row has -`UNIT_MARK`. A positive one has a
+# positive mark, and (mark / `UNIT_MARK`)² multiplies its cost.
+UNIT_MARK = 32
+
 
 class Objective(NamedTuple):
     logistic: bool  # else the squared hinge
     cost: float
+    is_weighted: bool = False  # else every mark is ±`UNIT_MARK` or 0, which saves divisions
     tolerance: float = 0.1  # on the spread of the projected gradient, in every lane
     max_passes: int = 20
 
 
 @kernel
 def solve(
-    rows: SparseRows, n_features: int, signs: NDArray[np.int8], objective: Objective, seed: int
+    rows: SparseRows, n_features: int, marks: NDArray[np.int8], objective: Objective, seed: int
 ) -> Floats:
     """Weights as features × 16, flat, with the biases as one more feature at the end.
 
-    `rows` have unit length. `signs` is rows × 16, flat: 1, -1, or 0 throughout an unused lane.
+    `rows` have unit length. `marks` is rows × 16 marks, flat, with 0 throughout an unused lane.
     """
     n_rows = len(rows.offsets) - 1
     weights = _aligned_lanes(n_features + 1, 0.0)
@@ -54,7 +59,7 @@ def solve(
     order = np.arange(n_rows).astype(np.uint32)
     for done in range(objective.max_passes):
         _shuffle(order, seed, done * n_rows)
-        if _descend(rows, signs, order, objective, duals, weights):
+        if _descend(rows, marks, order, objective, duals, weights):
             break
     return weights
 
@@ -62,7 +67,7 @@ def solve(
 @helper
 def _descend(
     rows: SparseRows,
-    signs: NDArray[np.int8],
+    marks: NDArray[np.int8],
     order: Indices,
     objective: Objective,
     duals: Floats,
@@ -71,17 +76,24 @@ def _descend(
     """One pass over the rows. Says whether every lane has converged."""
     biases = load(weights, len(weights) - N_LANES)
     highest = lowest = splat(0)
+    cost = splat(objective.cost)
+    ridge, rate = _hinge_constants(cost)
     for turn in range(len(order)):
-        _prefetch_row(rows, signs, duals, order, turn)
+        _prefetch_row(rows, marks, duals, order, turn)
         row = order[turn]
         start, stop = rows.offsets[row], rows.offsets[row + 1]
         features, values = rows.indices[start:stop], rows.values[start:stop]
-        sign, dual = load_int8(signs, row * N_LANES), load(duals, row * N_LANES)
+        mark, dual = load_int8(marks, row * N_LANES), load(duals, row * N_LANES)
+        sign = mark * (1 / UNIT_MARK)
+        if objective.is_weighted:
+            cost = where_less(0, sign, sign * sign, 1) * objective.cost
+            sign = where_less(0, sign, 1, sign)
+            ridge, rate = _hinge_constants(cost)
         margin = sign * (biases + _dot(features, values, weights))
         if objective.logistic:
-            dual, step, gradient = _logistic_step(dual, margin, objective.cost)
+            dual, step, gradient = _logistic_step(dual, margin, cost)
         else:
-            dual, step, gradient = _hinge_step(dual, margin, objective.cost)
+            dual, step, gradient = _hinge_step(dual, margin, ridge, rate)
         step, gradient = step * sign, gradient * sign * sign
         store(duals, row * N_LANES, dual)
         if bits_less(0, absolute(step)):
@@ -94,16 +106,24 @@ def _descend(
 
 
 @helper
-def _hinge_step(alpha: Lanes, margin: Lanes, cost: float) -> tuple[Lanes, Lanes, Lanes]:
+def _hinge_constants(cost: Lanes) -> tuple[Lanes, Lanes]:
+    ridge = 0.5 / cost
+    return ridge, 1 / (_SQUARED_LENGTH + ridge)
+
+
+@helper
+def _hinge_step(
+    alpha: Lanes, margin: Lanes, ridge: Lanes, rate: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
     """Hsieh et al. 2008: the new alpha, its change, and the projected gradient."""
-    gradient = margin - 1 + alpha * (0.5 / cost)
-    moved = alpha - gradient * (1 / (_SQUARED_LENGTH + 0.5 / cost))
+    gradient = margin - 1 + alpha * ridge
+    moved = alpha - gradient * rate
     moved = where_less(moved, 0, 0, moved)
     return moved, moved - alpha, where_less(0, alpha + moved, gradient, 0)
 
 
 @helper
-def _logistic_step(logit: Lanes, margin: Lanes, cost: float) -> tuple[Lanes, Lanes, Lanes]:
+def _logistic_step(logit: Lanes, margin: Lanes, cost: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """Yu, Huang and Lin 2011, with alpha = C·sigmoid(logit): the same three for log loss.
 
     The gradient rises with the logit, convex below 0 and concave above, so Newton's method finds
@@ -147,14 +167,14 @@ def _update(features: Indices, values: Floats, step: Lanes, weights: Floats) -> 
 
 @helper
 def _prefetch_row(
-    rows: SparseRows, signs: NDArray[np.int8], duals: Floats, order: Indices, turn: int
+    rows: SparseRows, marks: NDArray[np.int8], duals: Floats, order: Indices, turn: int
 ) -> None:
     prefetch(rows.offsets, order[min(turn + 2 * _ROWS_AHEAD, len(order) - 1)])
     row = order[min(turn + _ROWS_AHEAD, len(order) - 1)]
     for at in (rows.offsets[row], rows.offsets[row] + N_LANES):
         prefetch(rows.indices, at)
         prefetch(rows.values, at)
-    prefetch(signs, row * N_LANES)
+    prefetch(marks, row * N_LANES)
     prefetch(duals, row * N_LANES)
 
 

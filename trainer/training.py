@@ -2,75 +2,96 @@
 
 from concurrent.futures import Executor, as_completed
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
+from model_store.arrays import Floats, Indices
 from model_store.contents import Contents, edge_cost, write_contents
 from model_store.features import Vocabulary, count_features
+from model_store.rows import count_rows
 from model_store.settings import Settings
 from trainer import shards
 from trainer.clustering import cluster_labels
+from trainer.examples import Examples
 from trainer.label_vectors import label_vectors
-from trainer.packing import pack_forest, pack_weights
+from trainer.packing import pack_forest, pack_reranker, pack_weights, trace_paths
 from trainer.problem import Problem
 from trainer.progress import Progress, silent
 from trainer.shape import tree_shape
 from trainer.workspace import LABEL_ROWS, LABEL_VECTORS, ORDERS, ROWS, SHAPE, Workspace
 
 
-def train_forest(
-    problem: Problem,
-    settings: Settings,
-    folder: Path,
-    executor: Executor,
-    progress: Progress = silent,
-) -> Path:
-    """Train with `folder` for scratch files, and give the path of the model in it."""
-    workspace, n_features = Workspace(folder), count_features(problem.space)
-    numbers, counts = problem.label_counts
-    progress("Clustering", 0.0)
-    workspace.write(ROWS, problem.rows)
-    workspace.write(LABEL_ROWS, problem.label_rows)
-    workspace.write(LABEL_VECTORS, label_vectors(workspace, n_features, executor))
-    orders = cluster_labels(workspace, n_features, settings, executor, progress)
+class Job(NamedTuple):
+    settings: Settings
+    folder: Path  # for scratch files
+    executor: Executor
+    progress: Progress = silent
 
-    shape = tree_shape(len(numbers), settings.max_leaf, settings.arity)
+
+def order_labels(problem: Problem, job: Job) -> Indices:
+    """Trees by labels: each tree's labels, by their places, in the order of its leaves."""
+    job.progress("Clustering", 0.0)
+    workspace, n_features = _write_problem(problem, job), count_features(problem.space)
+    workspace.write(LABEL_VECTORS, label_vectors(workspace, n_features, job.executor))
+    return cluster_labels(workspace, n_features, job.settings, job.executor, job.progress)
+
+
+def train_forest(
+    examples: Examples, problem: Problem, orders: Indices, network: Floats | None, job: Job
+) -> Path:
+    """Gives the path of the model, in the job's folder. `network` is its re-ranker's."""
+    job.progress("Solving", 0.0)
+    workspace, n_features = _write_problem(problem, job), count_features(problem.space)
+    settings = job.settings
+    shape = tree_shape(len(examples.numbers), settings.max_leaf, settings.arity)
     workspace.write(SHAPE, shape)
     workspace.write(ORDERS, shards.Orders(orders.ravel()))
-    plan = shards.plan_shards(shape, orders, counts)
-    trained = _train_shards(workspace, n_features, settings, plan, executor, progress)
+    plan = shards.plan_shards(shape, orders, np.diff(problem.label_rows.offsets))
+    trained = _train_shards(workspace, n_features, plan, job)
+    forest = pack_forest(shape, examples.numbers[orders], trained, edge_cost(settings))
 
     # The header holds what was used, so that asking for it and arriving at it give one model.
-    ngrams = problem.space.ngrams if isinstance(problem.space, Vocabulary) else 0
-    contents = Contents(
-        replace(settings, ngrams=ngrams),
-        len(problem.rows.offsets) - 1,
-        problem.space,
-        problem.labels,
-        problem.label_counts,
-        pack_forest(shape, numbers[orders], trained, edge_cost(settings)),
-        pack_weights(trained, n_features, folder / "runs", progress),
+    used = replace(
+        settings,
+        ngrams=problem.space.ngrams if isinstance(problem.space, Vocabulary) else 0,
+        label_text=examples.texts is not None,
+        rerank=network is not None,
     )
-    write_contents(folder / "model", contents)
-    return folder / "model"
+    contents = Contents(
+        used,
+        count_rows(examples.rows),
+        problem.space,
+        examples.labels,
+        examples.label_counts,
+        examples.names,
+        forest,
+        trace_paths(forest),
+        pack_weights(trained, n_features, job.folder / "runs", job.progress),
+        None if network is None else pack_reranker(examples, problem, network),
+    )
+    write_contents(job.folder / "model", contents)
+    return job.folder / "model"
+
+
+def _write_problem(problem: Problem, job: Job) -> Workspace:
+    workspace = Workspace(job.folder)
+    workspace.write(ROWS, problem.rows)
+    workspace.write(LABEL_ROWS, problem.label_rows)
+    return workspace
 
 
 def _train_shards(
-    workspace: Workspace,
-    n_features: int,
-    settings: Settings,
-    plan: dict[range, int],
-    executor: Executor,
-    progress: Progress,
+    workspace: Workspace, n_features: int, plan: dict[range, int], job: Job
 ) -> list[shards.Shard]:
-    progress("Solving", 0.0)
     tasks = {
-        executor.submit(shards.train_shard, workspace, n_features, settings, blocks): work
+        job.executor.submit(shards.train_shard, workspace, n_features, job.settings, blocks): work
         for blocks, work in sorted(plan.items(), key=lambda item: -item[1])
     }
     done, total = 0, sum(plan.values())
     for task in as_completed(tasks):
         task.result()
         done += tasks[task]
-        progress("Solving", done / total)
+        job.progress("Solving", done / total)
     return [workspace.read(shards.shard_name(blocks), shards.Shard) for blocks in plan]

@@ -66,6 +66,12 @@ groups:
         labels: { severity: ticket }
         annotations: { summary: "The model is over two days old." }
 
+      - alert: ParabelBlocklistBroken
+        expr: max by (model) (parabel_blocklist_stale) > 0
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: "The blocklist cannot be read, so an older one is in force." }
+
       - alert: ParabelEmptyAnswers
         expr: >-
           sum by (model) (rate(parabel_empty_answers_total{reason="no_known_features"}[15m]))

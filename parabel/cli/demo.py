@@ -18,6 +18,7 @@ from parabel.cli.output import printable
 from parabel.cli.predict import print_answer
 from parabel.cli.publish import publish_model
 from parabel.cli.train import train_and_save
+from service.answers import Answer
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _N_TRAIN, _N_TEST = 30_000, 2_000
@@ -81,7 +82,7 @@ def _show_results(path: Path, test: Path) -> None:
         predictions = model.predict(text, k=4)
         microseconds = 1e6 * (time.perf_counter() - started)
         labels, scores = map(list, zip(*predictions, strict=True))
-        print_answer(f"{text}  ({microseconds:.0f} µs)", labels, scores, None)
+        print_answer(f"{text}  ({microseconds:.0f} µs)", Answer(labels, scores, None, scores[0]))
 
 
 def _say_how_to_ask(address: str) -> None:

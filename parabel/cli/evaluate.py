@@ -17,7 +17,7 @@ from trainer.readers.options import ReadOptions
 @click.argument("data", type=Path)
 @json_flag
 @flags(MetricOptions)
-@flags(SearchOptions, "beam")
+@flags(SearchOptions, "beam", "tail")
 @flags(Resources)
 @flags(ReadOptions)
 def evaluate(model: Path, data: Path, as_json: bool, **options: Any) -> None:

@@ -9,6 +9,8 @@ from msgspec import inspect
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+_REPEATED = object()  # the type of an option that is given once for each string
+
 
 def flags(
     kind: type[msgspec.Struct], *only: str, environment: bool = False
@@ -37,15 +39,23 @@ json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def _option(field: inspect.Field, environment: bool) -> Callable[[Command], Command]:
     assert isinstance(field.type, inspect.Metadata)
     description = (field.type.extra_json_schema or {})["description"]
-    default = field.default
+    default, flag, kind = field.default, field.name.replace("_", "-"), _click_type(field.type.type)
+    if kind is click.BOOL:
+        switch = f"--{flag}/--no-{flag}" if default is None else f"--{flag}"
+        return click.option(switch, is_flag=True, default=None, help=description)
+    if kind is _REPEATED:
+        return click.option(
+            f"--{flag}", multiple=True, callback=lambda _, __, values: values or None,
+            help=f"{description} Repeat the option, or part entries with commas.",
+        )  # fmt: skip
     if default is not None:
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
         description += f"  [default: {shown}]"
     names = [f"-{field.name}"] if len(field.name) == 1 else []
     return click.option(
         *names,
-        f"--{field.name.replace('_', '-')}",
-        type=_click_type(field.type.type),
+        f"--{flag}",
+        type=kind,
         help=description,
         envvar=f"PARABEL_{field.name.upper()}" if environment else None,
         show_envvar=environment,
@@ -56,6 +66,10 @@ def _click_type(kind: inspect.Type) -> Any:
     match kind:
         case inspect.UnionType(types=(first, _)):
             return _click_type(first)
+        case inspect.BoolType():
+            return click.BOOL
+        case inspect.VarTupleType(item_type=inspect.StrType()):
+            return _REPEATED
         case inspect.IntType():
             return _Whole(kind.ge, kind.le)
         case inspect.FloatType():

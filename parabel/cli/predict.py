@@ -1,66 +1,122 @@
 """`parabel predict`."""
 
+import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from model_store.errors import DataError
 from model_store.options import parse_options
+from model_store.pages import page_text
 from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, printable
+from service.answers import Answer
 from service.http.options import DEFAULT_NAME
+from service.keywords import parse_keywords
 from service.options import SearchOptions
+
+if TYPE_CHECKING:
+    from model_store.labels import Labels
 
 _REASONS = {
     "no_known_features": "the model knows none of these words",
     "below_min_score": "every label scores under --min-score",
+    "filtered": "the filters or --candidates leave no label",
 }
+_PAGE_TITLE = 100  # characters of a page's text that stand over its labels
 
 
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @json_flag
+@click.option("--html", is_flag=True, help="Each TEXT is a page: its file, or its markup.")
 @flags(SearchOptions)
-def predict(model: Path, texts: tuple[str, ...], as_json: bool, **given: Any) -> None:
+def predict(model: Path, texts: tuple[str, ...], as_json: bool, html: bool, **given: Any) -> None:
     """Rank the labels for each TEXT.
 
-    With no TEXT, each line of standard input is one.
+    With no TEXT, each line of standard input is one; with --html, all of it is one page.
     """
     from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
     from service.http.messages import make_reply
     from service.predictor import Predictor
 
-    options = parse_options(given, SearchOptions)
     announce_compiling()
     predictor = Predictor(open_model_or_store(model, copy=not texts))  # a pipe may last days
-    for text in texts or _input_lines():
+    options = parse_options(given | _lists(given, predictor.model.contents.labels), SearchOptions)
+    for text in map(page_text, _pages(texts)) if html else texts or _input_lines():
         answer = predictor.predict(predictor.text(text), options)
         if as_json:
             print_json(make_reply(DEFAULT_NAME, predictor.model.info.model_id, answer))
         else:
-            print_answer(text, answer.labels, answer.scores, answer.reason)
+            print_answer(text[:_PAGE_TITLE] if html else text, answer)
 
 
-def print_answer(title: str, labels: list[str], scores: list[float], reason: str | None) -> None:
+def print_answer(title: str, answer: Answer) -> None:
     click.echo(printable(title))
-    for label, score in zip(labels, scores, strict=True):
-        click.echo(f"  {score:.4f}  {printable(label)}")
-    if reason:
-        click.echo(f"  no predictions ({reason}): {_REASONS[reason]}")
+    for i, (label, score) in enumerate(zip(answer.labels, answer.scores, strict=True)):
+        name = f"  {answer.names[i]}" if answer.names and answer.names[i] else ""
+        words = (
+            f"  ({', '.join(answer.because[i])})" if answer.because and answer.because[i] else ""
+        )
+        click.echo(printable(f"  {score:.4f}  {label}{name}{words}"))
+    if answer.reason:
+        click.echo(f"  no predictions ({answer.reason}): {_REASONS[answer.reason]}")
+    if answer.unknown_words:
+        click.echo(printable(f"  unknown words: {', '.join(answer.unknown_words)}"))
+
+
+def _lists(given: dict[str, Any], labels: "Labels") -> dict[str, Any]:
+    """A value that is one of the model's labels is not split at its commas."""
+
+    def split(value: str) -> list[str]:
+        is_label = "," not in value or labels.look_up([value.strip()])[0] >= 0
+        return [value] if is_label else [value, *value.split(",")]
+
+    lists = {
+        name: [entry for value in given[name] for entry in split(value)]
+        for name in ("exclude_labels", "candidates")
+        if given[name] is not None
+    }
+    for value in given["negative_keywords"] or ():
+        wholes, keywords = parse_keywords(value)
+        lists.setdefault("exclude_labels", []).extend(wholes)
+        lists.setdefault("negative_keywords", []).extend(keywords)
+    return lists
+
+
+def _pages(arguments: tuple[str, ...]) -> Iterable[str]:
+    if not arguments:
+        yield _decode(_input().read(), "standard input")
+    for argument in arguments:
+        if os.path.exists(argument):  # noqa: PTH110
+            yield _decode(Path(argument).read_bytes(), argument)
+        elif "<" in argument:
+            yield argument
+        else:
+            raise DataError(f"{argument}: with --html it must be a file or markup, and is neither")
 
 
 def _input_lines() -> Iterator[str]:
+    lines = _input()
+    if lines.isatty():
+        click.echo("Type one text a line, and Ctrl-D to end.", err=True)
+    for number, line in enumerate(lines, 1):
+        yield _decode(line, f"standard input, line {number}").rstrip("\r\n")
+
+
+def _input() -> BinaryIO:
     if not sys.stdin:
         raise DataError("standard input is closed; give the texts as arguments")
-    if sys.stdin.isatty():
-        click.echo("Type one text a line, and Ctrl-D to end.", err=True)
-    for number, line in enumerate(sys.stdin.buffer, 1):
-        try:
-            yield line.decode("utf-8-sig").rstrip("\r\n")
-        except UnicodeError:
-            raise DataError(f"standard input, line {number}: it is not UTF-8; convert it") from None
+    return sys.stdin.buffer
+
+
+def _decode(data: bytes, place: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeError:
+        raise DataError(f"{place}: it is not UTF-8; convert it") from None

@@ -17,6 +17,10 @@ from trainer.readers.options import ReadOptions
 @click.command()
 @click.argument("data", type=Path)
 @click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
+@click.option(
+    "--label-file", type=Path, metavar="FILE",
+    help="Names for labels that are ids: a label, a tab and its name on each line.",
+)  # fmt: skip
 @flags(Settings)
 @flags(Resources)
 @flags(ReadOptions)
@@ -31,17 +35,20 @@ def train(data: Path, out: Path, **options: Any) -> None:
 def train_and_save(data: Path, out: Path, options: dict[str, Any]) -> None:
     from model_store.model_file import check_destination
     from parabel.cli.progress import announce_compiling, progress_bars
+    from parabel.data import Source
     from parabel.training import train_file
 
     started = time.perf_counter()
     check_destination(out)
-    if out.exists() and data.exists() and out.samefile(data):
-        raise OptionError(f"{out}: --out would overwrite the data; name another file")
+    label_file = options.get("label_file")
+    for given in filter(None, (data, label_file)):
+        if out.exists() and given.exists() and out.samefile(given):
+            raise OptionError(f"{out}: --out would overwrite the data; name another file")
     announce_compiling()
-    reading, settings = take(options, ReadOptions), take(options, Settings)
+    source, settings = Source(data, None, None, take(options, ReadOptions)), take(options, Settings)
     with progress_bars() as progress:
         model, n_skipped, warnings = train_file(
-            data, None, reading, settings, options.get("threads"), progress
+            source, label_file, settings, options.get("threads"), progress
         )
     model.save(out)
     for warning in warnings:
@@ -50,5 +57,11 @@ def train_and_save(data: Path, out: Path, options: dict[str, Any]) -> None:
     click.echo(
         f"Trained on {info.n_rows:,} rows ({n_skipped:,} skipped), {info.n_labels:,} labels and "
         f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s.\n"
+        f"Label text: {_used(info.settings['label_text'])}. "
+        f"Re-ranker: {_used(info.calibrated)}{', so scores are probabilities' * info.calibrated}.\n"
         f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."
     )
+
+
+def _used(is_used: bool) -> str:
+    return "used" if is_used else "not used"

@@ -39,12 +39,15 @@ class App(FastAPI):
             exception_handlers={404: self._no_route, 405: self._wrong_method},
         )
         pool = Pool(options.max_queue, options.max_wait)
-        shared = Shared(models, meters, key, BodyReader(options), Batcher(), pool, Offloader())
+        shared = Shared(
+            models, meters, key, BodyReader(options), Batcher(models), pool, Offloader()
+        )
+        limits = options.max_batch, options.max_filter
         self._endpoints = {
             route.name: Endpoint(route, shared, options.max_body)
-            for route in (PredictRoute(), BatchRoute(options.max_batch, models.names[0]))
+            for route in (PredictRoute(options.max_filter), BatchRoute(*limits, models.names[0]))
         }
-        self._infer = Endpoint(InferRoute(options.max_batch), shared, options.max_body)
+        self._infer = Endpoint(InferRoute(*limits), shared, options.max_body)
         self._key, self._cold = key, cold_routes(models, meters.table)
         for cold in self._cold:
             self._add_cold_route(cold)

@@ -10,7 +10,7 @@ from collections import defaultdict
 
 from service.http.errors import overloaded
 from service.http.messages import Outcome, PredictRequest
-from service.http.models import Served
+from service.http.models import Models, Served
 from service.http.searching import ROWS_A_CALL, search_all
 
 _Waiting = list[tuple[PredictRequest, asyncio.Future[Outcome]]]
@@ -22,8 +22,8 @@ class Batcher:
     That is CPU time: a machine that stalls is not overloaded.
     """
 
-    def __init__(self, most_lag: float = 0.05) -> None:
-        self._most_lag = most_lag
+    def __init__(self, models: Models, most_lag: float = 0.05) -> None:
+        self._models, self._most_lag = models, most_lag
         self._waiting: defaultdict[Served, _Waiting] = defaultdict(list)
 
     def search(self, served: Served, request: PredictRequest) -> asyncio.Future[Outcome]:
@@ -47,7 +47,9 @@ class Batcher:
             try:
                 if i and time.thread_time() > deadline:
                     raise overloaded()
-                outcomes, effort = search_all(served.predictor, requests)
+                outcomes, effort = search_all(
+                    served.predictor, requests, self._models.blocklist, is_quick=True
+                )
                 served.meter.searched(effort)
             except Exception as error:  # each request reports it; none may be left waiting
                 for future in futures:

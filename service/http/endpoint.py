@@ -19,11 +19,12 @@ from service.http.offload import Offloader
 from service.http.pool import Pool
 from service.http.protocol import CLIENT_LEFT, WHOLE_BODY
 from service.http.routes.route import Call, Exchange, Route
-from service.http.searching import search_all
+from service.http.searching import NOT_QUICK, search_all
 from service.logs import log_exception
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
-# Past either size it could hold the loop for a millisecond, and goes to the pool.
+# Past either size, or with `explain` or `candidates`, it could hold the loop for a
+# millisecond, and goes to the pool.
 _INLINE_BYTES = 8192
 _INLINE_COLUMNS = 12_000
 
@@ -89,9 +90,11 @@ class Endpoint:
                 if (
                     isinstance(request, PredictRequest)
                     and served.predictor.count_columns(request) <= _INLINE_COLUMNS
+                    and not (request.explain or request.candidates)
                 ):
                     outcome = await self._batcher.search(served, request)
-                    return self._route.write(call, [outcome], exchange)
+                    if outcome is not NOT_QUICK:
+                        return self._route.write(call, [outcome], exchange)
         async with self._pool.turn():
             if CLIENT_LEFT in scope:  # under overload, most of a queue has given up
                 raise ClientDisconnect
@@ -115,7 +118,7 @@ class Endpoint:
     def _search_and_write(
         self, call: Call, served: Served, exchange: Exchange
     ) -> tuple[bytes, Effort]:
-        outcomes, effort = search_all(served.predictor, call.requests)
+        outcomes, effort = search_all(served.predictor, call.requests, self._models.blocklist)
         return self._route.write(call, outcomes, exchange), effort
 
 

@@ -15,6 +15,7 @@ CODES = {
     "body_timeout": (408, "The body did not arrive in time."),
     "body_too_large": (413, "The body is past the server's limit."),
     "batch_too_large": (413, "It has more rows than the server's limit."),
+    "filter_too_large": (413, "A list of labels or keywords is past the server's limit."),
     "invalid_request": (422, "A field is missing, unknown, of the wrong type or out of range."),
     "internal_error": (500, "A fault in Parabel, which its log locates."),
     "not_ready": (503, "It is starting or stopping. Try again after `Retry-After` seconds."),

@@ -1,16 +1,19 @@
 """The request and reply of `/predict`."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from model_store.arrays import MAX_WIDTH
 from model_store.errors import OptionError
 from model_store.options import parse_options
+from model_store.pages import page_text
 from service.answers import Answer, Reason
-from service.http.errors import Error
-from service.options import SearchOptions
+from service.http.errors import Error, RefusalError
+from service.options import LISTS, SearchOptions
 
 Outcome = Answer | Error  # of one row
 ModelName = Annotated[str | None, Meta(description="Which served model; the first by default.")]
@@ -18,9 +21,10 @@ RequestId = Annotated[str | None, Meta(description="Any string; it comes back in
 
 
 class PredictRequest(SearchOptions, frozen=True, kw_only=True, gc=False):
-    """Give exactly one of `text`, `indices` with `values`, and `vector`. A `null` is absent."""
+    """Give one of `text`, `html`, `indices` with `values`, and `vector`. A `null` is absent."""
 
     text: Annotated[str | None, Meta(description="The row, for a model trained on text.")] = None
+    html: Annotated[str | None, Meta(description="A page as crawled, in place of `text`.")] = None
     indices: Annotated[
         list[Annotated[int, Meta(ge=0, lt=MAX_WIDTH)]] | None,
         Meta(description="The features of a sparse row, in any order. A repeat is summed."),
@@ -33,15 +37,22 @@ class PredictRequest(SearchOptions, frozen=True, kw_only=True, gc=False):
     model: ModelName = None
 
 
-class Prediction(Struct, gc=False):
+class Prediction(Struct, gc=False, omit_defaults=True):
     label: str
     score: Annotated[float, Meta(ge=0, le=1)]
+    name: Annotated[str | None, Meta(description="From the label file.")] = None
+    because: Annotated[
+        list[str] | None, Meta(description="With `explain`: the words that raised it most.")
+    ] = None
 
 
 Predictions = Annotated[
-    list[Prediction], Meta(description="Highest score first; ties by label number.")
+    list[Prediction], Meta(description="Highest score first, but for `tail`; ties by label number.")
 ]
 WhyEmpty = Annotated[Reason | None, Meta(description="Why there are no predictions.")]
+UnknownWords = Annotated[
+    list[str] | None, Meta(description="With `explain`: the words that the model does not know.")
+]
 
 
 class PredictReply(Struct, omit_defaults=True):
@@ -50,21 +61,35 @@ class PredictReply(Struct, omit_defaults=True):
     predictions: Predictions
     reason: WhyEmpty = None
     id: RequestId = None
+    unknown_words: UnknownWords = None
 
 
-def parse_request(fields: Mapping[str, Any]) -> PredictRequest:
+def parse_request(fields: Mapping[str, Any], max_filter: int) -> PredictRequest:
     request = parse_options(fields, PredictRequest)
-    check_row_fields(request)
     check_id(request.id)
-    return request
+    return prepare(request, max_filter)
 
 
-def check_row_fields(request: PredictRequest) -> None:
-    is_sparse = request.indices is not None or request.values is not None
-    if (request.text is not None) + is_sparse + (request.vector is not None) != 1:
-        raise OptionError("give exactly one of `text`, `indices` with `values`, and `vector`")
-    if (request.indices is None) != (request.values is None):
+def prepare(request: PredictRequest, max_filter: int) -> PredictRequest:
+    """Check what its types cannot say, and turn a page into its text."""
+    is_sparse, is_page = request.indices is not None, request.html is not None
+    if is_sparse != (request.values is not None):
         raise OptionError("`indices` and `values` must be given together")
+    if (request.text is not None) + is_page + is_sparse + (request.vector is not None) != 1:
+        raise OptionError(
+            "give exactly one of `text`, `html`, `indices` with `values`, and `vector`"
+        )
+    if request.exclude_labels or request.negative_keywords or request.candidates:
+        check_lists(request, max_filter)
+    return replace(request, text=page_text(request.html or ""), html=None) if is_page else request
+
+
+def check_lists(options: SearchOptions, max_filter: int) -> None:
+    for name in LISTS:
+        if len(getattr(options, name) or ()) > max_filter:
+            raise RefusalError(
+                "filter_too_large", f"`{name}` may have at most {max_filter:,} entries"
+            )
 
 
 def check_id(id: str | None) -> None:
@@ -77,8 +102,15 @@ def check_id(id: str | None) -> None:
 
 
 def predictions_of(answer: Answer) -> list[Prediction]:
-    return list(map(Prediction, answer.labels, answer.scores))
+    if answer.names is None and answer.because is None:
+        return list(map(Prediction, answer.labels, answer.scores))
+    names, because = (
+        answer.names or itertools.repeat(None),
+        answer.because or itertools.repeat(None),
+    )
+    return list(map(Prediction, answer.labels, answer.scores, names, because))
 
 
 def make_reply(name: str, model_id: str, answer: Answer, id: str | None = None) -> PredictReply:
-    return PredictReply(name, model_id, predictions_of(answer), answer.reason, id)
+    predictions = predictions_of(answer)
+    return PredictReply(name, model_id, predictions, answer.reason, id, answer.unknown_words)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from model_store.store.ledger import ListedVersion
+from service.controls.filters import Filter
 from service.http.errors import RefusalError
 from service.http.metrics.meters import ModelMeter
 from service.predictor import Predictor
@@ -24,6 +25,7 @@ class Models:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
         self.draining = False
+        self.blocklist: Filter | None = None  # for all of them; any thread may swap it
         self._served: dict[str, Served] = {}
 
     def put(self, served: Served) -> None:

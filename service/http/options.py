@@ -25,6 +25,17 @@ class ServerOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ] = 5
     max_body: Annotated[int, Meta(ge=1, description="The largest request, in bytes.")] = 4 * 2**20
     max_batch: Annotated[int, Meta(ge=1, description="The most rows in one request.")] = 256
+    max_filter: Annotated[
+        int, Meta(ge=1, description="The most entries in a request's list of labels or keywords.")
+    ] = 10_000
+    blocklist: Annotated[
+        str | None,
+        Meta(
+            min_length=1,
+            description="A file of words and phrases, one a line. Labels that contain one are "
+            "never given. It is read again when it changes.",
+        ),
+    ] = None
     read_timeout: Annotated[
         float, Meta(gt=0, le=_DAY, description="Seconds for a request's head, or body, to arrive.")
     ] = 10

@@ -8,6 +8,8 @@ from typing import Any, cast
 
 from model_store.errors import ParabelError
 from model_store.rows import Rows
+from service.controls.filters import Filter
+from service.controls.selection import NotQuickError
 from service.http.errors import Error, invalid
 from service.http.messages import Outcome, PredictRequest
 from service.http.metrics.meters import Effort
@@ -16,28 +18,36 @@ from service.predictor import Predictor
 
 # Turning a call's results into Python objects holds the GIL, for about a millisecond at k = 1000.
 ROWS_A_CALL = 32
+NOT_QUICK = Error("it needs a wider search", "overloaded")
 
 _options_of = operator.attrgetter(*SearchOptions.__struct_fields__)
 
 
 def search_all(
-    predictor: Predictor, requests: Sequence[PredictRequest | Error]
+    predictor: Predictor,
+    requests: Sequence[PredictRequest | Error],
+    blocklist: Filter | None,
+    is_quick: bool = False,
 ) -> tuple[list[Outcome], Effort]:
-    """Texts with the same options share kernel calls. An error stays in its place."""
+    """Texts with the same options share kernel calls. An error stays in its place.
+
+    With `is_quick`, a request that turns out to need a wide search gets `NOT_QUICK`.
+    """
     started = time.perf_counter()
     outcomes: list[Any] = list(requests)
     groups: defaultdict[object, list[int]] = defaultdict(list)
     for i, request in enumerate(requests):
         if isinstance(request, PredictRequest):
-            groups[i if request.text is None else (i // ROWS_A_CALL, _options_of(request))].append(
-                i
-            )
+            is_alone = request.text is None or (is_quick and (blocklist or request.has_controls()))
+            groups[i if is_alone else (i // ROWS_A_CALL, _options_of(request))].append(i)
     effort = Effort([])
     for places in groups.values():
         group: list[PredictRequest] = [outcomes[i] for i in places]
         results: Sequence[Outcome]
         try:
-            found = predictor.predict_few(_rows(group, predictor), group[0])
+            found = predictor.predict_few(_rows(group, predictor), group[0], blocklist, is_quick)
+        except NotQuickError:
+            results = [NOT_QUICK]
         except ParabelError as error:
             results = [invalid(error)] * len(group)
         else:

@@ -13,7 +13,7 @@ from model_store.arrays import Bytes, Floats, Indices, Longs
 from model_store.features import Row
 from model_store.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Weights
 from model_store.jit import allocator, helper
-from model_store.runs import LONGEST_SHORT, find_in_long, find_in_short, header_size
+from model_store.runs import find_segment
 from model_store.simd import (
     N_LANES,
     copy_even_bytes,
@@ -122,15 +122,9 @@ def _find_segments(runs: Bytes, frontier: Frontier, n_runs: int) -> tuple[int, i
     front, back = 0, len(frontier.segments) - 1
     for run in frontier.runs[:n_runs]:
         at, value = run.start, run.value
-        n_segments = runs[unsigned(at)] + 1
-        first = at + header_size(n_segments)
         for i in range(run.low, run.high):
             block = frontier.blocks[i] & (GROUP_BLOCKS - 1)
-            if n_segments <= LONGEST_SHORT:
-                is_there, offset, n_pairs = find_in_short(runs, at, n_segments, block)
-            else:
-                is_there, offset, n_pairs = find_in_long(runs, at, block)
-            start, size = first + 2 * offset, 2 * n_pairs
+            is_there, start, size = find_segment(runs, at, block)
             prefetch(runs, start)
             place = frontier.places[i]
             is_dense = size == frontier.places[i + 1] - place

@@ -17,12 +17,13 @@ class Plan(NamedTuple):
 
     k: int
     beam: int
+    pool: int  # labels for the re-ranker, at least; 0 leaves the forest's scores
     most_features: int  # of a row
     most_blocks: int  # of any `beam` nodes
     most_columns: int  # of any `beam` nodes, each padded
 
 
-def planner(forest: Forest) -> Callable[[int, int, int], Plan]:
+def planner(forest: Forest, pool: int) -> Callable[[int, int, int], Plan]:
     """A function from k, the beam asked for and the most features of a row, to their plan."""
     widths = np.diff(forest.node_columns)
     smallest_leaf = int(widths[forest.is_leaf == 1].min())
@@ -34,6 +35,6 @@ def planner(forest: Forest) -> Callable[[int, int, int], Plan]:
     def plan(k: int, beam: int, most_features: int) -> Plan:
         # Wide enough to reach k labels, and no wider than the forest.
         beam = min(max(beam, -(-k // smallest_leaf)), len(widest))
-        return Plan(k, beam, most_features, most_blocks[beam], most_columns[beam])
+        return Plan(k, beam, pool, most_features, most_blocks[beam], most_columns[beam])
 
     return plan

@@ -9,17 +9,22 @@ from model_store.arrays import Bytes, Floats, SparseRows
 from model_store.features import InputColumns, Row, Vocabulary, sparse_row, text_row
 from model_store.forest import Forest, Weights
 from model_store.jit import allocator, helper, kernel
+from model_store.reranker import Reranker
 from model_store.strings import Strings
 from service.search.beam import Beam, Candidates, beam_search, new_beam
 from service.search.margins import prefetch_features
 from service.search.plan import Plan
 from service.search.ranking import Tally, new_tally, rank_labels
+from service.search.reranking import Notes, new_notes, rerank
 
 
 class _Scratch(NamedTuple):
     beam: Beam
     found: Candidates
     tally: Tally
+    labels: NDArray[np.int32]  # the forest's best
+    scores: Floats
+    notes: Notes
 
 
 @kernel
@@ -28,6 +33,7 @@ def search_texts(
     vocabulary: Vocabulary,
     forest: Forest,
     weights: Weights,
+    reranker: Reranker,
     texts: Strings,
     start: int,
     plan: Plan,
@@ -42,7 +48,11 @@ def search_texts(
     n_words = n_unknown_words = 0
     for i in range(len(labels)):
         text = text_row(vocabulary, kinds, texts, start + i, plan.most_features)
-        _search(forest, weights, text.row, scratch, labels[i], scores[i])
+        n_ranked = _search(forest, weights, text.row, scratch)
+        if n_ranked and plan.pool:
+            data = texts.data[texts.offsets[start + i] : texts.offsets[start + i + 1]]
+            _rerank(reranker, text.row, data, scratch, n_ranked)
+        _keep(scratch, n_ranked, labels[i], scores[i])
         n_words += text.n_words
         n_unknown_words += text.n_unknown_words
     return n_words, n_unknown_words
@@ -53,6 +63,7 @@ def search_vectors(
     columns: InputColumns,
     forest: Forest,
     weights: Weights,
+    reranker: Reranker,
     rows: SparseRows,
     start: int,
     plan: Plan,
@@ -63,38 +74,58 @@ def search_vectors(
     scratch = _new_scratch(plan, len(forest.roots))
     for i in range(len(labels)):
         row = sparse_row(columns, rows, start + i, plan.most_features)
-        _search(forest, weights, row, scratch, labels[i], scores[i])
+        n_ranked = _search(forest, weights, row, scratch)
+        if n_ranked and plan.pool:
+            _rerank(reranker, row, reranker.texts[:0], scratch, n_ranked)
+        _keep(scratch, n_ranked, labels[i], scores[i])
     return 0, 0
+
+
+@kernel
+def row_of_text(kinds: Bytes, vocabulary: Vocabulary, texts: Strings, i: int, limit: int) -> Row:
+    return text_row(vocabulary, kinds, texts, i, limit).row
+
+
+@kernel
+def row_of_vector(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> Row:
+    return sparse_row(columns, rows, i, limit)
 
 
 @allocator
 def _new_scratch(plan: Plan, n_trees: int) -> _Scratch:
-    most = n_trees * plan.most_columns
+    most, depth = n_trees * plan.most_columns, max(plan.k, plan.pool)
     return _Scratch(
         new_beam(plan.beam, plan.most_blocks, plan.most_columns),
         Candidates(np.empty(most, np.uint32), np.empty(most, np.float32)),
-        new_tally(most, plan.k),
+        new_tally(most, depth),
+        np.empty(depth, np.int32),
+        np.empty(depth, np.float32),
+        new_notes(depth if plan.pool else 0),
     )
 
 
 @helper
-def _search(
-    forest: Forest,
-    weights: Weights,
-    row: Row,
-    scratch: _Scratch,
-    labels: NDArray[np.int32],
-    scores: Floats,
-) -> None:
+def _search(forest: Forest, weights: Weights, row: Row, scratch: _Scratch) -> int:
     """Algorithm 3. A row with no features gets nothing, not the labels that biases favour."""
-    n_ranked = 0
-    if len(row.features):
-        prefetch_features(weights, row)
-        n_trees = len(forest.roots)
-        n_first = n_found = 0
-        for tree in range(n_trees):
-            n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
-            n_first = n_first or n_found
-        found = Candidates(scratch.found.labels[:n_found], scratch.found.costs[:n_found])
-        n_ranked = rank_labels(found, n_first, n_trees, scratch.tally, labels, scores)
+    if len(row.features) == 0:
+        return 0
+    prefetch_features(weights, row)
+    n_trees = len(forest.roots)
+    n_first = n_found = 0
+    for tree in range(n_trees):
+        n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
+        n_first = n_first or n_found
+    found = Candidates(scratch.found.labels[:n_found], scratch.found.costs[:n_found])
+    return rank_labels(found, n_first, n_trees, scratch.tally, scratch.labels, scratch.scores)
+
+
+@helper
+def _rerank(reranker: Reranker, row: Row, text: Bytes, scratch: _Scratch, n_ranked: int) -> None:
+    rerank(reranker, row, text, scratch.labels[:n_ranked], scratch.scores[:n_ranked], scratch.notes)
+
+
+@helper
+def _keep(scratch: _Scratch, n_ranked: int, labels: NDArray[np.int32], scores: Floats) -> None:
+    for i in range(min(n_ranked, len(labels))):
+        labels[i], scores[i] = scratch.labels[i], scratch.scores[i]
     labels[n_ranked:], scores[n_ranked:] = -1, 0

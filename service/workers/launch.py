@@ -28,7 +28,8 @@ class Launch(Struct, frozen=True):
     options: ServerOptions
     sources: list[Source]
     table: int  # the descriptor of the metrics
-    worker: int = 0  # its row there
+    blocklist: int | None  # that of its last good copy
+    worker: int = 0  # its row in the metrics
 
     @property
     def names(self) -> list[str]:
@@ -36,7 +37,8 @@ class Launch(Struct, frozen=True):
 
     @property
     def descriptors(self) -> list[int]:
-        return [self.table, *(source.copy for source in self.sources if source.copy is not None)]
+        given = [self.table, self.blocklist, *(source.copy for source in self.sources)]
+        return [descriptor for descriptor in given if descriptor is not None]
 
 
 class Report(enum.StrEnum):

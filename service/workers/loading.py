@@ -1,4 +1,4 @@
-"""Loading a worker's models, and following their stores. None of it runs on the event loop."""
+"""Loading a worker's models and blocklist, and following them. None of it is on the event loop."""
 
 import contextlib
 import gc
@@ -14,11 +14,14 @@ from model_store.errors import ParabelError
 from model_store.files import naming_model
 from model_store.model_file import ModelFile
 from model_store.store.ledger import Ledger, model_path, open_current, open_version, read_ledger
+from service.controls.filters import make_filter
 from service.http.metrics.meters import ModelMeter
 from service.http.metrics.table import Serving
 from service.http.models import Models, Served
+from service.keywords import parse_keywords
 from service.logs import log, log_exception
 from service.predictor import Predictor
+from service.workers.blocklist import SharedCopy
 from service.workers.launch import Source
 
 _POLL_SECONDS = 0.25
@@ -30,6 +33,26 @@ def load_copy(source: Source, models: Models, meter: ModelMeter) -> None:
     with naming_model(source.path), os.fdopen(source.copy, "rb") as file:
         model = ModelFile(file)
     _serve(source.name, model, source.written_at, models, meter)
+
+
+def load_blocklist(copy: SharedCopy, models: Models) -> int:
+    """Gives the version that it read."""
+    version, text = copy.read()
+    labels, keywords = parse_keywords(text)
+    models.blocklist = make_filter(labels, keywords) if labels or keywords else None
+    return version
+
+
+def follow_blocklist(copy: SharedCopy, version: int, models: Models) -> NoReturn:
+    """A worker that cannot follow it ends, and so is replaced."""
+    try:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            if copy.version() != version:
+                version = load_blocklist(copy, models)
+    except Exception:
+        log_exception("load_crashed", "Loading the blocklist failed")
+        os._exit(1)
 
 
 def _serve(

@@ -17,9 +17,10 @@ import msgspec
 from model_store.errors import ModelError
 from model_store.files import is_store, nameless_copy, naming_model, open_file
 from service.http.auth import key_from_environment
-from service.http.metrics.table import Table, new_table_file
+from service.http.metrics.table import Table, new_shared_file
 from service.http.options import ServerOptions
 from service.logs import log, start_logging
+from service.workers.blocklist import POLL_SECONDS, BlocklistFollower, SharedCopy
 from service.workers.dispatcher import Dispatcher
 from service.workers.launch import FINISH_SECONDS, Launch, Report, Source
 from service.workers.process import WorkerProcess
@@ -42,8 +43,10 @@ def serve(
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as files:
         sources = [_source(name, path, files) for name, path in paths.items()]
-        launch = Launch(options, sources, files.enter_context(new_table_file()).fileno())
-        asyncio.run(_Supervisor(launch, listener, on_ready).run())
+        table, copy = (files.enter_context(new_shared_file()).fileno() for _ in range(2))
+        for_workers = msgspec.structs.replace(options, blocklist=None)  # a path need not be Unicode
+        launch = Launch(for_workers, sources, table, copy if options.blocklist else None)
+        asyncio.run(_Supervisor(launch, listener, on_ready).run(options.blocklist))
 
 
 def _source(name: str, path: Path, files: contextlib.ExitStack) -> Source:
@@ -69,7 +72,10 @@ class _Supervisor:
         self._chores: set[asyncio.Task[None]] = set()
         self._error: BaseException | None = None
 
-    async def run(self) -> None:
+    async def run(self, blocklist: str | None) -> None:
+        if blocklist and self._launch.blocklist is not None:
+            copy = SharedCopy(self._launch.blocklist)
+            self._begin(_follow(BlocklistFollower(Path(blocklist), copy, self._table)))
         hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup's
         for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
@@ -179,3 +185,9 @@ class _Supervisor:
 async def _wait(event: asyncio.Event, seconds: float) -> None:
     with contextlib.suppress(TimeoutError):
         await asyncio.wait_for(event.wait(), seconds)
+
+
+async def _follow(blocklist: BlocklistFollower) -> None:
+    while True:
+        await asyncio.sleep(POLL_SECONDS)
+        await asyncio.to_thread(blocklist.poll)

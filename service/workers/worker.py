@@ -20,8 +20,9 @@ from service.http.metrics.meters import Meters
 from service.http.metrics.table import Table
 from service.http.models import Models
 from service.logs import log, log_exception, start_logging
+from service.workers.blocklist import SharedCopy
 from service.workers.launch import Launch, Report
-from service.workers.loading import StoreFollower, load_copy
+from service.workers.loading import StoreFollower, follow_blocklist, load_blocklist, load_copy
 from service.workers.server import Server
 
 # The event loop gives up the GIL at each system call. While a thread runs Python, it then waits
@@ -49,6 +50,10 @@ class Worker:
     def _load(self) -> None:
         followers = []
         try:
+            if self._launch.blocklist is not None:  # first, since a warm model answers at once
+                copy = SharedCopy(self._launch.blocklist)
+                arguments = copy, load_blocklist(copy, self._models), self._models
+                threading.Thread(target=follow_blocklist, args=arguments, daemon=True).start()
             for source in self._launch.sources:
                 meter = self._meters.of_model(source.name)
                 if source.copy is None:

@@ -12,7 +12,11 @@ from tests.twins import read_file
 @pytest.fixture(scope="module")
 def small_file(tmp_path_factory, pages):
     path = tmp_path_factory.mktemp("small") / "small.parabel"
-    parabel.train(pages[0][:40], pages[1][:40], max_leaf=20, trees=2).save(path)
+    texts, labels = pages[0], [[label[:3] for label in labels] for labels in pages[1]]
+    path.write_text(f"{labels[0][0]}\tcafé\n", "utf-8")
+    model = parabel.train(texts, labels, label_file=path, max_leaf=20, trees=2, ngrams=1, prune=0.4)
+    assert model.info["calibrated"]
+    model.save(path)
     return path
 
 
@@ -81,9 +85,10 @@ def test_unknown_arrays_and_facts_are_passed_over(small_file, tmp_path):
 
 
 INDEX_ARRAYS = [
-    "vocabulary.buckets", "names.offsets", "label_counts.labels", "forest.roots", "forest.is_leaf",
+    "vocabulary.buckets", "labels.offsets", "label_counts.labels", "forest.roots", "forest.is_leaf",
     "forest.node_columns", "forest.node_blocks", "forest.targets", "weights.feature_runs",
-    "weights.feature_bytes", "weights.run_groups", "weights.run_starts",
+    "weights.feature_bytes", "weights.run_groups", "weights.run_starts", "names.offsets",
+    "paths.label_columns", "paths.node_edges", "reranker.text_offsets", "reranker.vector_offsets",
 ]  # fmt: skip
 
 
@@ -113,7 +118,11 @@ def test_missing_short_or_retyped_array_is_refused(small_file, tmp_path):
         ("forest.biases", np.nan),
         ("forest.scales", np.inf),
         ("vocabulary.idf", 0),
+        ("labels.data", 0xFF),
         ("names.data", 0xFF),
+        ("reranker.network", np.nan),
+        ("reranker.priors", np.inf),
+        ("reranker.values", np.nan),
     ],
 )
 def test_unusable_value_is_refused(small_file, tmp_path, name, value):
@@ -154,6 +163,10 @@ def test_whatever_loads_can_be_searched(small_file, tmp_path, pages):
             ranking = model.predict_many(pages[0][:40], k=200, threads=1)
             assert ranking.indices.max() < len(model.labels)
             assert np.isfinite(ranking.scores).all()
+            controls = {"candidates": model.labels[:50], "negative_keywords": ["a"], "tail": 1}
+            assert all(
+                0 <= p.score <= 1 for p in model.predict(pages[0][0], explain=True, **controls)
+            )
     assert outcomes == {"refused", "loaded"}
 
 

@@ -6,7 +6,7 @@ import pytest
 from model_store.model_file import open_model
 from service.http.batcher import Batcher
 from service.http.messages import PredictRequest
-from service.http.models import Served
+from service.http.models import Models, Served
 from service.options import SearchOptions
 from service.predictor import Predictor
 
@@ -29,7 +29,9 @@ def search_together(batcher, searches, cancelled=()):
 def test_cancelled_or_failed_search_leaves_no_other_waiting(served):
     broken, predictor = Served("b", "", None, Mock()), served.predictor
     searches = [(broken, "sofa"), (served, "drill"), (served, "zzz")]
-    failed, *answers = search_together(Batcher(60), searches, [(served, "sofa"), (broken, "sofa")])
+    failed, *answers = search_together(
+        Batcher(Models([]), 60), searches, [(served, "sofa"), (broken, "sofa")]
+    )
     assert isinstance(failed, AttributeError)
     assert answers == [
         predictor.predict(predictor.text(t), SearchOptions()) for t in ("drill", "zzz")
@@ -37,6 +39,6 @@ def test_cancelled_or_failed_search_leaves_no_other_waiting(served):
 
 
 def test_what_is_left_of_a_long_turn_is_shed(served):
-    outcomes = search_together(Batcher(most_lag=0), [(served, "drill")] * 40)
+    outcomes = search_together(Batcher(Models([]), most_lag=0), [(served, "drill")] * 40)
     assert all(answer.labels for answer in outcomes[:32])
     assert [refusal.body.code for refusal in outcomes[32:]] == ["overloaded"] * 8

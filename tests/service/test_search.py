@@ -45,6 +45,8 @@ def test_kernel_matches_the_naive_twin(given_settings, tmp_path):
         for k, beam in [(1, 1), (10, 3), (10, 10), (100, 40), (1000, 1)]:
             expected = twin.search(row, max(beam, -(-k // smallest_leaf)))
             assert_best_of(expected, model.predict(row, k, beam=beam), k)
+        some = {label: score for label, score in twin.path_products(row).items() if label % 7 == 0}
+        assert_best_of(some, model.predict(row, 100, candidates=list(map(str, some))), 100)
 
 
 def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
@@ -56,6 +58,7 @@ def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
     assert twin.n_dense > twin.n_sparse
     for row in x[:10]:
         assert_best_of(twin.search(row, 2), model.predict(row, beam=2), 10)
+        assert_best_of(twin.path_products(row), model.predict(row, candidates=model.labels[:]), 10)
 
 
 @settings(max_examples=25)
@@ -74,7 +77,7 @@ def test_theorem_2_5_widest_beam_gives_the_product_along_each_path(
 
 
 def test_ties_are_broken_by_label_number():
-    model = parabel.train(["red shoes", "blue hat"], [["c", "a", "b"], ["d"]])
+    model = parabel.train(["red shoes", "blue hat"], [["c", "a", "b"], ["d"]], label_text=False)
     predictions = model.predict("red shoes", k=2)
     assert [prediction.label for prediction in predictions] == ["a", "b"]
     assert predictions[0].score == predictions[1].score

@@ -21,12 +21,14 @@ def poll(server, path):
 
 
 def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
-    vector_file, tmp_path, monkeypatch
+    vector_file, text_file, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with subprocess.Popen([*PARABEL, "serve", vector_file, "--port", str(port)]) as process:
+    with subprocess.Popen(
+        [*PARABEL, "serve", vector_file, text_file, "--port", str(port)]
+    ) as process:
         try:
             server = Server(process, port, None)
             assert poll(server, "/livez").status == 200
@@ -43,6 +45,22 @@ def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
                 {"indices": [], "values": []},
                 {"indices": [3, 1] * 2000, "values": [1, 0.5] * 2000, "k": 1000, "beam": 200},
                 {"vector": [1] * 120, "k": 1, "beam": 1, "min_score": 0},
+                {"vector": [1] * 120, "candidates": ["1", "x"], "negative_keywords": ["2"]},
+                {"model": "text", "html": "<p>drill", "explain": True, "tail": 1, "k": 1},
+                {
+                    "model": "text",
+                    "text": "drill é",
+                    "candidates": ["drill", "sofa"],
+                    "explain": True,
+                },
+                {
+                    "model": "text",
+                    "text": "",
+                    "candidates": [],
+                    "exclude_labels": [""],
+                    "explain": True,
+                },
+                {"model": "text", "text": "drill", "negative_keywords": ["drill"], "k": 500},
             ):
                 assert server.predict(**fields).status == 200
             assert sorted(tmp_path.rglob("*.nbc")) == compiled

@@ -6,7 +6,7 @@ from trainer.readers.memory import read_memory
 
 @pytest.mark.parametrize("lists", [[[2]] * 2**16 + [[0, 1]], [[0, 1]] * 2**16 + [[2]]], ids=len)
 def test_lists_of_0_and_1_are_labels_if_any_other_row_shows_it(lists):
-    offsets, numbers, labels = read_memory(["a"] * len(lists), iter(lists)).label_lists
+    offsets, numbers, labels, _ = read_memory(["a"] * len(lists), iter(lists)).label_lists
     assert (len(offsets), list(labels)) == (2**16 + 2, ["0", "1", "2"])
     assert numbers.tolist() == [label for row in lists for label in row]
 

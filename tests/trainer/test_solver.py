@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from tests.samples import sparse_rows, topic_matrices, unit
-from trainer.solver import Objective, solve
+from trainer.solver import UNIT_MARK, Objective, solve
 
 N_SIBLINGS = 13
 
@@ -17,7 +17,7 @@ def problem():
 
 def ours(x, signs, objective):
     lanes = np.zeros((len(x), 16), np.int8)
-    lanes[:, : signs.shape[1]] = signs
+    lanes[:, : signs.shape[1]] = signs * UNIT_MARK
     return solve(sparse_rows(x), x.shape[1], lanes.ravel(), objective, 0).reshape(-1, 16)
 
 
@@ -35,7 +35,7 @@ def liblinear(x, signs, logistic, cost):
 @pytest.mark.parametrize("logistic", [False, True])
 @pytest.mark.parametrize("cost", [0.01, 1.0, 10.0])
 def test_converged_weights_are_liblinears(problem, logistic, cost):
-    weights = ours(*problem, Objective(logistic, cost, 1e-4, 3000))
+    weights = ours(*problem, Objective(logistic, cost, False, 1e-4, 3000))
     expected = liblinear(*problem, logistic, cost)
     np.testing.assert_allclose(weights[:, :N_SIBLINGS], expected, atol=5e-3)
     assert not weights[:, N_SIBLINGS:].any()
@@ -52,6 +52,17 @@ def test_default_stopping_rule_is_near_the_optimum(problem, logistic, cost):
 
     reached = primal(ours(x, signs, Objective(logistic, cost))[:, :N_SIBLINGS])
     assert (reached < 1.02 * primal(liblinear(x, signs, logistic, cost))).all()
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+def test_weighted_rows_are_liblinears_sample_weights(problem, logistic):
+    x, signs = problem
+    roots = np.where(signs > 0, np.random.default_rng(0).choice([0.25, 1, 3], signs.shape), 1)
+    weights = ours(x, signs * roots, Objective(logistic, 1.0, True, 1e-4, 3000))
+    kind = LogisticRegression(solver="liblinear") if logistic else LinearSVC(max_iter=10_000)
+    for lane in range(N_SIBLINGS):
+        fit = kind.set_params(tol=1e-8).fit(x, signs[:, lane], roots[:, lane] ** 2)
+        np.testing.assert_allclose(weights[:, lane], [*fit.coef_[0], *fit.intercept_], atol=5e-3)
 
 
 def test_classifier_with_only_positive_rows_is_worked_by_hand():

@@ -12,10 +12,11 @@ from model_store.settings import Settings
 from tests.samples import dense, topic_matrices, unit
 from tests.twins import NaiveForest
 from trainer import clustering, packing, shards
+from trainer.examples import select_examples
 from trainer.label_vectors import label_vectors
 from trainer.problem import pose_problem
 from trainer.readers.memory import read_memory
-from trainer.training import train_forest
+from trainer.training import Job, order_labels, train_forest
 from trainer.workspace import LABEL_ROWS, ROWS, Workspace
 
 
@@ -25,10 +26,15 @@ def executor():
         yield pool
 
 
+def posed(rows, labels, ngrams, executor):
+    examples, _ = select_examples(read_memory(rows, labels), None, False, executor)
+    return examples, pose_problem(examples, ngrams, executor)
+
+
 @pytest.mark.parametrize("ngrams", [1, 2])
 def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor, ngrams):
     texts = ["red red red shoes", "blue shoes for sale", "red wine for sale sale", "wine"]
-    problem = pose_problem(read_memory(texts, [["a"]] * 4), ngrams, executor)
+    _, problem = posed(texts, [["a"]] * 4, ngrams, executor)
     vectoriser = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams)).fit(texts)
     words = ["red", "shoes", "for", "sale", "wine", "blue", "for sale"][: 5 + ngrams]
     columns = vectoriser.transform(texts).toarray()[:, [vectoriser.vocabulary_[w] for w in words]]
@@ -41,7 +47,7 @@ def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor,
 
 def test_label_vector_is_the_unit_sum_of_its_unit_rows(matrices, executor, tmp_path):
     x, y = (matrix.toarray() for matrix in matrices)
-    problem = pose_problem(read_memory(x, y), 0, executor)
+    _, problem = posed(x, y, 0, executor)
     workspace = Workspace(tmp_path)
     workspace.write(ROWS, problem.rows)
     workspace.write(LABEL_ROWS, problem.label_rows)
@@ -109,9 +115,10 @@ def test_bytes_do_not_depend_on_how_the_work_is_cut(pages, text_model, monkeypat
 
 
 def test_tasks_give_the_same_bytes_in_another_process(matrices, vector_file, executor, tmp_path):
-    problem = pose_problem(read_memory(*matrices), 0, executor)
+    examples, problem = posed(*matrices, 0, executor)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
-        path = train_forest(problem, Settings(max_leaf=8, arity=4), tmp_path, processes)
+        job = Job(Settings(max_leaf=8, arity=4), tmp_path, processes)
+        path = train_forest(examples, problem, order_labels(problem, job), None, job)
     assert path.read_bytes() == vector_file.read_bytes()
 
 

@@ -7,18 +7,23 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from model_store.arrays import offsets_of
 from model_store.errors import DataError
 from model_store.labels import Labels
 from model_store.rows import as_rows, count_rows, matrix_vectors
-from trainer.dataset import Dataset, LabelLists, join_label_lists, name_labels
-from trainer.readers.label_names import label_names
+from trainer.dataset import Dataset, LabelLists, join_label_lists, list_labels
+from trainer.readers.row_labels import RowLabels, row_labels
+from trainer.sparse import as_scipy
 
 _CHUNK = 2**16
 
 
-def read_memory(rows: Any, labels: Any) -> Dataset:
-    """Texts or a matrix, with a list of labels for each row or a matrix of rows by labels."""
-    dataset = Dataset(as_rows(rows), join_label_lists(list(_label_chunks(labels))))
+def read_memory(rows: Any, labels: Any, weights: Any = None) -> Dataset:
+    """Texts or a matrix, with a list of labels for each row or a matrix of rows by labels.
+
+    `weights` have the same form as the labels.
+    """
+    dataset = Dataset(as_rows(rows), join_label_lists(list(_label_chunks(labels, weights))))
     n_lists = len(dataset.label_lists.offsets) - 1
     if n_lists != count_rows(dataset.rows):
         raise DataError(f"there are {dataset.n_rows} rows, but labels for {n_lists}")
@@ -27,13 +32,14 @@ def read_memory(rows: Any, labels: Any) -> Dataset:
     return dataset
 
 
-def _label_chunks(labels: Any) -> Iterator[LabelLists]:
+def _label_chunks(labels: Any, weights: Any) -> Iterator[LabelLists]:
     if getattr(labels, "ndim", 1) == 2 and not scipy.sparse.issparse(labels):
         labels = np.asarray(labels)
     if scipy.sparse.issparse(labels) or (getattr(labels, "ndim", 1) == 2 and _is_numeric(labels)):
-        yield _matrix_labels(labels)
+        lists = _matrix_labels(labels)
+        yield lists if weights is None else _weighted(lists, weights)
         return
-    if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
+    if not _is_sequence(labels):
         kind = type(labels).__name__
         raise DataError(f"the labels must be a list for each row, or a matrix, not {kind}")
     numbered = enumerate(labels)
@@ -49,9 +55,18 @@ def _label_chunks(labels: Any) -> Iterator[LabelLists]:
                 "and if they are not, pass the labels as strings"
             )
     rows = itertools.chain(passed, numbered)
-    yield name_labels([])
+    if weights is not None and (not _is_sequence(weights) or scipy.sparse.issparse(weights)):
+        raise DataError("the labels are lists, so the weights must be a list for each row")
+    row_weights = itertools.repeat(None) if weights is None else iter(weights)
+    yield list_labels([])
     while chunk := list(itertools.islice(rows, _CHUNK)):
-        yield name_labels([_row_labels(i, given) for i, given in chunk])
+        yield list_labels([_row_labels(i, given, row_weights) for i, given in chunk])
+    if weights is not None and list(itertools.islice(row_weights, 1)):
+        raise DataError("there are weights for more rows than there are labels for")
+
+
+def _is_sequence(given: object) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set)
 
 
 def _is_flags(row: Any) -> bool:
@@ -70,9 +85,11 @@ def _is_numeric(array: Any) -> bool:
     return array.dtype.kind in "biuf" or not any(isinstance(item, str) for item in array.flat)
 
 
-def _row_labels(i: int, given: object) -> list[bytes]:
+def _row_labels(i: int, given: object, weights: Iterator[object]) -> RowLabels:
     try:
-        return label_names(given)
+        return row_labels(given, next(weights))
+    except StopIteration:
+        raise DataError(f"row {i}: the weights end before it; give some for every row") from None
     except DataError as error:
         raise DataError(f"row {i}: {error}") from None
 
@@ -93,3 +110,21 @@ def _matrix_labels(matrix: Any) -> LabelLists:
         )
     kept = np.concatenate([[0], np.cumsum(values > 0)])
     return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(vectors.width))
+
+
+def _weighted(lists: LabelLists, matrix: Any) -> LabelLists:
+    vectors = matrix_vectors(matrix, "the weights")
+    shape = len(lists.offsets) - 1, len(lists.labels)
+    if (count_rows(vectors), vectors.width) != shape:
+        raise DataError(f"the weights must be {shape[0]} by {shape[1]}, as the labels are")
+    if vectors.rows.values.min(initial=0) < 0:
+        raise DataError("the weights have a negative entry")
+    lists = join_label_lists([lists])
+    rows = np.repeat(np.arange(shape[0]), np.diff(lists.offsets))
+    if len(rows) == 0:
+        return lists
+    weights = as_scipy(vectors.rows, shape[1]).astype(np.float64)[rows, lists.numbers].A1
+    kept = weights > 0
+    return LabelLists(
+        offsets_of(kept)[lists.offsets], lists.numbers[kept], lists.labels, weights[kept]
+    )

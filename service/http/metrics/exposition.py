@@ -24,11 +24,16 @@ class _Collector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         for family in families.SUMMED:
-            yield self._histogram(family) if family.buckets else self._counter(family)
+            yield self._histogram(family) if family.buckets else self._plain(family)
+        yield from (self._plain(family, GaugeMetricFamily) for family in families.OF_BLOCKLIST)
         yield from self._gauges()
 
-    def _counter(self, family: Family) -> Metric:
-        metric = CounterMetricFamily(_name(family), family.help, labels=_labels(family))
+    def _plain(
+        self,
+        family: Family,
+        kind: type[CounterMetricFamily | GaugeMetricFamily] = CounterMetricFamily,
+    ) -> Metric:
+        metric = kind(_name(family), family.help, labels=_labels(family))
         for series in self._table.series(family):
             metric.add_metric(list(map(str, series)), self._totals(family, series)[0])
         return metric

@@ -52,9 +52,13 @@ IS_STALE = Family("stale_workers", "Workers that cannot load the store's current
 MODEL_ID = Family("model_info", "1 for each model id that some worker serves.")
 PUBLISHED_AT = Family("model_age_seconds", "Since the model was published, or its file written.")
 
+BLOCKLIST_ENTRIES = Family("blocklist_entries", "Entries of the blocklist that is in force.")
+STALE_BLOCKLIST = Family("blocklist_stale", "1 while the blocklist's file is broken.")
+OF_BLOCKLIST = (BLOCKLIST_ENTRIES, STALE_BLOCKLIST)
+
 OF_REQUESTS = (REQUESTS, SHED)  # which also have the model `NO_MODEL`
 SUMMED = (
     *OF_REQUESTS, REQUEST_SECONDS, SEARCH_SECONDS, TOP_SCORE, EMPTY_ANSWERS, WORDS, UNKNOWN_WORDS,
     RELOADS, RELOAD_FAILURES, RESTARTS,
 )  # fmt: skip
-FAMILIES = (*SUMMED, IS_SERVING, IS_STALE, MODEL_ID, PUBLISHED_AT)
+FAMILIES = (*SUMMED, *OF_BLOCKLIST, IS_SERVING, IS_STALE, MODEL_ID, PUBLISHED_AT)

@@ -72,7 +72,7 @@ class ModelMeter:
         for answer in effort.answers:
             if answer.reason:
                 self._empty[answer.reason][0] += 1
-            if answer.reason != "no_known_features":
+            if answer.reason is None or answer.reason == "below_min_score":
                 scores[bisect_left(SCORES, answer.top_score)] += 1
                 scores[-1] += answer.top_score
 

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from service.http.metrics.families import (
+    BLOCKLIST_ENTRIES,
     FAMILIES,
     IS_SERVING,
     MODEL_ID,
@@ -20,6 +21,7 @@ from service.http.metrics.families import (
     OF_REQUESTS,
     PUBLISHED_AT,
     RESTARTS,
+    STALE_BLOCKLIST,
     Family,
 )
 
@@ -31,10 +33,10 @@ class Serving(NamedTuple):
     published_at: float
 
 
-def new_table_file() -> BinaryIO:
+def new_shared_file() -> BinaryIO:
     """In memory where the system allows, since writing to a mapped file can wait for the disk."""
     if hasattr(os, "memfd_create"):
-        return os.fdopen(os.memfd_create("parabel-metrics"), "r+b")
+        return os.fdopen(os.memfd_create("parabel"), "r+b")
     return tempfile.TemporaryFile()
 
 
@@ -74,6 +76,13 @@ class Table:
         for name in self.names:
             self.cells(worker, IS_SERVING, name)[0] = 0
             self.cells(worker, RESTARTS, name)[0] += is_replaced
+
+    def set_blocklist(self, *, is_stale: bool, n_entries: int | None = None) -> None:
+        """For the supervisor, which uses the first row."""
+        for name in self.names:
+            self.cells(0, STALE_BLOCKLIST, name)[0] = is_stale
+            if n_entries is not None:
+                self.cells(0, BLOCKLIST_ENTRIES, name)[0] = n_entries
 
     def _id_cell(self, worker: int, name: str) -> memoryview:
         return self.cells(worker, MODEL_ID, name).cast("B").cast("Q")

@@ -7,13 +7,14 @@ from msgspec import Meta, Raw, Struct
 from model_store.errors import OptionError, ParabelError
 from model_store.options import parse_options
 from service.http.encodings import Body, decode_object
-from service.http.errors import Error, batch_too_large, invalid
+from service.http.errors import Error, RefusalError, batch_too_large, invalid
 from service.http.messages import (
     ModelName,
     Outcome,
     Predictions,
     PredictRequest,
     RequestId,
+    UnknownWords,
     WhyEmpty,
     check_id,
     parse_request,
@@ -34,6 +35,7 @@ class BatchResult(Struct, omit_defaults=True):
     predictions: Predictions
     reason: WhyEmpty = None
     id: RequestId = None
+    unknown_words: UnknownWords = None
 
 
 class BatchError(Error, omit_defaults=True):
@@ -53,8 +55,8 @@ class _BatchCall(Call):
 class BatchRoute:
     name = BATCH
 
-    def __init__(self, max_batch: int, first_model: str) -> None:
-        self._max_batch, self._first_model = max_batch, first_model
+    def __init__(self, max_batch: int, max_filter: int, first_model: str) -> None:
+        self._max_batch, self._max_filter, self._first_model = max_batch, max_filter, first_model
 
     def read(self, body: Body, exchange: Exchange) -> _BatchCall:
         fields = decode_object(body, exchange.encoding, _EXAMPLE, self._max_batch)
@@ -62,7 +64,7 @@ class BatchRoute:
         if len(batch.requests) > self._max_batch:
             raise batch_too_large(self._max_batch)
         model = self._first_model if batch.model is None else batch.model
-        requests = [_read_item(item, model) for item in batch.requests]
+        requests = [_read_item(item, model, self._max_filter) for item in batch.requests]
         return _BatchCall(model, None, requests, list(map(_id_of, batch.requests)))
 
     def write(self, call: _BatchCall, outcomes: list[Outcome], exchange: Exchange) -> bytes:
@@ -72,11 +74,13 @@ class BatchRoute:
         return encode(BatchReply(*exchange.answered_by, results))
 
 
-def _read_item(item: object, model: str) -> PredictRequest | Error:
+def _read_item(item: object, model: str, max_filter: int) -> PredictRequest | Error:
     if not isinstance(item, dict):
         return invalid('a request must be an object, such as {"text": "cordless drill"}')
     try:
-        request = parse_request(item)
+        request = parse_request(item, max_filter)
+    except RefusalError as refusal:
+        return refusal.body
     except ParabelError as error:
         return invalid(error)
     if request.model not in (None, model):
@@ -99,4 +103,4 @@ def _id_of(item: object) -> str | None:
 def _result(outcome: Outcome, id: str | None) -> BatchResult | BatchError:
     if isinstance(outcome, Error):
         return BatchError(outcome.error, outcome.code, id)
-    return BatchResult(predictions_of(outcome), outcome.reason, id)
+    return BatchResult(predictions_of(outcome), outcome.reason, id, outcome.unknown_words)

@@ -8,9 +8,10 @@ from msgspec import Meta, Struct
 
 from model_store.errors import OptionError
 from model_store.options import parse_options
+from model_store.pages import page_text
 from service.http.encodings import JSON, Body, decode_object
 from service.http.errors import Error, batch_too_large
-from service.http.messages import Outcome, PredictRequest, RequestId, check_id
+from service.http.messages import Outcome, PredictRequest, RequestId, check_id, check_lists
 from service.http.metrics.families import INFER
 from service.http.routes.route import Call, Exchange, answer_of
 from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
@@ -32,7 +33,7 @@ class WantedOutput(Struct):
 
 class InferRequest(Struct):
     inputs: Annotated[
-        list[Tensor], Meta(min_length=1, max_length=1, description="`text`, or `vector`.")
+        list[Tensor], Meta(min_length=1, max_length=1, description="`text`, `html` or `vector`.")
     ]
     id: RequestId = None
     parameters: Annotated[
@@ -57,8 +58,8 @@ class _InferCall(Call):
 class InferRoute:
     name = INFER
 
-    def __init__(self, max_batch: int) -> None:
-        self._max_batch = max_batch
+    def __init__(self, max_batch: int, max_filter: int) -> None:
+        self._max_batch, self._max_filter = max_batch, max_filter
 
     def read(self, body: Body, exchange: Exchange) -> _InferCall:
         path = INFER_PATH.fullmatch(exchange.path)
@@ -69,6 +70,9 @@ class InferRoute:
         check_id(request.id)
         given = {k: v for k, v in (request.parameters or {}).items() if k not in _NOT_OPTIONS}
         options = parse_options(given, SearchOptions)
+        check_lists(options, self._max_filter)
+        if options.explain:
+            raise OptionError("`explain` has no output tensor; ask `/predict` or `/predict/batch`")
         rows = self._rows(request.inputs[0], body[size:], msgspec.structs.asdict(options))
         return _InferCall(path[1], path[2], rows, request.id, options.k, _wanted(request))
 
@@ -79,9 +83,12 @@ class InferRoute:
             raise batch_too_large(self._max_batch)
         if tensor.name == "text":
             return [PredictRequest(text=row, **options) for row in read_texts(tensor, binary)]
+        if tensor.name == "html":
+            texts = map(page_text, read_texts(tensor, binary))
+            return [PredictRequest(text=text, **options) for text in texts]
         if tensor.name == "vector":
             return [PredictRequest(vector=row, **options) for row in read_vectors(tensor, binary)]
-        raise OptionError("the input's `name` must be `text` or `vector`")
+        raise OptionError("the input's `name` must be `text`, `html` or `vector`")
 
     def write(self, call: _InferCall, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         answers = list(map(answer_of, outcomes))

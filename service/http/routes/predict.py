@@ -8,9 +8,9 @@ from service.http.encodings import JSON, Body, Encoding, decode_object
 from service.http.messages import (
     Outcome,
     PredictRequest,
-    check_row_fields,
     make_reply,
     parse_request,
+    prepare,
 )
 from service.http.metrics.families import PREDICT
 from service.http.routes.route import Call, Exchange, answer_of
@@ -21,8 +21,11 @@ _decode_plain = msgspec.json.Decoder(PredictRequest).decode
 class PredictRoute:
     name = PREDICT
 
+    def __init__(self, max_filter: int) -> None:
+        self._max_filter = max_filter
+
     def read(self, body: Body, exchange: Exchange) -> Call:
-        request = decode_request(body, exchange.encoding)
+        request = decode_request(body, exchange.encoding, self._max_filter)
         return Call(request.model, None, [request])
 
     def write(self, call: Call, outcomes: list[Outcome], exchange: Exchange) -> bytes:
@@ -31,7 +34,7 @@ class PredictRoute:
         return exchange.reply_encoding.encode(reply)
 
 
-def decode_request(body: Body, encoding: Encoding) -> PredictRequest:
+def decode_request(body: Body, encoding: Encoding, max_filter: int) -> PredictRequest:
     """Decoding straight into the struct is several times as fast, but knows no null for a number,
     and cannot tell a broken body from a wrong field. The general way decides those.
     """
@@ -41,6 +44,5 @@ def decode_request(body: Body, encoding: Encoding) -> PredictRequest:
         except (msgspec.DecodeError, UnicodeError):
             pass
         else:
-            check_row_fields(request)
-            return request
-    return parse_request(decode_object(body, encoding, '{"text": "cordless drill"}'))
+            return prepare(request, max_filter)
+    return parse_request(decode_object(body, encoding, '{"text": "cordless drill"}'), max_filter)

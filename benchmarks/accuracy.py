@@ -1,0 +1,103 @@
+"""What label text, the re-ranker and `tail` add, how well scores are calibrated, and what the
+controls cost.
+"""
+
+import argparse
+import statistics
+import time
+from typing import Any
+
+import numpy as np
+
+import parabel
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.pages import publish, table
+from loadtests.rows import read_requests
+from trainer.readers.files import read_file
+from trainer.readers.options import ReadOptions
+
+N_BINS, DEPTH, N_TIMED = 10, 10, 500
+THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
+
+
+def scores_and_hits(model: parabel.Model, pair: Pair) -> tuple[Any, Any]:
+    """Of the top ten of each labelled test row; a score is NaN where a row has fewer."""
+    rows, lists = read_file(pair.test, ReadOptions())
+    texts = [text.tobytes().decode() for text in np.split(rows.data, rows.offsets[1:-1])]
+    indices, scores = model.predict_many(texts, DEPTH)
+    truths = np.split(model.labels.find(lists.labels, lists.numbers), lists.offsets[1:-1])
+    hits = np.array([np.isin(row, truth) for row, truth in zip(indices, truths, strict=True)])
+    labelled = np.diff(lists.offsets) > 0
+    return np.where(indices >= 0, scores, np.nan)[labelled], hits[labelled]
+
+
+def calibration_error(scores: Any, hits: Any) -> float:
+    """The gap between the mean score and the share of hits, averaged over bins by their sizes."""
+    given = ~np.isnan(scores)
+    bins = np.minimum(scores[given] * N_BINS, N_BINS - 1).astype(int)
+    return np.abs(np.bincount(bins, scores[given] - hits[given])).sum() / given.sum()
+
+
+def step_row(pair: Pair, step: str, model: parabel.Model, tail: float = 0) -> list[str]:
+    metrics = parabel.evaluate(model, pair.test, tail=tail)
+    error = "" if tail else f"{calibration_error(*scores_and_hits(model, pair)):.3f}"
+    figures = (f"{metrics[name]:.2f}" for name in ("P@1", "P@5", "PSP@1", "PSP@5"))
+    return [f"`{pair.name}`" * (step == "the trees alone"), step, *figures, error]
+
+
+def threshold_row(pair: Pair, model: parabel.Model) -> list[str]:
+    scores, hits = scores_and_hits(model, pair)
+    kept = [scores >= threshold for threshold in THRESHOLDS]
+    return [f"`{pair.name}`", *(f"{hits[k].mean():.0%} / {k.any(axis=1).mean():.0%}" for k in kept)]
+
+
+def control_times(pair: Pair, model: parabel.Model) -> dict[str, str]:
+    """The controls take turns, so that noise falls on all."""
+    texts = [row["text"] for row in read_requests(pair.test)[:N_TIMED]]
+    some = model.labels[:: len(model.labels) // 100 + 1]
+    best = {text: [p.label for p in model.predict(text, 3)] for text in texts}
+    controls = {
+        "none": lambda _: {},
+        "`tail`": lambda _: {"tail": 0.5},
+        "the best 3 excluded": lambda text: {"exclude_labels": best[text]},
+        "100 negative keywords": lambda _: {"negative_keywords": some},
+        "100 candidates": lambda _: {"candidates": some},
+        "`explain`": lambda _: {"explain": True},
+    }
+    times: dict[str, list[float]] = {name: [] for name in controls}
+    for _ in range(3):
+        for name, options in controls.items():
+            for text in texts:
+                began = time.perf_counter()
+                model.predict(text, **options(text))
+                times[name].append(time.perf_counter() - began)
+    medians = {name: f"{1e6 * statistics.median(each):,.0f}" for name, each in times.items()}
+    return {"set": f"`{pair.name}`"} | medians
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_data_arguments(parser)
+    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
+    arguments = parser.parse_args()
+    steps = [["set", "step", "P@1", "P@5", "PSP@1", "PSP@5", "calibration error"]]
+    thresholds, times = [["set", *map(str, THRESHOLDS)]], []
+    for pair in chosen_pairs(arguments, ["products", "wordnet", "library"]):
+        model = parabel.train(pair.train, label_text=False, rerank=False)
+        if model.info["input"] != "text":
+            continue
+        steps.append(step_row(pair, "the trees alone", model))
+        for step, rerank in (("with label text", False), ("and the re-ranker: the defaults", True)):
+            model = parabel.train(pair.train, label_file=pair.label_file, rerank=rerank)
+            steps.append(step_row(pair, step, model))
+        steps += [step_row(pair, f"and `tail` {tail}", model, tail) for tail in (0.5, 1)]
+        thresholds.append(threshold_row(pair, model))
+        times.append(control_times(pair, model))
+    if times:
+        costs = [list(times[0]), *(list(row.values()) for row in times)]
+        sections = {"steps": steps, "thresholds": thresholds, "controls": costs}
+        publish({name: table(rows) for name, rows in sections.items()}, arguments.docs)
+
+
+if __name__ == "__main__":
+    main()

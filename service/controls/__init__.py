@@ -1,0 +1,1 @@
+"""What a request may ask for beyond the kernel's ranking. One that does not never comes here."""

@@ -1,0 +1,108 @@
+"""The blocklist. The supervisor follows the user's file, and workers follow its last good copy.
+
+So a worker that starts while the file is broken gets the list that the others have.
+"""
+
+import fcntl
+import logging
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from model_store.errors import OptionError
+from service.http.metrics.table import Table
+from service.keywords import parse_keywords
+from service.logs import log
+
+POLL_SECONDS = 0.25
+MOST_BYTES = 2**24
+
+_HEAD = struct.Struct("<QQ")  # how often the copy has been written, and the size of its text
+
+
+class SharedCopy:
+    """A nameless file, by its descriptor."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptor
+
+    def version(self) -> int:
+        return int.from_bytes(os.pread(self._descriptor, 8, 0), "little")
+
+    def read(self) -> tuple[int, str]:
+        with self._locked(fcntl.LOCK_SH):
+            version, size = _HEAD.unpack(os.pread(self._descriptor, _HEAD.size, 0))
+            return version, os.pread(self._descriptor, size, _HEAD.size).decode()
+
+    def write(self, text: str) -> None:
+        data = text.encode()
+        with self._locked(fcntl.LOCK_EX):
+            os.pwrite(self._descriptor, _HEAD.pack(self.version() + 1, len(data)) + data, 0)
+
+    @contextmanager
+    def _locked(self, kind: int) -> Iterator[None]:
+        fcntl.lockf(self._descriptor, kind)  # unlike flock, it tells processes with one file apart
+        try:
+            yield
+        finally:
+            fcntl.lockf(self._descriptor, fcntl.LOCK_UN)
+
+
+class BlocklistFollower:
+    """For the supervisor. A file that is broken from the start raises."""
+
+    def __init__(self, path: Path, copy: SharedCopy, table: Table) -> None:
+        self._path, self._copy, self._table = path, copy, table
+        self._seen = self._tried = self._stamp()
+        self._adopt(self._read())
+
+    def poll(self) -> None:
+        """It takes a file that has not changed since the last poll, and so is not half written."""
+        stamp, last = self._stamp(), self._seen
+        self._seen = stamp
+        if stamp != last or stamp == self._tried:
+            return
+        self._tried = stamp
+        try:
+            text = self._read()
+            if self._stamp() == stamp:
+                self._adopt(text)
+        except OptionError as error:
+            self._table.set_blocklist(is_stale=True)
+            log("blocklist_failed", f"Keeping the old blocklist: {error}", logging.ERROR)
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            status = self._path.stat()
+        except OSError as error:
+            return (error.errno or 0,)
+        return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns
+
+    def _read(self) -> str:
+        try:
+            if self._path.exists() and not self._path.is_file():
+                raise OptionError(f"{self._path}: the blocklist must be a file")
+            with self._path.open("rb") as file:
+                data = file.read(MOST_BYTES + 1)
+            if len(data) > MOST_BYTES:
+                raise OptionError(
+                    f"{self._path}: a blocklist may have {MOST_BYTES:,} bytes at most"
+                )
+            text = data.decode("utf-8-sig")
+        except OSError as error:
+            raise OptionError(
+                f"{self._path}: cannot read the blocklist: {error.strerror}"
+            ) from None
+        except UnicodeError:
+            text = "\0"
+        if "\0" in text:
+            raise OptionError(f"{self._path}: the blocklist is not UTF-8 text; save it as that")
+        return text
+
+    def _adopt(self, text: str) -> None:
+        n_entries = sum(map(len, parse_keywords(text)))
+        self._copy.write(text)
+        self._table.set_blocklist(n_entries=n_entries, is_stale=False)
+        log("blocklist_loaded", f"The blocklist has {n_entries:,} entries", entries=n_entries)

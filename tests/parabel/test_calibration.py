@@ -1,0 +1,97 @@
+"""The re-ranker, from the rows that are held out to the scores that are served."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import parabel
+from model_store.reranker import LOG_SCORE, N_RISING, ONE
+from model_store.strings import string_at
+from service.search.reranking import probabilities
+from tests.samples import topic_matrices
+from tests.servers import run_parabel
+from trainer.catalogue import make_pages, write_catalogue
+from trainer.examples import select_examples
+from trainer.holdout import hold_out, trial_examples
+from trainer.network import fit_network
+from trainer.problem import pose_problem
+from trainer.readers.memory import read_memory
+
+
+def calibration_error(model, rows, truths):
+    indices, scores = model.predict_many(rows)
+    hits = [
+        [model.labels[i] in truth for i in row] for row, truth in zip(indices, truths, strict=True)
+    ]
+    bins = np.minimum(scores * 10, 9).astype(int).ravel()
+    return np.abs(np.bincount(bins, (scores - hits).ravel())).sum() / scores.size
+
+
+def test_scores_are_probabilities_on_new_rows(text_model, pages):
+    new = list(zip(*make_pages(2000, seed=5), strict=True))
+    plain = parabel.train(*pages, max_leaf=20, rerank=False)
+    assert (text_model.info["calibrated"], plain.info["calibrated"]) == (True, False)
+    assert calibration_error(text_model, *new) < 0.03 < calibration_error(plain, *new)
+    assert parabel.evaluate(text_model, *new)["P@5"] > parabel.evaluate(plain, *new)["P@5"]
+
+
+def test_click_weights_do_not_bend_the_probabilities(pages):
+    weights = [[10 ** (len(label) % 5) for label in labels] for labels in pages[1]]
+    model = parabel.train(*pages, weights=weights)
+    assert calibration_error(model, *zip(*make_pages(2000, seed=5), strict=True)) < 0.03
+
+
+def test_vectors_are_calibrated_only_if_asked():
+    x, y = topic_matrices(4000, 60, 50)
+    truths = [set(map(str, np.flatnonzero(row))) for row in y[2000:].toarray()]
+    assert not parabel.train(x[:2000], y[:2000]).info["calibrated"]
+    model = parabel.train(x[:2000], y[:2000], rerank=True)
+    assert model.info["calibrated"]
+    assert calibration_error(model, x[2000:], truths) < 0.03
+
+
+def test_too_little_data_says_so(pages, tmp_path):
+    with pytest.warns(parabel.TrainingWarning, match="1,500 distinct rows"):
+        model = parabel.train(pages[0][:200] * 10, pages[1][:200] * 10)
+    assert not model.info["calibrated"]
+    with pytest.warns(parabel.TrainingWarning, match="too few hits, or too few misses"):
+        model = parabel.train(pages[0], ["one"] * 2000)
+    assert model.model_id == parabel.train(pages[0], ["one"] * 2000, rerank=False).model_id
+    with pytest.warns(parabel.TrainingWarning, match="too few hits"):
+        parabel.train(pages[0], list(range(2000)))
+    write_catalogue(tmp_path / "few.jsonl", 50, seed=0)
+    result = run_parabel("train", tmp_path / "few.jsonl", "--out", tmp_path / "m")
+    assert "scores are not calibrated" in result.stderr
+
+
+def test_trial_knows_nothing_of_the_held_out_rows(pages):
+    texts, labels = pages[0] * 2, pages[1] * 2
+    with ThreadPoolExecutor(1) as executor:
+        examples, _ = select_examples(read_memory(texts, labels), None, None, executor)
+        holdout = hold_out(examples, pose_problem(examples, 0, executor), 0)
+    trial = trial_examples(examples, holdout)
+    kept = [string_at(trial.rows, i).decode() for i in range(len(trial.rows.offsets) - 1)]
+    assert len(holdout.sample) == 400
+    assert {texts[i].lower() for i in holdout.sample} == set(map(str.lower, texts)) - set(kept)
+    labels_of = dict(zip(map(str.lower, texts), labels, strict=True))
+    for place, label in enumerate(trial.labels):
+        rows = trial.label_rows.indices[slice(*trial.label_rows.offsets[place : place + 2])]
+        assert rows.tolist() == [i for i, text in enumerate(kept) if label in labels_of[text]]
+        assert string_at(trial.texts, place).decode() == (label if len(rows) else "")
+    assert holdout.is_hidden.any()
+
+
+def test_network_learns_a_known_probability_and_never_falls_with_the_score():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(3, 2, (40_000, 16)).astype(np.float32)
+    inputs[:, ONE] = 1
+    chances = 1 / (1 + np.exp(4 - inputs[:, LOG_SCORE] + np.abs(inputs[:, 7] - 3)))
+    network = fit_network(inputs, (rng.random(40_000) < chances).astype(np.float32), 0)
+    assert np.abs(probabilities(network, inputs.ravel()) - chances).mean() < 0.02
+    against = fit_network(inputs, (inputs[:, :N_RISING].sum(axis=1) < 9).astype(np.float32), 0)
+    for rising in range(N_RISING):
+        raised = inputs + np.eye(16, dtype=np.float32)[rising]
+        assert (
+            probabilities(against, raised.ravel()) >= probabilities(against, inputs.ravel()) - 1e-6
+        ).all()

@@ -1,0 +1,150 @@
+"""What training learns from: the rows that can teach something, and the labels to be trained."""
+
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from model_store.arrays import Floats, Indices, Longs, Mask, Reals, SparseRows
+from model_store.errors import DataError, OptionError
+from model_store.features import InputColumns
+from model_store.label_counts import LabelCounts
+from model_store.labels import Labels
+from model_store.rows import Rows, Vectors, count_rows
+from model_store.strings import (
+    Strings,
+    blank_strings,
+    join_strings,
+    spread_strings,
+    take_strings,
+    unique_strings,
+)
+from trainer.dataset import Dataset, LabelLists
+from trainer.label_texts import are_ids, label_texts
+from trainer.readers.label_file import Listed
+from trainer.sparse import as_scipy, from_scipy
+from trainer.unit_rows import vector_rows
+from trainer.vocabulary import count_words
+
+
+class Skipped(NamedTuple):
+    """How many rows could teach nothing."""
+
+    no_labels: int
+    no_features: int
+
+    def __str__(self) -> str:
+        reasons = zip(self, ("with no label", "with no text or features"), strict=True)
+        return ", ".join(f"{count:,} {reason}" for count, reason in reasons if count)
+
+
+class Examples(NamedTuple):
+    """Only labels that have rows or a text are trained. The one at place `i` is `numbers[i]`."""
+
+    rows: Rows  # vectors are of unit length
+    labels: Labels
+    numbers: Indices
+    label_rows: SparseRows  # the rows of each label, ascending, with their damped weights
+    is_listed: Mask  # in the label file
+    names: Strings | None
+    texts: Strings | None  # None if labels are learnt from rows alone
+
+    @property
+    def label_counts(self) -> LabelCounts:
+        return LabelCounts(self.numbers, np.diff(self.label_rows.offsets).astype(np.uint32))
+
+
+def select_examples(
+    dataset: Dataset, listed: Listed | None, label_text: bool | None, executor: Executor
+) -> tuple[Examples, Skipped]:
+    """A skipped row leaves no trace: the result is the same as if it had not been there."""
+    is_text = isinstance(dataset.rows, Strings)
+    if label_text and not is_text:
+        raise OptionError("`label_text` needs rows of text, and these are vectors")
+    rows, kept, skipped = _usable_rows(dataset, executor)
+    uses_text = is_text and label_text is not False
+    labels, numbers, label_rows = _place_labels(
+        dataset.label_lists, kept, listed if uses_text else None
+    )
+    examples = Examples(rows, labels, numbers, label_rows, np.zeros(len(numbers), bool), None, None)
+    if listed is not None:
+        examples = _with_names(examples, listed)
+    if isinstance(rows, Strings) and uses_text:
+        examples = examples._replace(texts=_texts(examples, rows, is_asked=bool(label_text)))
+    return examples, skipped
+
+
+def take_rows(rows: Rows, which: Longs) -> Rows:
+    if len(which) == count_rows(rows):
+        return rows
+    if isinstance(rows, Strings):
+        return take_strings(rows, which)
+    return replace(rows, rows=from_scipy(as_scipy(rows.rows, rows.width)[which]))
+
+
+def damped(weights: Reals) -> Floats:
+    """Logarithms with a mean of 1, so that equal weights are the same as none."""
+    logs = np.log1p(weights)
+    return np.asarray(np.clip(logs / logs.mean(), 1 / 256, 15), np.float32)
+
+
+def _usable_rows(dataset: Dataset, executor: Executor) -> tuple[Rows, Longs, Skipped]:
+    rows, is_labelled = dataset.rows, np.diff(dataset.label_lists.offsets) > 0
+    if isinstance(rows, Vectors):
+        every_column = InputColumns(np.empty(0, np.uint32), rows.width)
+        units = vector_rows(every_column, rows.rows, executor)
+        rows, sizes = replace(rows, rows=units), np.diff(units.offsets)
+    else:
+        sizes = count_words(rows)
+    kept, n_labelled = np.flatnonzero(is_labelled & (sizes > 0)), int(is_labelled.sum())
+    skipped = Skipped(len(is_labelled) - n_labelled, n_labelled - len(kept))
+    if len(kept) == 0:
+        raise DataError(f"there are no rows to learn from: {skipped}")
+    return take_rows(rows, kept), kept, skipped
+
+
+def _place_labels(
+    lists: LabelLists, kept: Longs, listed: Listed | None
+) -> tuple[Labels, Indices, SparseRows]:
+    """The labels of the kept rows, and the listed ones whose text has a word."""
+    weights = np.ones(len(lists.numbers)) if lists.weights is None else lists.weights
+    given = SparseRows(lists.offsets, lists.numbers.astype(np.uint32), weights)  # type: ignore[arg-type]
+    pairs = from_scipy(as_scipy(given, len(lists.labels))[kept])
+    seen, places = np.unique(pairs.indices, return_inverse=True)
+    labels, worded = lists.labels, np.empty(0, np.int64)
+    if listed is not None:
+        every = np.arange(len(listed.labels), dtype=np.uint32)
+        worded = np.flatnonzero(count_words(label_texts(listed.labels, every, listed.names)))
+    if labels.strings is None:
+        more = labels.find(listed.labels, worded) if listed else worded
+        numbers = np.union1d(seen, more[more >= 0]).astype(np.uint32)
+        places = np.searchsorted(numbers, seen)[places]
+    else:
+        strings = take_strings(labels.strings, seen.astype(np.int64))
+        if listed is not None and listed.labels.strings is not None:
+            more_strings = take_strings(listed.labels.strings, worded)
+            strings, moved = unique_strings(join_strings([strings, more_strings]))
+            places = moved[places]
+        labels = Labels(len(strings.offsets) - 1, strings)
+        numbers = np.arange(len(labels), dtype=np.uint32)
+    pairs = SparseRows(pairs.offsets, places.astype(np.uint32), damped(pairs.values))  # type: ignore[arg-type]
+    return labels, numbers, from_scipy(as_scipy(pairs, len(numbers)).tocsc())
+
+
+def _with_names(examples: Examples, listed: Listed) -> Examples:
+    lines = listed.labels.find(examples.labels, examples.numbers.astype(np.int64))
+    places = np.flatnonzero(lines >= 0)
+    names = spread_strings(take_strings(listed.names, lines[places]), places, len(lines))
+    return examples._replace(is_listed=lines >= 0, names=names if len(names.data) else None)
+
+
+def _texts(examples: Examples, rows: Strings, is_asked: bool) -> Strings | None:
+    texts = label_texts(examples.labels, examples.numbers, examples.names)
+    is_own = np.diff(examples.label_rows.offsets) > 0
+    if examples.names is not None:
+        is_own &= np.diff(examples.names.offsets) == 0
+    blank = count_words(texts) == 0
+    if is_own.any() and not is_asked:
+        blank |= is_own & are_ids(texts, np.flatnonzero(is_own), examples.label_rows, rows)
+    return None if blank.all() else blank_strings(texts, blank)

@@ -1,0 +1,62 @@
+"""One row's labels and their weights, from JSON or from Python."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping, Set
+from numbers import Integral, Real
+from typing import Any
+
+from model_store.errors import DataError
+from model_store.rows import LARGEST_VALUE
+
+# The strings that the model will hold, and their weights if any were given.
+RowLabels = tuple[list[bytes], list[float] | None]
+
+
+def row_labels(labels: object, weights: object = None) -> RowLabels:
+    """Each is a list, one item, or None. Blank labels are dropped, and so are those of weight 0."""
+    if weights is not None and isinstance(labels, Set) and len(labels) > 1:
+        raise DataError("a set of labels has no order for weights to follow; give a list")
+    listed = labels if isinstance(labels, list) else _listed(labels)
+    try:
+        strings = [(label.strip() if isinstance(label, str) else _spell(label)) for label in listed]
+        if weights is None:
+            return [string.encode() for string in strings if string], None
+        numbers = list(map(_weight, _listed(weights)))
+        if len(numbers) != len(strings) and any(strings):
+            raise DataError(
+                f"there are {len(strings)} labels but {len(numbers)} weights; give one for each"
+            )
+        kept = [pair for pair in zip(strings, numbers, strict=False) if all(pair)]
+        return [string.encode() for string, _ in kept], [number for _, number in kept]
+    except UnicodeError:
+        raise DataError("a label is not valid Unicode") from None
+
+
+def _listed(items: Any) -> list[Any]:
+    if getattr(items, "shape", None) == ():
+        items = items.item()
+    is_several = isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping)
+    return list(items) if is_several else [items]
+
+
+def _weight(given: Any) -> float:
+    """A missing one is 1. An export may write a number as a string."""
+    try:
+        weight = 1.0 if given is None else float(given)
+    except (TypeError, ValueError, OverflowError):
+        weight = math.nan
+    if not 0 <= weight <= LARGEST_VALUE:
+        raise DataError(f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}")
+    return weight
+
+
+def _spell(label: object) -> str:
+    if label is None:
+        return ""
+    if isinstance(label, Real) and not isinstance(label, bool):
+        # 14.0 is how a data frame writes 14. Past 2^53 a float no longer says which number it was.
+        if isinstance(label, Integral) or (abs(float(label)) < 2**53 and label % 1 == 0):
+            return str(int(label))  # type: ignore[call-overload]
+        raise DataError(f"the label {label} is not a whole number; write it as a string")
+    raise DataError(f"a label must be a string or a whole number, not {type(label).__name__}")
