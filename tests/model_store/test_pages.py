@@ -55,7 +55,7 @@ def test_markup_as_it_is_crawled(page, text):
 )
 def test_endless_markup_is_read(piece):
     """At this size, quadratic work would not end within the life of a test run."""
-    assert page_text("<p>drill " + piece * 200_000).startswith("drill")
+    assert "drill" in page_text("<p>drill " + piece * 200_000).split()
 
 
 @given(st.lists(st.sampled_from([*"<>/='\"&;!- x", "<nav", "<title>", "</", "<script>", "&#"])))

@@ -21,12 +21,18 @@ def as_reply(predictions):
 @pytest.mark.parametrize(
     ("options", "flags"),
     [
-        ({"exclude_labels": ["DRILL", "18v drill"], "tail": 0.5}, "--exclude-labels|DRILL,18v drill|--tail|0.5",),
-        ({"negative_keywords": ["drill", "saw"]}, "--negative-keywords|drill|--negative-keywords|saw",),
+        (
+            {"exclude_labels": ["DRILL", "18v drill"], "tail": 0.5},
+            "--exclude-labels|DRILL,18v drill|--tail|0.5",
+        ),
+        (
+            {"negative_keywords": ["drill", "saw"]},
+            "--negative-keywords|drill|--negative-keywords|saw",
+        ),
         ({"candidates": ["sofa", "drill"], "explain": True}, "--candidates|sofa, drill|--explain"),
         ({"candidates": []}, "--candidates|"),
     ],
-)  # fmt: skip
+)
 def test_python_the_command_and_every_route_agree(
     text_model, text_file, text_server, options, flags
 ):

@@ -32,7 +32,7 @@ def read(request, tmp_path, monkeypatch):
 
     def read(name, content, **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        rows, (offsets, numbers, labels) = read_file(tmp_path / name, ReadOptions(**options))
+        rows, (offsets, numbers, labels, _) = read_file(tmp_path / name, ReadOptions(**options))
         lists = [labels.spell(part.tolist()) for part in np.split(numbers, offsets[1:-1])]
         if hasattr(rows, "width"):
             return dense(rows.rows, rows.width).tolist(), lists
