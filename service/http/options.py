@@ -31,7 +31,6 @@ class ServerOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     blocklist: Annotated[
         str | None,
         Meta(
-            min_length=1,
             description="A file of words and phrases, one a line. Labels that contain one are "
             "never given. It is read again when it changes.",
         ),
