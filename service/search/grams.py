@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from model_store.arrays import Bytes, Indices
 from model_store.jit import allocator, helper
 
-ROW_BYTES, _LABEL_BYTES = 2048, 128  # of each text, that are read
+_ROW_GRAMS, _LABEL_GRAMS = 2048, 128  # the pieces that are read, from the start of each text
 _SLOTS_A_GRAM, _FEWEST_SLOTS = 16, 4096
 _SPACE = 32
 # ASCII that is neither a letter nor a digit is a space. The text is in lower case already.
@@ -27,14 +27,14 @@ class Grams(NamedTuple):
 
 @allocator
 def new_grams(is_used: bool) -> Grams:
-    n_grams = (ROW_BYTES + 1) * is_used
+    n_grams = _ROW_GRAMS * is_used
     return Grams(np.empty(n_grams, np.uint32), np.empty(_SLOTS_A_GRAM * n_grams, np.uint16))
 
 
 @helper
 def index_row(text: Bytes, grams: Grams) -> tuple[int, int]:
     """Fill `firsts`. Gives how many pieces the row has, and how many slots they are spread over."""
-    n_grams = _hash_grams(text[:ROW_BYTES], grams.hashes)
+    n_grams = _hash_grams(text, grams.hashes)
     n_slots = max(_SLOTS_A_GRAM * n_grams, _FEWEST_SLOTS)
     grams.firsts[:n_slots] = 0
     for i in range(n_grams - 1, -1, -1):
@@ -45,7 +45,7 @@ def index_row(text: Bytes, grams: Grams) -> tuple[int, int]:
 @helper
 def match_label(text: Bytes, grams: Grams, n_slots: int) -> tuple[int, int, int]:
     """How many pieces the label has, how many of them the row has, and the sum of their places."""
-    n_grams = _hash_grams(text[:_LABEL_BYTES], grams.hashes)
+    n_grams = _hash_grams(text, grams.hashes[:_LABEL_GRAMS])
     n_found = places = 0
     for i in range(n_grams):
         first = grams.firsts[_slot(grams.hashes[i], n_slots)]
@@ -56,7 +56,10 @@ def match_label(text: Bytes, grams: Grams, n_slots: int) -> tuple[int, int, int]
 
 @helper
 def _hash_grams(text: Bytes, hashes: Indices) -> int:
-    """The text is read with one space between its words, and one at each end."""
+    """The text is read with one space between its words, and one at each end.
+
+    Gives how many of `hashes` it filled.
+    """
     window, n_bytes = _SPACE, 1
     for at in range(len(text) + 1):
         byte = _SPACED[text[at]] + 0 if at < len(text) else _SPACE
@@ -64,6 +67,8 @@ def _hash_grams(text: Bytes, hashes: Indices) -> int:
         window = (window << 8 | byte) & 0xFFFFFFFF if is_kept else window
         n_bytes += is_kept
         hashes[max(n_bytes - 4, 0)] = window * 0x9E3779B1
+        if n_bytes - 3 == len(hashes):
+            break
     return max(n_bytes - 3, 0)
 
 

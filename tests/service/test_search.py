@@ -121,7 +121,5 @@ def test_search_counts_words_and_those_that_the_model_does_not_know(text_file):
     rows = predictor.texts(["Cordless drill zzz zzz", "", "qqq drill"])
     found = predictor.predict_few(rows, SearchOptions(min_score=1))
     assert (found.n_words, found.n_unknown_words) == (6, 3)
-    assert (
-        found.answers[0].top_score
-        == predictor.predict(predictor.text("cordless drill"), SearchOptions()).scores[0]
-    )
+    first = predictor.predict(predictor.text("cordless drill zzz zzz"), SearchOptions())
+    assert found.answers[0].top_score == first.scores[0]

@@ -212,7 +212,7 @@ def test_metrics_add_up_over_workers(server, text_model):
         server.predict(k=0)
         server.batch([{"text": "zzz"}, {"text": "drill"}, {"k": 0}])
     grown = {key: value / 4 for key, value in growth(server, before).items()}
-    tops = [text_model.predict(text)[0].score for text in ("cordless drill", "drill", "drill")]
+    tops = [text_model.predict(text)[0].score for text in ("cordless drill qqq", *["drill"] * 2)]
     expected = {
         ("requests_total", "default", "/predict", "200"): 2,
         ("requests_total", "default", "/predict", "422"): 1,
