@@ -13,7 +13,7 @@ from model_store.text import normalise
 _CHUNK = 2**16
 _SAMPLE_PAIRS, _SAMPLE_BYTES = 1000, 4096
 # The share of a label's pieces that its rows have, less the share that other rows have. Labels that
-# are words gave 0.1 and more on real data, and ids about 0.
+# are words gave 0.3 and more on real data, and ids about 0.
 _LEAST_LIFT = 0.03
 _PIECE = 4
 _NOT_IN_A_WORD = re.compile(rb"[^0-9a-z\x80-\xff]+")

@@ -21,7 +21,7 @@ from model_store.simd import N_LANES, load, store, where_less
 from trainer.randomness import draw
 
 _FEWEST_OF_EACH = 100  # hits, and misses
-_BATCH, _N_PASSES, _MOST_STEPS = 256, 12, 8000
+_BATCH, _N_PASSES, _MOST_STEPS = 256, 12, 3000  # 2,000 steps did as well as 8,000 on real data
 _RATE = 0.02
 _PENALTY = 4.0  # on the summed loss, so that a few rows get a simpler network
 _LEAST_SLOPE = 0.05  # so that labels that the inputs cannot tell apart keep the forest's order
