@@ -1,5 +1,6 @@
 """Naive twins of the kernels, written from `docs/format.md` and the paper. They share no code."""
 
+import re
 import struct
 from collections import defaultdict
 
@@ -139,3 +140,44 @@ class NaiveForest:
         for root in self.roots:
             visit(root, 1.0)
         return dict(scores)
+
+
+class NaiveReranker:
+    """For a model whose labels were all trained, so that a label's place is its number."""
+
+    def __init__(self, path):
+        _, arrays = read_file(path)
+        self.arrays = {name.removeprefix("reranker."): array for name, array in arrays.items()}
+
+    def score(self, text, row, label, s, b):
+        """`row` maps features to values; s and b are the label's forest score and the best."""
+        x = self._inputs(text, row, label, s, b)
+        *w, u, d = self.arrays["network"].astype(float).reshape(18, 16)
+        return 1 / (1 + np.exp(-(np.maximum(x @ w, 0) @ u + x @ d)))
+
+    def _inputs(self, text, row, label, s, b):
+        c, mean_weight = self.arrays["priors"].reshape(-1, 2)[label]
+        vector = slice(*self.arrays["vector_offsets"][label : label + 2])
+        terms = zip(self.arrays["features"][vector], self.arrays["values"][vector], strict=True)
+        shared = [(value, row[feature]) for feature, value in terms if feature in row]
+        own = self.arrays["texts"][slice(*self.arrays["text_offsets"][label : label + 2])]
+        theirs, ours = _pieces(own.tobytes())[:128], _pieces(text.encode())[:2048]
+        n, m = len(theirs), len(ours)
+
+        def slot(piece):
+            return (piece * 0x9E3779B1 % 2**32) * max(16 * m, 4096) >> 32
+
+        slots = list(map(slot, ours))
+        places = [slots.index(slot(piece)) + 1 for piece in theirs if slot(piece) in slots]
+        f, p = len(places), np.mean(places or [m])
+        return np.array([
+            np.log(s), -np.sqrt(-np.log(s)), min(s / b, 1), np.log(b), c, mean_weight,
+            sum(v * w for v, w in shared), sum(v * v for v, _ in shared),
+            f / max(n, 1), np.sqrt(n - f), np.sqrt(n), f / max(n, 1) * 30 / (30 + p),
+            np.log(len(row)), p / max(m, 1), 1 / (1 + c), 1,
+        ])  # fmt: skip
+
+
+def _pieces(text):
+    spaced = re.sub(rb"[^0-9a-z\x80-\xff]+", b" ", b" " + text + b" ")
+    return [int.from_bytes(spaced[i : i + 4], "big") for i in range(len(spaced) - 3)]

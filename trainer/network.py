@@ -45,7 +45,9 @@ def fit_network(inputs: Floats, weights: Floats, seed: int) -> Floats | None:
     n_steps = min(max(_N_PASSES * len(inputs) // _BATCH, 500), _MOST_STEPS)
     _descend(standard, weights, signs, n_steps, _PENALTY / len(inputs), seed, network)
     network[DIRECT + LOG_SCORE] = max(network[DIRECT + LOG_SCORE], _LEAST_SLOPE)
-    slope, shift = _calibrate(_all_log_odds(network, standard), is_hit)
+    odds = _all_log_odds(network, standard)
+    is_top = odds >= np.quantile(odds, 2 / 3)  # about a row's best ten, where thresholds lie
+    slope, shift = _calibrate(odds[is_top], is_hit[is_top])
     network[OUTPUT:] *= slope
     network[DIRECT + ONE] += shift
     return _for_raw_inputs(network.astype(np.float64), centres, factors)

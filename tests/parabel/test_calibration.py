@@ -36,8 +36,7 @@ def test_scores_are_probabilities_on_new_rows(text_model, pages):
     assert parabel.evaluate(text_model, *new)["P@5"] > parabel.evaluate(plain, *new)["P@5"]
 
 
-def test_click_weights_do_not_bend_the_probabilities():
-    pages = list(zip(*make_pages(8000, seed=0), strict=True))
+def test_click_weights_do_not_bend_the_probabilities(pages):
     weights = [[10 ** (len(label) % 5) for label in labels] for labels in pages[1]]
     model = parabel.train(*pages, weights=weights)
     assert calibration_error(model, *zip(*make_pages(2000, seed=5), strict=True)) < 0.03
