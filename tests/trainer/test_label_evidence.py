@@ -35,6 +35,8 @@ def test_listed_label_with_no_rows_is_found_by_its_name_and_filtered_by_it(tmp_p
         "Label\tName\n" + NAMES + "\t\n",
         "Our subjects\n\nsubject id\ttitle\n" + NAMES,
         "Our subjects\n" + NAMES,
+        "Our subjects\t\nMay 2026\t\n" + NAMES,
+        "keyword\tName\n" + NAMES,
         NAMES.replace("\n", "\t2026\n"),
         NAMES.replace("\t", ";"),
         NAMES.replace("\t", ", "),

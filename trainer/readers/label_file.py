@@ -20,6 +20,7 @@ _SHAPE = "each line must be a label, a tab, and the label's name"
 _NO_SEPARATOR = "\n"
 _SEPARATORS = ("\t", _NO_SEPARATOR, ",", ";", "|", " ")
 _HEADING = re.compile(r"(?i)#?\s*(\w+[ _-])?(label|id|label_?id|uri|code|key|tag|class|category)s?")
+_NAME_HEADING = re.compile(r"(?i)(\w+[ _-])?(name|title|text|description|label)s?")
 _MOST_TITLE_LINES = 10
 _SAMPLE_LINES = 5000
 
@@ -85,18 +86,23 @@ def _choose_separator(path: Path, sample: Batch, known: Labels) -> str:
 
 
 def _count_title_lines(batch: Batch, separator: str, known: Labels) -> int:
-    """A header with all that is above it, or else the first lines that have one column."""
+    """A header with all that is above it, or else the first lines that have one column.
+
+    A spreadsheet pads a title with separators, so above named labels a line with no name is one.
+    """
     rows = [_fields(line, separator) for _, line in batch[:_MOST_TITLE_LINES]]
     is_known = known.look_up([label for label, _ in rows]) >= 0
-    rows = rows[: is_known.argmax()] if is_known.any() else rows
-    for i, (label, _) in reversed(list(enumerate(rows))):
-        if _HEADING.fullmatch(label):
+    n_above = int(is_known.argmax()) if is_known.any() else len(rows)
+    for i, (label, name) in reversed(list(enumerate(rows[:n_above]))):
+        if _HEADING.fullmatch(label) or (_NAME_HEADING.fullmatch(name) and label.isalpha()):
             return i + 1
     if separator == _NO_SEPARATOR:
         return 0
-    return sum(
-        1 for _ in itertools.takewhile(lambda item: separator not in item[1], batch[: len(rows)])
-    )
+    has_names = bool(rows[-1][1])
+    for i, (_, line) in enumerate(batch[:n_above]):
+        if rows[i][1] or (separator in line and not has_names):
+            return i
+    return n_above
 
 
 def _read(
