@@ -21,7 +21,9 @@ def test_train_writes_the_model_that_python_gives_and_sums_up(pages_file, text_f
     result = run_parabel("train", data, "--out", tmp_path / "m", "--max-leaf", 20)
     assert result.returncode == 0
     assert (tmp_path / "m").read_bytes() == text_file.read_bytes()
-    assert re.search(r"2,000 rows \(1 skipped\), [\d,]+ labels .* s\.\n.*\nWrote .* MB", result.stdout)
+    assert re.search(
+        r"2,000 rows \(1 skipped\), [\d,]+ labels .* s\.\n.*\nWrote .* MB", result.stdout
+    )
     assert "1 with no label" in result.stderr
 
 
