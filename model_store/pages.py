@@ -6,7 +6,7 @@ quadratic time or worse on markup that is deeply nested or badly closed.
 
 import html
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     | <[!?/][^>]*+>?"""
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
-_TELLING = re.compile(r"(?i)hidden|none|nav|foot|side|bread|cookie|role|main")
+_TELLING = re.compile(r"hidden|none|nav|foot|side|bread|cookie|role|menu|cky|gdpr|onetrust|head")
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden")
 _ENDLESS_NUMBER = re.compile(r"&#\d{20,};?")  # which `int` would refuse
 
@@ -28,42 +28,24 @@ _RAW_ENDS = {
     name: re.compile(rf"(?i)</{name}(?![^\s/>])")
     for name in ("script", "style", "textarea", "iframe", "noscript", "noembed", "noframes")
 } | {"title": re.compile(r"(?i)<(?:/title|/head|body|meta|link|script|style|h1|div|p)(?![^\s/>])")}
-_VOID = frozenset(
-    [
-        "area",
-        "base",
-        "br",
-        "col",
-        "embed",
-        "hr",
-        "img",
-        "input",
-        "link",
-        "meta",
-        "source",
-        "track",
-        "wbr",
-    ]
+_VOID = frozenset([
+    "area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track",
+    "wbr",
+])  # fmt: skip
+_INLINE = frozenset([
+    "a", "abbr", "b", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup", "u",
+    "wbr",
+])  # fmt: skip
+# End tags that may be left out: what a start tag closes, unless one of the others is open inside.
+_IMPLIED_ENDS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = (
+    dict.fromkeys(
+        ("article", "div", "h1", "h2", "h3", "main", "ol", "p", "section", "table", "ul"),
+        (("p",), ("button", "table", "template")),
+    )
+    | dict.fromkeys(("td", "th"), (("td", "th"), ("table",)))
+    | dict.fromkeys(("dd", "dt"), (("dd", "dt"), ("dl",)))
+    | {"tr": (("tr",), ("table",)), "li": (("li",), ("menu", "ol", "ul"))}
 )
-_INLINE = frozenset(
-    [
-        "a",
-        "abbr",
-        "b",
-        "em",
-        "font",
-        "i",
-        "mark",
-        "small",
-        "span",
-        "strong",
-        "sub",
-        "sup",
-        "u",
-        "wbr",
-    ]
-)
-_CLOSED_BY_NEXT = frozenset(["dd", "dt", "li", "option", "p", "td", "th", "tr"])
 _HEADINGS = frozenset(["h1", "h2", "h3", "h4", "h5", "h6"])
 _DESCRIPTIONS = ("description", "og:description", "twitter:description")
 
@@ -71,31 +53,22 @@ _DESCRIPTIONS = ("description", "og:description", "twitter:description")
 _UNSEEN, _NAVIGATION, _BANNER, _MAIN, _ARTICLE, _HEADING, _TOP_HEADING = (1 << i for i in range(7))
 _BY_TAG = (
     dict.fromkeys(("button", "datalist", "dialog", "select", "svg", "template"), _UNSEEN)
-    | dict.fromkeys(("aside", "footer", "nav"), _NAVIGATION)
+    | dict.fromkeys(("aside", "footer", "menu", "nav"), _NAVIGATION)
     | dict.fromkeys(_HEADINGS, _HEADING)
-    | {"header": _BANNER, "main": _MAIN, "article": _ARTICLE, "h1": _HEADING | _TOP_HEADING}
+    | dict.fromkeys(("article", "section"), _ARTICLE)
+    | {"header": _BANNER, "main": _MAIN, "h1": _HEADING | _TOP_HEADING}
 )
 _BY_ROLE = dict.fromkeys(
     ("complementary", "contentinfo", "dialog", "menu", "menubar", "navigation", "search"),
     _NAVIGATION,
-) | {"banner": _BANNER, "main": _MAIN}
-_NAVIGATION_NAMES = frozenset(
-    [
-        "breadcrumb",
-        "breadcrumbs",
-        "cookie-banner",
-        "cookie-consent",
-        "cookie-notice",
-        "footer",
-        "main-nav",
-        "nav",
-        "navbar",
-        "navigation",
-        "sidebar",
-        "site-footer",
-        "site-nav",
-    ]
+) | {"alertdialog": _NAVIGATION, "banner": _BANNER, "main": _MAIN}
+# Whole ids and classes.
+_NAVIGATION_NAME = re.compile(
+    r"""(?x) breadcrumbs? | sidebar | (?:site-|main-)?(?:footer|nav|navbar|navigation)
+    | (?:main|nav|site|top)-menu
+    | (?:cookies?|cky|gdpr|onetrust)[-_]?(?:banner|bar|consent|law|notice|popup)[-\w]*+"""
 )
+_BANNER_IDS = ("header", "masthead", "site-header")
 
 
 class _Tag(NamedTuple):
@@ -112,13 +85,20 @@ def page_text(page: str) -> str:
     """
     if not isinstance(page, str):
         raise DataError(f"a page must be a string, not {type(page).__name__}")
-    reader = _Reader()
+    reader = _read(page, trusts_h1=False)
+    if reader.has_lost_its_body():
+        reader = _read(page, trusts_h1=True)
+    return " ".join(html.unescape(_ENDLESS_NUMBER.sub(" ", reader.text())).split())
+
+
+def _read(page: str, trusts_h1: bool) -> "_Reader":
+    reader = _Reader(trusts_h1)
     for text, tag in _tokens(page):
         if text:
             reader.add_text(text)
         if tag.name:
             reader.add_tag(tag)
-    return " ".join(html.unescape(_ENDLESS_NUMBER.sub(" ", reader.text())).split())
+    return reader
 
 
 def _tokens(page: str) -> Iterator[tuple[str, _Tag]]:
@@ -148,20 +128,23 @@ def _closes_itself(attributes: str) -> bool:
 
 def _kind(tag: _Tag) -> int:
     kind = _BY_TAG.get(tag.name, 0)
-    if tag.name in ("html", "body") or not _TELLING.search(tag.attributes):
+    if tag.name in ("html", "body") or not _TELLING.search(tag.attributes.lower()):
         return kind  # a script shows a page that starts hidden
     given = _attributes(tag.attributes.lower())
     if "hidden" in given or _HIDING_STYLE.search(given.get("style", "")):
         return _UNSEEN
-    if not _NAVIGATION_NAMES.isdisjoint([given.get("id"), *given.get("class", "").split()]):
-        kind |= _NAVIGATION
+    names = [given.get("id", ""), *given.get("class", "").split()]
+    kind |= _NAVIGATION * any(map(_NAVIGATION_NAME.fullmatch, names))
+    kind |= _BANNER * (names[0] in _BANNER_IDS)
     return kind | _BY_ROLE.get(given.get("role", ""), 0)
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, trusts_h1: bool) -> None:
+        """If it `trusts_h1`, what is around the first `h1` is content, whatever it says it is."""
+        self._trusts_h1, self._has_h1 = trusts_h1, False
         self._open = [("", 0)]  # elements, each with the kinds of itself and those around it
-        self._n_open: Counter[str] = Counter()
+        self._depths: defaultdict[str, list[int]] = defaultdict(list)  # of the open ones, by name
         self._title, self._meta = "", dict[str, str]()
         self._pieces: list[tuple[int, str]] = []
         self._is_joined = self._has_closed = False
@@ -189,6 +172,10 @@ class _Reader:
         elif name not in _VOID and name not in _RAW_ENDS and not _closes_itself(tag.attributes):
             self._begin(name, _kind(tag))
 
+    def has_lost_its_body(self) -> bool:
+        """As when a menu is never closed, or a script is to show the page."""
+        return self._has_h1 and all(text.isspace() for _, text in self._pieces)
+
     def text(self) -> str:
         """Where the page marks its main text, the only other body text kept is an `h1`."""
         pieces = self._pieces
@@ -200,19 +187,27 @@ class _Reader:
         return f"{self._title or self._meta.get('og:title', '')} {description} {headings} {body}"
 
     def _begin(self, name: str, kind: int) -> None:
-        if name in _CLOSED_BY_NEXT and self._open[-1][0] == name:
-            self._close(name)
-        around = self._open[-1][1]
-        if kind & _MAIN:  # even inside navigation that was never closed
-            around &= ~_NAVIGATION
+        closed, fences = _IMPLIED_ENDS.get(name, ((), ()))
+        if closed and (depth := self._deepest(closed)) and depth > self._deepest(fences):
+            self._close_from(depth)
+        if name == "h1" and not self._has_h1:
+            self._has_h1 = True
+            if self._trusts_h1:
+                self._open = [(outer, 0) for outer, _ in self._open]
+        around = 0 if kind & _MAIN else self._open[-1][1]  # even inside what was never closed
+        self._depths[name].append(len(self._open))
         self._open.append((name, around | kind))
-        self._n_open[name] += 1
 
     def _close(self, name: str) -> None:
         """It also closes what is open inside it. Any heading's end tag closes any heading."""
         if name in _HEADINGS and self._open[-1][0] in _HEADINGS:
             name = self._open[-1][0]
-        closed = ""
-        while self._n_open[name] and closed != name:
-            closed = self._open.pop()[0]
-            self._n_open[closed] -= 1
+        if depths := self._depths.get(name):
+            self._close_from(depths[-1])
+
+    def _close_from(self, depth: int) -> None:
+        while len(self._open) > depth:
+            self._depths[self._open.pop()[0]].pop()
+
+    def _deepest(self, names: tuple[str, ...]) -> int:
+        return max((depths[-1] for name in names if (depths := self._depths[name])), default=0)

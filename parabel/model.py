@@ -60,6 +60,8 @@ class Model:
 
     def name_of(self, label: str) -> str | None:
         """The name that the label file gave a label, if any."""
+        if not isinstance(label, str):
+            raise LabelError(f"a label is a string, as in `model.labels[i]`, not {label!r}")
         contents = self._file.contents
         numbers = contents.labels.look_up([label])
         if contents.label_counts.places(numbers)[0] < 0:

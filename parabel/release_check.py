@@ -58,13 +58,18 @@ class ReleaseCheck:
         return measure(Model(file), self._dataset, depths, SearchOptions(), self._threads)
 
 
-def input_change(store: Path, ledger: Ledger, new: ModelFile) -> str | None:
-    """Says so if the requests that suit the current model may not suit the new one."""
+def change_for_clients(store: Path, ledger: Ledger, new: ModelFile) -> str | None:
+    """Why the requests that suit the current model may not suit the new one."""
     try:
-        before, after = _input(open_version(store, ledger.current)), _input(new)
+        old = open_version(store, ledger.current)
     except ModelError:  # a damaged model is one to replace
         return None
-    return None if before == after else f"the current model takes {before}, but the new one {after}"
+    if _input(old) != _input(new):
+        return f"the current model takes {_input(old)}, but the new one {_input(new)}"
+    if old.info.calibrated != new.info.calibrated:
+        which = "new" if new.info.calibrated else "current"
+        return f"only the {which} model is calibrated, so `min_score` changes its meaning"
+    return None
 
 
 def _input(model: ModelFile) -> str:

@@ -15,7 +15,7 @@ from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, printable
 from service.answers import Answer
 from service.http.options import DEFAULT_NAME
-from service.keywords import parse_keywords
+from service.keywords import split_argument
 from service.options import SearchOptions
 
 if TYPE_CHECKING:
@@ -71,29 +71,25 @@ def print_answer(title: str, answer: Answer) -> None:
 
 
 def _lists(given: dict[str, Any], labels: "Labels") -> dict[str, Any]:
-    """A value that is one of the model's labels is not split at its commas."""
+    """A value that is one of the model's labels, in any case, is not split at its commas."""
 
     def split(value: str) -> list[str]:
-        is_label = "," not in value or labels.look_up([value.strip()])[0] >= 0
-        return [value] if is_label else [value, *value.split(",")]
+        whole = value.strip().casefold()
+        is_label = "," in value and labels.strings and whole in map(str.casefold, labels)
+        return [value] if is_label else split_argument(value)
 
-    lists = {
+    return {
         name: [entry for value in given[name] for entry in split(value)]
-        for name in ("exclude_labels", "candidates")
+        for name in ("exclude_labels", "negative_keywords", "candidates")
         if given[name] is not None
     }
-    for value in given["negative_keywords"] or ():
-        wholes, keywords = parse_keywords(value)
-        lists.setdefault("exclude_labels", []).extend(wholes)
-        lists.setdefault("negative_keywords", []).extend(keywords)
-    return lists
 
 
 def _pages(arguments: tuple[str, ...]) -> Iterable[str]:
     if not arguments:
         yield _decode(_input().read(), "standard input")
     for argument in arguments:
-        if os.path.exists(argument):  # noqa: PTH110
+        if os.path.exists(argument) and not Path(argument).is_dir():  # noqa: PTH110
             yield _decode(Path(argument).read_bytes(), argument)
         elif "<" in argument:
             yield argument

@@ -40,7 +40,7 @@ def publish_model(model: Path, store: Path, check: Path | None, given: dict[str,
     from model_store.store import changes
     from model_store.store.ledger import Ledger
     from parabel.cli.progress import announce_compiling
-    from parabel.release_check import ReleaseCheck, input_change
+    from parabel.release_check import ReleaseCheck, change_for_clients
 
     options = parse_options(take(given, PublishOptions), PublishOptions)
     announce_compiling()
@@ -54,7 +54,7 @@ def publish_model(model: Path, store: Path, check: Path | None, given: dict[str,
                 click.echo("warning: the store has no current model to compare with", err=True)
             if fault := comparison.fault(options.max_drop):
                 raise TurnedDownError(f"{model}: not published: {fault}")
-        elif ledger is not None and (change := input_change(store, ledger, new)):
+        if ledger is not None and (change := change_for_clients(store, ledger, new)):
             click.echo(f"warning: {change}", err=True)
 
     before, after = changes.publish(

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from model_store.errors import OptionError
 from service.http.metrics.table import Table
-from service.keywords import parse_keywords
+from service.keywords import parse_blocklist
 from service.logs import log
 
 POLL_SECONDS = 0.25
@@ -102,7 +102,10 @@ class BlocklistFollower:
         return text
 
     def _adopt(self, text: str) -> None:
-        n_entries = sum(map(len, parse_keywords(text)))
+        try:
+            n_entries = sum(map(len, parse_blocklist(text)))
+        except OptionError as error:
+            raise OptionError(f"{self._path}: cannot read the blocklist: {error}") from None
         self._copy.write(text)
         self._table.set_blocklist(n_entries=n_entries, is_stale=False)
         log("blocklist_loaded", f"The blocklist has {n_entries:,} entries", entries=n_entries)

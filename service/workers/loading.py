@@ -18,7 +18,7 @@ from service.controls.filters import make_filter
 from service.http.metrics.meters import ModelMeter
 from service.http.metrics.table import Serving
 from service.http.models import Models, Served
-from service.keywords import parse_keywords
+from service.keywords import parse_blocklist
 from service.logs import log, log_exception
 from service.predictor import Predictor
 from service.workers.blocklist import SharedCopy
@@ -38,7 +38,7 @@ def load_copy(source: Source, models: Models, meter: ModelMeter) -> None:
 def load_blocklist(copy: SharedCopy, models: Models) -> int:
     """Gives the version that it read."""
     version, text = copy.read()
-    labels, keywords = parse_keywords(text)
+    labels, keywords = parse_blocklist(text)
     models.blocklist = make_filter(labels, keywords) if labels or keywords else None
     return version
 

@@ -50,6 +50,13 @@ def test_model_that_takes_other_rows_is_published_with_a_warning(store, vector_f
     assert "takes text, but the new one vectors of width 120" in result.stderr
 
 
+def test_model_that_loses_calibration_is_published_with_a_warning(store, pages, tmp_path):
+    parabel.train(*pages, rerank=False).save(tmp_path / "plain")
+    result = run_parabel("publish", tmp_path / "plain", store)
+    assert result.returncode == 0
+    assert "only the current model is calibrated" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("p1", "p5", "named"), [(45.8, 15.9, ""), (45.79, 99, "P@1"), (99, 15.89, "P@5")]
 )

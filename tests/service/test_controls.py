@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import parabel
 from service.controls.filters import find_matches, make_filter
-from service.keywords import parse_keywords
+from service.keywords import parse_blocklist, split_argument
 from tests.twins import NaiveForest
 
 DRILL = "18v cordless drill with battery"
@@ -81,13 +81,29 @@ def test_filter_matches_its_naive_twin(labels, keywords, text):
         assert find_matches([make_filter(labels, keywords)], [text])[0] == expected
 
 
-def test_keyword_lists_as_people_write_them():
-    text = '# a note, here\r\n\n free \n"hammer, claw",x;y\tz\n1,000 w,,\n'
-    text += "[Saw, table]\n#8 screw\n[a] b"
-    assert parse_keywords(text) == (
-        ["Saw, table"],
-        ["free", "hammer, claw", "x", "y", "z", "1,000 w", "#8 screw", "[a] b"],
-    )
+@pytest.mark.parametrize(
+    ("text", "labels", "keywords"),
+    [
+        ('\n free \r\n"hammer, claw",x;y\tz,,', [], ["free", "hammer, claw", "x", "y", "z"]),
+        ("[Saw, table]\n[a] b\n1,5 l", ["Saw, table"], ["[a] b", "1,5 l"]),
+        ("# a, b\n#off\n## c\n#8 screw\nno #2\nc# book", [], ["#8 screw", "no #2", "c# book"]),
+        ('a # b, c\n[d] # e\n"f # g" #h\ni\t# j', ["d"], ["a", "f # g", "i"]),
+        ('[\n "drill",\n "a, b"\n]\n', [], ["drill", "a, b"]),
+        ("[]\n", [], []),
+    ],
+)
+def test_blocklists_as_people_write_them(text, labels, keywords):
+    assert parse_blocklist(text) == (labels, keywords)
+
+
+@pytest.mark.parametrize("text", ['{"blocked": ["drill"]}', '["drill", "sa', '["a", 1]', "[\n"])
+def test_other_json_is_no_blocklist(text):
+    with pytest.raises(parabel.OptionError, match="JSON"):
+        parse_blocklist(text)
+
+
+def test_argument_is_split_at_commas_and_line_ends():
+    assert split_argument('12,18v, 1,000 w,"a, b",\r\n#c') == ["12", "18v", "1,000 w", "a, b", "#c"]
 
 
 def test_excluded_labels_leave_the_rest_as_they_were(model):

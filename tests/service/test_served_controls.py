@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import parabel
 from tests.servers import assert_error, run_parabel, running_server, wait_until
 
 DRILL = "18v cordless drill with battery zzz"
@@ -59,6 +60,14 @@ def test_command_shows_words_and_reads_a_pages_file(text_file, tmp_path):
     assert (title, unknown) == (DRILL, "  unknown words: zzz")
     assert "drill" in line.partition("(")[2]
     assert run_parabel("predict", text_file, "--html", "absent.html").returncode == 2
+
+
+def test_command_does_not_split_a_label_at_its_comma(tmp_path):
+    parabel.train(["oak shelf", "long shelf"], ["shelf", "shelf, 4 ft"]).save(tmp_path / "m")
+    result = run_parabel(
+        "predict", tmp_path / "m", "shelf", "--json", "--exclude-labels", "Shelf, 4 FT"
+    )
+    assert [p["label"] for p in json.loads(result.stdout)["predictions"]] == ["shelf"]
 
 
 @pytest.mark.parametrize("field", ["exclude_labels", "negative_keywords", "candidates"])

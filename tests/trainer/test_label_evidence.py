@@ -37,6 +37,10 @@ def test_listed_label_with_no_rows_is_found_by_its_name_and_filtered_by_it(tmp_p
         "Our subjects\n" + NAMES,
         "Our subjects\t\nMay 2026\t\n" + NAMES,
         "keyword\tName\n" + NAMES,
+        ("sku\tproduct name\n" + NAMES) * 2,
+        NAMES.replace("\t", "\t\t", 2),
+        NAMES.replace("\t", ";").replace("\n", ";12;on\n"),
+        NAMES.replace("Hüte, warm", '"Hüte, warm"').replace("\t", ",").replace("\n", ",12\n"),
         NAMES.replace("\n", "\t2026\n"),
         NAMES.replace("\t", ";"),
         NAMES.replace("\t", ", "),
@@ -55,6 +59,16 @@ def test_label_file_may_be_gzipped_or_list_only_labels(tmp_path):
     assert packed.model_id == with_names(tmp_path, NAMES).model_id
     best = with_names(tmp_path, "k1\nzebra umbrella\n").predict("umbrella")[0]
     assert (best.label, best.name) == ("zebra umbrella", None)
+
+
+@pytest.mark.parametrize("end", ["\n", "\t\n"])
+def test_labels_alone_are_taken_for_no_title_and_no_name(tmp_path, end):
+    listed = ["air filter", "allen key", "hat box", "hat stand", "saw", "shoe horn"]
+    (tmp_path / "labels").write_text(end.join(listed) + end)
+    model = parabel.train(TEXTS, ["shoe", "hat", "saw", "hat"], label_file=tmp_path / "labels")
+    assert {label: model.name_of(label) for label in model.labels} == dict.fromkeys(
+        [*listed, "hat", "shoe"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -91,6 +105,8 @@ def test_label_matrix_takes_names_by_column(tmp_path):
     assert [model.name_of(label) for label in "13"] == ["shoes", None]
     with pytest.raises(parabel.LabelError):
         model.name_of("2")
+    with pytest.raises(parabel.LabelError, match="string"):
+        model.name_of(3)
 
 
 def test_label_is_found_by_a_word_that_only_its_own_text_has():

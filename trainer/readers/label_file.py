@@ -18,9 +18,10 @@ from trainer.readers.lines import Batch, line_error, read_batches
 
 _SHAPE = "each line must be a label, a tab, and the label's name"
 _NO_SEPARATOR = "\n"
-_SEPARATORS = ("\t", _NO_SEPARATOR, ",", ";", "|", " ")
-_HEADING = re.compile(r"(?i)#?\s*(\w+[ _-])?(label|id|label_?id|uri|code|key|tag|class|category)s?")
+_SEPARATORS = (_NO_SEPARATOR, ",", ";", "|")
+_LABEL_HEADING = re.compile(r"(?i)#?\s*(label|code|key|tag|class|category|(\w+[ _-])?(id|uri))s?")
 _NAME_HEADING = re.compile(r"(?i)(\w+[ _-])?(name|title|text|description|label)s?")
+_DIGIT = re.compile(r"\d")
 _MOST_TITLE_LINES = 10
 _SAMPLE_LINES = 5000
 
@@ -42,24 +43,29 @@ def read_label_file(path: Path, encoding: str, known: Labels) -> Listed:
     if first is None:
         raise DataError(f"{path}: it lists no labels; {_SHAPE}")
     separator = _choose_separator(path, first[:_SAMPLE_LINES], known)
-    first = first[_count_title_lines(first, separator, known) :]
+    n_titles = _count_title_lines(first, separator, known)
+    titles, first = {line for _, line in first[:n_titles]}, first[n_titles:]
+    is_table = _is_table(first[:_SAMPLE_LINES], separator)
+    bodies = (
+        [item for item in batch if item[1] not in titles]  # joined files repeat their header
+        for batch in itertools.chain([first], batches)
+    )
     labels, names, lines = zip(
-        *(_read(path, batch, separator, known) for batch in itertools.chain([first], batches)),
-        strict=True,
+        *(_read(path, batch, separator, is_table, known) for batch in bodies), strict=True
     )
     return _distinct(path, join_strings(labels), join_strings(names), np.concatenate(lines))
 
 
-def _fields(line: str, separator: str) -> list[str]:
-    """The label and its name. Columns after a second tab are ignored."""
+def _fields(line: str, separator: str, is_table: bool = True) -> list[str]:
+    """The label and its name: the second column of a table, and else the rest of the line."""
     if separator == " ":
         fields = line.split(None, 1)
     else:
-        fields = line.split(separator, 2 if separator == "\t" else 1)
+        fields = line.split(separator, 2 if is_table else 1)
         if '"' in line:
             with contextlib.suppress(csv.Error):  # quotes that are part of a name
                 fields = _quoted_fields(line, separator)
-    return [field.strip() for field in [*fields, ""][:2]]
+    return [field.strip().rstrip(separator) for field in [*fields, ""][:2]]
 
 
 def _quoted_fields(line: str, separator: str) -> list[str]:
@@ -70,47 +76,58 @@ def _quoted_fields(line: str, separator: str) -> list[str]:
 def _choose_separator(path: Path, sample: Batch, known: Labels) -> str:
     """Tabs if it has any, and else the one under which most lines start with a known label."""
 
-    def n_known(separator: str, column: int) -> int:
+    def n_known(separator: str, column: int = 0) -> int:
         fields = [_fields(line, separator)[column] for _, line in sample]
         return int((known.look_up(fields) >= 0).sum())
 
-    has_tabs = any("\t" in line for _, line in sample)
-    separator = "\t" if has_tabs else max(_SEPARATORS[1:], key=lambda s: n_known(s, 0))
-    if separator == " " and 2 * n_known(" ", 0) <= len(sample):  # new labels of several words
-        separator = _NO_SEPARATOR
-    if not has_tabs and n_known(separator, 0) == 0:
-        raise line_error(path, sample[0][0], f"it has no tab; {_SHAPE}")
-    if n_known(separator, 1) > 2 * n_known(separator, 0):
+    separator = "\t"
+    if not any("\t" in line for _, line in sample):
+        separator = max(_SEPARATORS, key=n_known)
+        # `hose reel` may be a label, so a space parts only an id from its name.
+        rows = [_fields(line, " ") for _, line in sample]
+        are_ids = all(name for _, name in rows) and all(_DIGIT.search(id) for id, _ in rows[1:])
+        if are_ids and n_known(" ") > n_known(separator):
+            separator = " "
+        if n_known(separator) == 0:
+            problem = f"it has no tab, and no line is one of the data's labels; {_SHAPE}, if any"
+            raise line_error(path, sample[0][0], problem)
+    if n_known(separator, 1) > 2 * n_known(separator):
         raise DataError(f"{path}: the data's labels are in its second column; {_SHAPE}")
     return separator
 
 
+def _is_table(sample: Batch, separator: str) -> bool:
+    """Whether there are columns after the names, not just commas in them or tabs to align them."""
+    if separator == "\t":
+        return any(len(list(filter(str.strip, line.split("\t")))) > 2 for _, line in sample)
+    return all(line.count(separator) >= 2 for _, line in sample)
+
+
 def _count_title_lines(batch: Batch, separator: str, known: Labels) -> int:
-    """A header with all that is above it, or else the first lines that have one column.
+    """Those above the data's first label: titles, which have one column, and then a header.
 
     A spreadsheet pads a title with separators, so above named labels a line with no name is one.
     """
     rows = [_fields(line, separator) for _, line in batch[:_MOST_TITLE_LINES]]
     is_known = known.look_up([label for label, _ in rows]) >= 0
     n_above = int(is_known.argmax()) if is_known.any() else len(rows)
-    for i, (label, name) in reversed(list(enumerate(rows[:n_above]))):
-        if _HEADING.fullmatch(label) or (_NAME_HEADING.fullmatch(name) and label.isalpha()):
-            return i + 1
-    if separator == _NO_SEPARATOR:
-        return 0
-    has_names = bool(rows[-1][1])
-    for i, (_, line) in enumerate(batch[:n_above]):
-        if rows[i][1] or (separator in line and not has_names):
-            return i
-    return n_above
+    has_names, n_titles = any(name for _, name in rows), 0
+    for (label, name), (_, line) in zip(rows[:n_above], batch, strict=False):
+        heads_names = _NAME_HEADING.fullmatch(name) and not _DIGIT.search(label)
+        if heads_names or _LABEL_HEADING.fullmatch(label):
+            return n_titles + 1
+        if name or not (has_names or (separator == "\t" and "\t" not in line)):
+            break
+        n_titles += 1
+    return n_titles
 
 
 def _read(
-    path: Path, batch: Batch, separator: str, known: Labels
+    path: Path, batch: Batch, separator: str, is_table: bool, known: Labels
 ) -> tuple[Strings, Strings, Longs]:
     labels, names = [], []
     for number, line in batch:
-        label, name = _fields(line, separator)
+        label, name = _fields(line, separator, is_table)
         if not label:
             raise line_error(path, number, f"it has a name but no label; {_SHAPE}")
         # A label and a name with spaces between them would pass for one new label.
