@@ -1,7 +1,8 @@
 """A model's labels: strings read in place, or column numbers written out."""
 
+import functools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import overload
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from model_store.arrays import Longs
 from model_store.errors import LabelError
 from model_store.strings import Strings, find_strings, pack_strings
+
+_N_REMEMBERED = 2**13  # the same few labels fill most replies
 
 
 class Labels(Sequence[str]):
@@ -20,8 +23,7 @@ class Labels(Sequence[str]):
     def __init__(self, n_labels: int, strings: Strings | None = None) -> None:
         self._n_labels = n_labels
         self.strings = strings
-        if strings is not None:  # memoryviews index several times as fast as arrays
-            self._offsets, self._data = strings.offsets.data, strings.data.data
+        self._spell_one = str if strings is None else _speller(strings)
 
     def __len__(self) -> int:
         return self._n_labels
@@ -52,10 +54,7 @@ class Labels(Sequence[str]):
 
     def spell(self, numbers: Sequence[int]) -> list[str]:
         """The strings of numbers that are known to be in range."""
-        if self.strings is None:
-            return list(map(str, numbers))
-        offsets, data = self._offsets, self._data
-        return [str(data[offsets[i] : offsets[i + 1]], "utf-8") for i in numbers]
+        return list(map(self._spell_one, numbers))
 
     def find(self, others: "Labels", numbers: Longs) -> Longs:
         """Our numbers for these labels of another table, or -1 where we have no such string."""
@@ -74,3 +73,10 @@ class Labels(Sequence[str]):
         if len(string) > 10 or not string.isdecimal() or str(int(string)) != string:
             return -1
         return int(string) if int(string) < self._n_labels else -1
+
+
+def _speller(strings: Strings) -> Callable[[int], str]:
+    offsets, data = strings.offsets.data, strings.data.data  # several times as fast as arrays
+    return functools.lru_cache(_N_REMEMBERED)(
+        lambda number: str(data[offsets[number] : offsets[number + 1]], "utf-8")
+    )

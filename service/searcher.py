@@ -24,7 +24,7 @@ from service.search.reranking import describe_labels, probabilities
 from service.threads import share_out
 
 MAX_FEATURES = 1024
-POOL = 32  # of the forest's best labels, which the re-ranker scores; or k, if that is more
+POOL = 24  # of the forest's best labels, which the re-ranker scores; or k, if that is more
 
 Numbers = NDArray[np.int32]
 WordCounts = tuple[int, int]  # all words, repeats included, and the unknown ones

@@ -18,6 +18,7 @@ from model_store.keys import key_index, key_order, lower_bound, make_key, sort_k
 from model_store.reranker import Reranker, hidden_units, log_odds
 from model_store.simd import N_LANES, bits_float, float_bits, prefetch
 from service.search.grams import Grams, index_row, match_label, new_grams
+from service.search.terms import TermTable, index_terms, match_terms, new_term_table
 
 _LEAST_SCORE = 1e-30
 
@@ -28,12 +29,13 @@ class Notes(NamedTuple):
     inputs: Floats  # 16 for each label
     keys: Longs
     grams: Grams
+    terms: TermTable
 
 
 @allocator
 def new_notes(n_labels: int) -> Notes:
     inputs, keys = np.empty(n_labels * N_LANES, np.float32), np.empty(n_labels, np.int64)
-    return Notes(inputs, keys, new_grams(n_labels > 0))
+    return Notes(inputs, keys, new_grams(n_labels > 0), new_term_table(n_labels > 0))
 
 
 @helper
@@ -95,13 +97,14 @@ def _describe(
     notes: Notes,
 ) -> None:
     """There is at least one label. The row is indexed while the labels' arrays are on their way."""
-    places = notes.keys
+    places, terms = notes.keys, notes.terms
     for i in range(len(labels)):
         places[i] = _place(reranker, labels[i] + 0)
         prefetch(reranker.priors, 2 * places[i])
         prefetch(reranker.text_offsets, places[i])
         prefetch(reranker.vector_offsets, places[i])
     n_row_grams, n_slots = index_row(text, notes.grams)
+    index_terms(row, terms)
     for place in places[: len(labels)]:
         prefetch(reranker.texts, reranker.text_offsets[place])
         prefetch(reranker.features, reranker.vector_offsets[place])
@@ -119,7 +122,9 @@ def _describe(
         inputs[inputs_of.RARITY] = 1 / (1 + reranker.priors[2 * place])
         inputs[inputs_of.MEAN_WEIGHT] = reranker.priors[2 * place + 1]
         inputs[inputs_of.ONE] = 1
-        _match_terms(reranker, place, row, inputs)
+        span = slice(reranker.vector_offsets[place], reranker.vector_offsets[place + 1])
+        cosine, coverage = match_terms(reranker.features[span], reranker.values[span], row, terms)
+        inputs[inputs_of.COSINE], inputs[inputs_of.TERM_COVERAGE] = cosine, coverage
         label_text = reranker.texts[reranker.text_offsets[place] : reranker.text_offsets[place + 1]]
         n_grams, n_found, total = match_label(label_text, notes.grams, n_slots)
         mean_place = total / n_found if n_found else n_row_grams + 0.0
@@ -135,15 +140,3 @@ def _place(reranker: Reranker, label: int) -> int:
     n_labels = len(reranker.labels)
     has_gaps = reranker.labels[n_labels - 1] != n_labels - 1
     return lower_bound(reranker.labels, 0, n_labels, label) if has_gaps else label
-
-
-@helper
-def _match_terms(reranker: Reranker, place: int, row: Row, inputs: Floats) -> None:
-    cosine = coverage = np.float32(0)
-    last = len(row.features) - 1
-    for entry in range(reranker.vector_offsets[place], reranker.vector_offsets[place + 1]):
-        at = lower_bound(row.features, 0, last, reranker.features[entry])
-        value = reranker.values[entry] * np.float32(row.features[at] == reranker.features[entry])
-        cosine += value * row.values[at]
-        coverage += value * value
-    inputs[inputs_of.COSINE], inputs[inputs_of.TERM_COVERAGE] = cosine, coverage
