@@ -17,7 +17,7 @@ from service.http.metrics.meters import Effort, Meters
 from service.http.models import Models, Served
 from service.http.offload import Offloader
 from service.http.pool import Pool
-from service.http.protocol import CLIENT_LEFT, WHOLE_BODY
+from service.http.protocol import CLIENT_LEFT, SEND_WHOLE, WHOLE_BODY
 from service.http.routes.route import Call, Exchange, Route
 from service.http.searching import NOT_QUICK, search_all
 from service.logs import log_exception
@@ -27,6 +27,8 @@ from service.logs import log_exception
 # millisecond, and goes to the pool.
 _INLINE_BYTES = 8192
 _INLINE_COLUMNS = 12_000
+
+_USUAL_HEADERS = b"content-type: %s\r\ncontent-length: %d\r\nserver-timing: total;dur=%.3f\r\n"
 
 
 class Shared(NamedTuple):
@@ -72,6 +74,10 @@ class Endpoint:
             del refusal  # its traceback holds this frame, and so the body and the model
         seconds = time.perf_counter() - started
         self._meters[exchange.model].answered(status, seconds)
+        if status == 200 and not exchange.reply_headers and (send_whole := scope.get(SEND_WHOLE)):
+            lines = _USUAL_HEADERS % (exchange.reply_encoding.media_type, len(reply), 1e3 * seconds)
+            if send_whole(scope, lines, reply):
+                return
         headers = [
             *(exchange.reply_headers or [(b"content-type", exchange.reply_encoding.media_type)]),
             (b"content-length", b"%d" % len(reply)),

@@ -2,15 +2,15 @@
 
 - It closes a connection that idles or trickles, and refuses an endless head. uvicorn's one timer
   stops at a request's first byte, and setting it for each request costs more than a sweep does.
-- It sends a reply's head and body in one write, which saves a system call and a packet.
+- It can send a reply's head and body in one write, which saves a system call, a packet, and
+  uvicorn's check of each header.
 - It declines an `Upgrade` without losing the request's body. Java's HttpClient and `curl --http2`
   offer `Upgrade: h2c` on plain HTTP. The parser then takes the body for another protocol, and
   uvicorn passes the request on without it. So such a request is parsed again, less that header.
 """
 
-import asyncio
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 import httptools
 from uvicorn.config import Config
@@ -24,6 +24,7 @@ from service.http.options import ServerOptions
 # In the scope of a request whose body has all come. An app that has not yet called `receive` may
 # take the body from there, and so needs no timer.
 WHOLE_BODY = "parabel.body"
+SEND_WHOLE = "parabel.send_whole"  # beside it: `Protocol.send_whole`
 CLIENT_LEFT = "parabel.client_left"  # put in the scope of a request whose connection closes
 
 # The settings that matter for speed. "auto" would fall back to slower parts in silence.
@@ -70,10 +71,20 @@ class Protocol(HttpToolsProtocol):
             self.transport.abort()
         self._seconds_left -= seconds
 
-    def connection_made(self, transport: Any) -> None:
-        super().connection_made(transport)
-        self._writer = _JoiningTransport(transport)
-        self.transport = cast(asyncio.Transport, self._writer)
+    def send_whole(self, scope: object, headers: bytes, body: bytes) -> bool:
+        """Send a 200 reply to a POST, if it needs none of the care that ASGI's `send` takes.
+
+        `headers` are lines as they are sent, and hold nothing that a client wrote.
+        """
+        cycle = self.cycle
+        is_plain = cycle.scope is scope and cycle.keep_alive and len(body) <= _MOST_JOINED_BYTES
+        if not is_plain or self.flow.write_paused or self.transport.is_closing():
+            return False
+        usual = b"".join([b"%s: %s\r\n" % header for header in cycle.default_headers])
+        self.transport.write(b"HTTP/1.1 200 OK\r\n%s%s\r\n%s" % (usual, headers, body))
+        cycle.response_started = cycle.response_complete = True
+        self.on_response_complete()
+        return True
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
@@ -107,10 +118,10 @@ class Protocol(HttpToolsProtocol):
         HttpToolsProtocol.on_message_complete(self)
         self._is_receiving = False
         self._seconds_left = self._keep_alive if self.cycle.response_complete else _ANSWER_SECONDS
-        self.scope[WHOLE_BODY] = self.cycle.body  # type: ignore[literal-required]
+        scope: Any = self.scope
+        scope[WHOLE_BODY], scope[SEND_WHOLE] = self.cycle.body, self.send_whole
 
     def on_response_complete(self) -> None:
-        self._writer.flush()  # a reply to HEAD has no body
         if self.pipeline:
             super().on_response_complete()
         elif not self.transport.is_closing():
@@ -133,35 +144,6 @@ class Protocol(HttpToolsProtocol):
             raise httptools.HttpParserError("CONNECT is not served")
         headers = (b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade")
         return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
-
-
-class _JoiningTransport:
-    """Holds the head of a 200 reply until its body comes. No route here streams its body."""
-
-    def __init__(self, transport: asyncio.Transport) -> None:
-        self._transport, self._head = transport, b""
-        self.is_closing = transport.is_closing  # asked on every request
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if not self._head and data.startswith(b"HTTP/1.1 200 "):
-            self._head = data
-        elif len(data) > _MOST_JOINED_BYTES:
-            self.flush()
-            self._transport.write(data)
-        else:
-            self._transport.write(self._head + data)
-            self._head = b""
-
-    def flush(self) -> None:
-        if self._head:
-            self.write(b"")
-
-    def close(self) -> None:
-        self.flush()
-        self._transport.close()
 
 
 class _Parser(httptools.HttpRequestParser):

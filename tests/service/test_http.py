@@ -185,6 +185,17 @@ def test_body_past_the_limit_is_413_declared_or_not(vector_server):
         assert_error(vector_server.request("POST", "/predict", too_large), 413, "body_too_large")
 
 
+def test_reply_written_whole_is_the_same_as_one_sent_through_asgi(text_server):
+    whole, closing = (
+        text_server.request("POST", "/predict", '{"text": "drill"}', {"Connection": connection})
+        for connection in ("keep-alive", "close")
+    )
+    assert whole.body == closing.body
+    assert sorted([*whole.headers, "connection"]) == sorted(closing.headers)
+    for name in ("content-type", "content-length"):
+        assert whole.headers[name] == closing.headers[name]
+
+
 def test_brackets_in_text_are_text(text_server):
     reply = text_server.predict(text='[\\"{' * 2000 + " drill")
     assert reply.body == text_server.predict(text="drill").body
