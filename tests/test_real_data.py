@@ -9,8 +9,8 @@ import parabel
     ("name", "extension", "p1", "p5"),
     [
         ("bibtex", "txt", 62.5, 27.5),
-        ("products", "jsonl.gz", 44.5, 16.2),
-        ("wordnet", "jsonl.gz", 46.0, 26.5),
+        ("products", "jsonl.gz", 49.0, 17.2),
+        ("wordnet", "jsonl.gz", 50.0, 29.5),
     ],
 )
 def test_defaults_keep_their_accuracy(real_data, name, extension, p1, p5):
