@@ -22,6 +22,7 @@ from trainer.progress import silent
 from trainer.readers.lines import read_batches
 
 WRK_SECONDS, N_ROUNDS = 2, 7
+_TRAINING_SECONDS = 40  # quick trainings are repeated for this long, up to `N_ROUNDS` times
 
 
 def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
@@ -77,23 +78,27 @@ def measure_http(pair: Pair, model: Path, bodies: Path) -> list[str]:
     ]  # fmt: skip
 
 
-def measure_commands(pair: Pair, model: Path) -> list[str]:
+def measure_training(pair: Pair, model: Path) -> list[float]:
+    """Median seconds with the defaults and with `--no-rerank`, and the defaults' peak memory."""
     train(pair.test, pair, model)  # so that no compile is timed
-    unranked, _ = train(pair.train, pair, model, "--no-rerank")
-    seconds, peak = train(pair.train, pair, model)
+    rounds: list[tuple[float, float, float]] = []
+    deadline = time.monotonic() + _TRAINING_SECONDS
+    while time.monotonic() < deadline and len(rounds) < N_ROUNDS:
+        unranked, _ = train(pair.train, pair, model, "--no-rerank")
+        seconds, peak = train(pair.train, pair, model)
+        rounds.append((seconds, unranked, peak))
+    return [statistics.median(figures) for figures in zip(*rounds, strict=True)]
+
+
+def measure_commands(pair: Pair, model: Path) -> list[str]:
+    seconds, unranked, peak = measure_training(pair, model)
     metrics = json.loads(
         subprocess.check_output([*PARABEL, "evaluate", model, pair.test, "--json"])
     )
-    precisions = (f"{metrics[f'P@{k}']:.2f}" for k in (1, 3, 5))
-    size = f"{model.stat().st_size / 1e6:.1f}"
     return [
-        f"`{pair.name}`",
-        *precisions,
-        f"{seconds:.1f}",
-        f"{unranked:.1f}",
-        f"{peak:,.0f}",
-        size,
-    ]
+        f"`{pair.name}`", *(f"{metrics[f'P@{k}']:.2f}" for k in (1, 3, 5)), f"{seconds:.1f}",
+        f"{unranked:.1f}", f"{peak:,.0f}", f"{model.stat().st_size / 1e6:.1f}",
+    ]  # fmt: skip
 
 
 def measure_first_run(pair: Pair, model: Path) -> str:
@@ -121,18 +126,10 @@ def main() -> None:
     if not shutil.which("wrk"):
         raise SystemExit("this benchmark needs wrk on the PATH")
     pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
-    commands = [
-        [
-            "set",
-            "P@1",
-            "P@3",
-            "P@5",
-            "`train`, s",
-            "with `--no-rerank`",
-            "peak memory, MB",
-            "model, MB",
-        ]
-    ]
+    commands = [[
+        "set", "P@1", "P@3", "P@5", "`train`, s", "with `--no-rerank`", "peak memory, MB",
+        "model, MB",
+    ]]  # fmt: skip
     requests = [[
         "set", "median, µs", "p99, µs", "requests/s", "empty handler", "share",
         "served P@5",
