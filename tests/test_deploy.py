@@ -117,7 +117,11 @@ def test_dashboard_and_alerts_show_what_happened(scraped, store, other_file, oth
     assert shown.pop("Served models") == [{f"default {other_model.model_id}": 1}]
     assert shown.pop("Workers") == [{"default": 1}, {"default": 1}]
     assert shown.pop("Empty answers") == [
-        {"default below_min_score": 0, "default no_known_features": pytest.approx(0.5)}
+        {
+            "default below_min_score": 0,
+            "default filtered": 0,
+            "default no_known_features": pytest.approx(0.5),
+        }
     ]
     unknown = total["unknown_words_total"] / total["words_total"]
     assert shown.pop("Unknown words") == [{"default": pytest.approx(unknown)}]
