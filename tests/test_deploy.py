@@ -25,6 +25,7 @@ RULES = [
     for rule in group["rules"]
 ]
 
+PARTLY_KNOWN = "drill qqq qqq qqq"
 needs_prometheus = pytest.mark.skipif(not shutil.which("promtool"), reason="needs Prometheus")
 
 
@@ -88,9 +89,9 @@ def make_trouble(server, store, other_file):
     wait_until(lambda: server.metrics()["reloads_total", "default"])
     (store / LEDGER_NAME).write_text("{")
     wait_until(lambda: server.events("reload_failed"))
-    for fields in ({"text": "drill qqq qqq"}, {"text": "zzz"}, {"k": 0}):
+    for fields in ({"text": PARTLY_KNOWN}, {"text": "zzz"}, {"k": 0}):
         server.predict(**fields)
-    big = json.dumps({"requests": [{"text": "drill qqq qqq qqq", "k": 1000}, {"text": "zzz"}] * 64})
+    big = json.dumps({"requests": [{"text": PARTLY_KNOWN, "k": 1000}, {"text": "zzz"}] * 64})
     with server.connect() as a, server.connect() as b, server.connect() as c, server.connect() as d:
         with server.frozen():
             for connection in (a, b, c, d):
@@ -125,7 +126,7 @@ def test_dashboard_and_alerts_show_what_happened(scraped, store, other_file, oth
     ]
     unknown = total["unknown_words_total"] / total["words_total"]
     assert shown.pop("Unknown words") == [{"default": pytest.approx(unknown)}]
-    top = other_model.predict("drill")[0].score
+    top = other_model.predict(PARTLY_KNOWN)[0].score
     assert shown["Top score"][0] == {"default": pytest.approx(top)}
     assert set(shown["Requests"][0]) == {
         "/predict 200", "/predict 422", "/predict/batch 200", "/predict/batch 503"
