@@ -9,7 +9,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,18 @@ def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
+def repeats(seconds: float) -> Iterator[None]:
+    """Quick work is repeated for this long, since one stall would be most of its time."""
+    deadline = time.perf_counter() + seconds
+    for _ in range(_MOST_REPEATS):
+        yield
+        if time.perf_counter() >= deadline:
+            return
+
+
 def median_time(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """Quick work is repeated, since one stall of the machine would be most of its time."""
     times: list[float] = []
-    while sum(times) < _REPEAT_SECONDS and len(times) < _MOST_REPEATS:
+    for _ in repeats(_REPEAT_SECONDS):
         seconds, result = timed(work, *arguments)
         times.append(seconds)
     return statistics.median(times), result

@@ -16,13 +16,14 @@ from typing import Any
 
 from benchmarks.data import Pair, add_data_arguments, chosen_pairs
 from benchmarks.environments import ROOT
+from benchmarks.measure import repeats
 from benchmarks.pages import publish, table
 from loadtests.servers import PARABEL, running
 from trainer.progress import silent
 from trainer.readers.lines import read_batches
 
 WRK_SECONDS, N_ROUNDS = 2, 7
-_TRAINING_SECONDS = 40  # quick trainings are repeated for this long, up to `N_ROUNDS` times
+_TRAINING_SECONDS = 40
 
 
 def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
@@ -82,8 +83,7 @@ def measure_training(pair: Pair, model: Path) -> list[float]:
     """Median seconds with the defaults and with `--no-rerank`, and the defaults' peak memory."""
     train(pair.test, pair, model)  # so that no compile is timed
     rounds: list[tuple[float, float, float]] = []
-    deadline = time.monotonic() + _TRAINING_SECONDS
-    while time.monotonic() < deadline and len(rounds) < N_ROUNDS:
+    for _ in repeats(_TRAINING_SECONDS):
         unranked, _ = train(pair.train, pair, model, "--no-rerank")
         seconds, peak = train(pair.train, pair, model)
         rounds.append((seconds, unranked, peak))
