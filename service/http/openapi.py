@@ -63,7 +63,8 @@ def complete(document: dict[str, Any], cold: Sequence[ColdRoute], has_key: bool)
                 route.path, route.summary, route.reply, route.errors, [JSON], needs_key
             )
         }
-    document["components"] = {"schemas": _schemas(route.reply for route in cold if route.reply)}
+    replies = (route.reply for route in cold if isinstance(route.reply, type))
+    document["components"] = {"schemas": _schemas(replies)}
     if has_key:
         document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
 
@@ -71,12 +72,12 @@ def complete(document: dict[str, Any], cold: Sequence[ColdRoute], has_key: bool)
 def _operation(
     path: str,
     summary: str,
-    reply: type | None,
+    reply: type | str,
     errors: Sequence[str],
     encodings: Sequence[Encoding],
     needs_key: bool,
 ) -> dict[str, Any]:
-    content = _content(reply, encodings) if reply else {"text/plain": {}}
+    content = {reply: {}} if isinstance(reply, str) else _content(reply, encodings)
     responses: dict[str, Any] = {"200": {"description": "The answer.", "content": content}}
     for code in [*errors, *["unauthorized"] * needs_key]:
         status, meaning = CODES[code]
@@ -84,7 +85,7 @@ def _operation(
         responses.setdefault(str(status), empty)["description"] += f"- `{code}`: {meaning}\n"
     return {
         "summary": summary,
-        "operationId": "_".join(re.findall(r"\w+", path)),
+        "operationId": "_".join(re.findall(r"\w+", path)) or "page",
         "parameters": [
             {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
             for name in re.findall(r"{(\w+)}", path)

@@ -1,4 +1,4 @@
-"""The routes that do not search: probes, metrics, and descriptions of the models."""
+"""The routes that do not search: the page, probes, metrics, and descriptions of the models."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,6 +15,7 @@ from model_store.store.ledger import ListedVersion
 from service.http.metrics.exposition import expose
 from service.http.metrics.table import Table
 from service.http.models import Models, Served
+from service.http.page import load_page
 from service.http.routes.infer import OUTPUTS
 
 
@@ -70,7 +71,7 @@ class ColdRoute(NamedTuple):
     path: str
     summary: str
     handler: Callable[[Request], Awaitable[Any]]  # gives a `reply`, or else a whole response
-    reply: type | None
+    reply: type | str  # a struct, or the media type of that response
     errors: tuple[str, ...] = ()
     is_open: bool = True  # it needs no key
 
@@ -78,10 +79,11 @@ class ColdRoute(NamedTuple):
 def cold_routes(models: Models, table: Table) -> list[ColdRoute]:
     cold, waits, of_model = _Cold(models, table), ("not_ready",), ("not_ready", "unknown_model")
     routes = [
+        ColdRoute("/", "A page to try the models", cold.page, "text/html"),
         ColdRoute("/models", "What is served", cold.models, ServedModels, waits, is_open=False),
         ColdRoute("/livez", "Whether a worker answers", cold.livez, Status),
         ColdRoute("/readyz", "Whether it takes requests", cold.readyz, Status, waits),
-        ColdRoute("/metrics", "For Prometheus", cold.metrics, None),
+        ColdRoute("/metrics", "For Prometheus", cold.metrics, "text/plain"),
         ColdRoute("/v2", "The server", cold.server, ServerMetadata, is_open=False),
         ColdRoute("/v2/health/live", "As `/livez`", cold.live, ServerLive),
         ColdRoute("/v2/health/ready", "As `/readyz`", cold.ready, ServerReady, waits),
@@ -99,7 +101,10 @@ def cold_routes(models: Models, table: Table) -> list[ColdRoute]:
 class _Cold:
     def __init__(self, models: Models, table: Table) -> None:
         self._models, self._table = models, table
-        self._version = version("parabel")
+        self._version, self._page = version("parabel"), load_page()
+
+    async def page(self, _: Request) -> Response:
+        return Response(self._page.html, headers=self._page.headers, media_type="text/html")
 
     async def models(self, _: Request) -> ServedModels:
         self._models.find(None)  # so that a server that is starting says so

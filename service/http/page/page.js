@@ -1,0 +1,315 @@
+const ROOT = location.origin + location.pathname.replace(/\/?$/, "/"); // a proxy may add a prefix
+const PAUSE_MS = 200; // in typing, before a search starts
+const PATIENCE_MS = 700; // before the page says that it is waiting
+const RETRY_MS = 1000; // the server's Retry-After
+const LONGEST_ARGUMENT = 30_000; // Linux takes 128 KiB in one, and a character up to 4 bytes
+const MOST_UNKNOWN_WORDS = 20;
+
+const REASONS = {
+  no_known_features: "the model knows nothing in this input",
+  below_min_score: "none reaches the minimum score",
+  filtered:
+    "the filters, or the server's blocklist, leave none. " +
+    "Candidates must be spelt as the model spells them",
+};
+const KINDS = {
+  text: { hint: "Type or paste some text.", read: (text) => ({ text }) },
+  html: { hint: "Paste a page's HTML source.", read: (html) => ({ html }) },
+  sparse: { hint: "Type or paste index:value pairs, such as 3:0.5 17:1.2", read: readSparse },
+  dense: { hint: "Type or paste one number for each feature.", read: readDense },
+};
+
+const $ = (id) => document.getElementById(id);
+const form = $("form");
+const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+
+let models = [];
+let isListed = false; // whether `models` is whole and current, as far as the page knows
+let modelInput = null; // what the chosen model was trained on: "text" or "vector"
+let otherDraft = ""; // what was typed for the other sort of model
+let controller = new AbortController();
+let timer;
+
+/** What to tell the user, with the control to mend and the HTTP status, where there are such. */
+class Problem extends Error {
+  constructor(message, field, status) {
+    super(message);
+    Object.assign(this, { field, status });
+  }
+}
+
+// From the form to a request
+
+function readRequest(model) {
+  const request = { model: model.name, ...KINDS[form.elements.kind.value].read($("row").value) };
+  for (const field of optionsInUse()) {
+    request[field.id] = field.type === "number" ? readNumber(field) : readLines(field);
+  }
+  return model.input === "text" ? { ...request, explain: true } : request;
+}
+
+function optionsInUse() {
+  const fields = [...$("options").querySelectorAll("input, textarea")];
+  return fields.filter((field) => field.value.trim() || field.validity.badInput);
+}
+
+function readNumber(field) {
+  if (field.validity.valid) return field.valueAsNumber;
+  const range = `${field.step ? "a" : "a whole"} number from ${field.min} to ${field.max}`;
+  throw new Problem(`${field.labels[0].textContent} must be ${range}.`, field);
+}
+
+function readLines(field) {
+  return field.value.split("\n").map((line) => line.trim()).filter(Boolean);
+}
+
+function readSparse(text) {
+  const pairs = entriesOf(text).map((entry) => {
+    const [, index, value] = /^(\d+):(.+)$/.exec(entry) ?? [];
+    if (!Number.isFinite(Number(value))) throw wrongEntry(entry, "an index:value pair");
+    return [Number(index), Number(value)];
+  });
+  return { indices: pairs.map(([index]) => index), values: pairs.map(([, value]) => value) };
+}
+
+function readDense(text) {
+  const entries = entriesOf(text);
+  const wrong = entries.find((entry) => !Number.isFinite(Number(entry)));
+  if (wrong) throw wrongEntry(wrong, "a finite number");
+  return { vector: entries.map(Number) };
+}
+
+/** Commas and brackets count as spaces, so that a printed list or dictionary can be pasted. */
+function entriesOf(text) {
+  return text.replace(/: +/g, ":").match(/[^\s,[\](){}]+/g) ?? [];
+}
+
+function wrongEntry(entry, expected) {
+  return new Problem(`“${entry.slice(0, 40)}” is not ${expected}.`, $("row"));
+}
+
+function keyHeader() {
+  const key = $("key").value.trim();
+  if (/\p{Cc}/u.test(key)) {
+    throw new Problem("The API key has a control character, which no header can hold.", $("key"));
+  }
+  // The server compares UTF-8, and fetch sends each character of a header as one byte.
+  const bytes = Array.from(new TextEncoder().encode(key), (byte) => String.fromCharCode(byte));
+  return key ? { Authorization: `Bearer ${bytes.join("")}` } : {};
+}
+
+function curlCommand(body) {
+  const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  // What cannot be seen is spelt out, since a clipboard or a terminal may change it.
+  const json = body.replace(/(?! )[\p{C}\p{Z}]/gu, (unseen) => unseen.replace(/./gs, escaped));
+  const lines = [`curl ${quoted(`${ROOT}predict`)}`];
+  if ($("key").value.trim()) lines.push('-H "Authorization: Bearer $PARABEL_API_KEY"');
+  const isLong = json.length > LONGEST_ARGUMENT;
+  lines.push(isLong ? `-d @- <<'JSON'\n${json}\nJSON` : `-d ${quoted(json)}`);
+  return lines.join(" \\\n  ");
+}
+
+// The server
+
+async function send(path, options) {
+  const headers = { "Content-Type": "application/json", ...keyHeader() };
+  try {
+    const response = await fetch(ROOT + path, { ...options, headers });
+    return { response, text: await response.text() };
+  } catch {
+    throw new Problem("The server cannot be reached. Check that it is running, and search again.");
+  } finally {
+    options.signal.throwIfAborted();
+  }
+}
+
+function parseReply({ response: { ok, status, headers }, text }) {
+  if (status === 401) {
+    const words = $("key").value.trim()
+      ? "The server does not accept this API key."
+      : "This server needs a key. Enter it under “API key”.";
+    throw new Problem(words, $("key"), status);
+  }
+  const body = headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
+  if (ok && body) return body;
+  const why = body?.error ?? `the reply, with HTTP status ${status}, is not Parabel's`;
+  if (status === 503) throw new Problem(`Not ready: ${why}. Trying again…`, null, status);
+  throw new Problem(`The request failed: ${why}.`, null, status);
+}
+
+async function listModels(signal) {
+  // /models leaves out those that are still warming up.
+  const isWhole = (await send("readyz", { signal })).response.status !== 503;
+  ({ models } = parseReply(await send("models", { signal })));
+  isListed = isWhole;
+  const select = $("model");
+  const options = models.map(({ name }) => new Option(name, name, false, name === select.value));
+  const namesIn = (list) => Array.from(list, (option) => option.value).join();
+  if (namesIn(options) !== namesIn(select.options)) select.replaceChildren(...options);
+}
+
+/** Add models to the list as they warm up, and leave the answer as it is. */
+function awaitModels(signal) {
+  const again = () => signal.aborted || awaitModels(signal);
+  if (!isListed) later(() => listModels(signal).then(again, again), RETRY_MS);
+}
+
+/** Nothing that was started before this call will change the page after it. */
+function supersede() {
+  controller.abort();
+  controller = new AbortController();
+  clearTimeout(timer);
+  $("answer").ariaBusy = true;
+  return controller.signal;
+}
+
+function later(action, milliseconds) {
+  clearTimeout(timer);
+  timer = setTimeout(action, milliseconds);
+}
+
+/** Only with `mayFocus` does a problem move the cursor, which must stay put while one types. */
+async function search({ mayFocus = false } = {}) {
+  const signal = supersede();
+  let body = null;
+  later(() => {
+    showStatus("Waiting for the server…");
+    showCommand(body);
+  }, PATIENCE_MS);
+  try {
+    if (!isListed) await listModels(signal);
+    const model = showForm();
+    if ($("row").value.trim()) {
+      body = JSON.stringify(readRequest(model));
+      await predict(body, signal);
+    } else {
+      showStatus("Ranked labels appear here as you type.");
+    }
+    clearTimeout(timer);
+    awaitModels(signal);
+  } catch (problem) {
+    if (signal.aborted) return;
+    clearTimeout(timer);
+    showProblem(problem, mayFocus);
+    if (!problem.field) isListed = false; // the server may have come back with other models
+    if (problem.status === 503) later(search, RETRY_MS);
+  }
+  showCommand(body);
+}
+
+async function predict(body, signal) {
+  const started = performance.now();
+  const sent = await send("predict", { method: "POST", body, signal });
+  const roundTrip = performance.now() - started;
+  const reply = parseReply(sent);
+  if (reply.model_id !== showForm().model_id) await listModels(signal); // it has been replaced
+  const inServer = sent.response.headers.get("Server-Timing")?.match(/\btotal;dur=([\d.]+)/)?.[1];
+  const times = [`${roundTrip.toFixed(0)} ms round trip`];
+  if (inServer) times.unshift(`${Number(inServer).toFixed(2)} ms in the server`);
+  showAnswer(reply, showForm(), times.join(", "));
+}
+
+// What is shown. Labels and words reach the page only as `textContent`.
+
+/** Fit the form to the chosen model, and give that model. */
+function showForm() {
+  const model = models.find(({ name }) => name === $("model").value);
+  if (model) {
+    const sizes = `${counted(model.n_labels, "label")}, ${counted(model.n_features, "feature")}`;
+    $("about").textContent = `${sizes}, id ${model.model_id.slice(0, 8)}`;
+    if (model.input !== modelInput) showKinds(model.input);
+  }
+  const nOptions = optionsInUse().length;
+  $("in-use").textContent = nOptions ? `(${nOptions} set)` : "";
+  const kind = form.elements.kind.value;
+  $("row").placeholder = KINDS[kind].hint;
+  $("row").dir = kind === "text" ? "auto" : "ltr"; // "auto" is slow on thousands of lines
+  return model;
+}
+
+function showKinds(input) {
+  if (modelInput) [$("row").value, otherDraft] = [otherDraft, $("row").value];
+  modelInput = input;
+  for (const label of $("kinds").children) label.hidden = label.dataset.input !== input;
+  if ($("kinds").querySelector("[hidden] :checked")) {
+    $("kinds").querySelector("label:not([hidden]) input").checked = true;
+  }
+}
+
+/** It also takes down the last answer, and the marks of the last problem. */
+function showStatus(words, isWrong = false) {
+  if ($("status").textContent !== words) $("status").textContent = words; // so it is read out once
+  $("status").classList.toggle("wrong", isWrong);
+  $("answer").hidden = true;
+  $("predictions").replaceChildren();
+  for (const field of form.elements) field.ariaInvalid = null;
+}
+
+function showProblem({ message, field, status }, mayFocus) {
+  showStatus(message, status !== 503);
+  if (!field) return;
+  field.ariaInvalid = true;
+  if ($("options").contains(field)) $("options").open = true;
+  if (mayFocus) field.focus();
+}
+
+function showAnswer({ predictions, reason, unknown_words: unknown = [] }, model, times) {
+  const found = reason ? `No labels: ${REASONS[reason]}` : counted(predictions.length, "label");
+  showStatus(`${found}. It took ${times}.`);
+  $("predictions").replaceChildren(...predictions.map(predictionItem));
+  showWords($("unknown"), unknown.slice(0, MOST_UNKNOWN_WORDS));
+  if (unknown.length > MOST_UNKNOWN_WORDS) $("unknown").lastChild.append("and more");
+  $("scale").textContent = model.calibrated
+    ? "Scores are calibrated: each is a probability."
+    : "Scores are not calibrated: they rank the labels, but are not probabilities.";
+  $("scale").hidden = $("predictions").hidden = Boolean(reason);
+  $("answer").hidden = $("answer").ariaBusy = false;
+}
+
+function predictionItem({ label, score, name = "", because = [] }) {
+  const item = $("prediction").content.cloneNode(true);
+  const part = (selector) => item.querySelector(selector);
+  Object.assign(part(".name"), { textContent: name, hidden: !name });
+  part(".label").textContent = label;
+  part(".score").textContent = score && score < 0.001 ? score.toExponential(1) : score.toFixed(3);
+  part(".bar div").style.width = `${100 * score}%`;
+  showWords(part(".because"), because);
+  return item;
+}
+
+function showWords(line, words) {
+  const chip = (textContent) => Object.assign(document.createElement("bdi"), { textContent });
+  line.querySelector(".words").replaceChildren(...words.flatMap((word) => [chip(word), " "]));
+  line.hidden = !words.length;
+}
+
+function showCommand(body) {
+  $("command").hidden = !body;
+  $("curl").textContent = body && curlCommand(body);
+  $("copy").textContent = "Copy";
+}
+
+form.addEventListener("input", () => {
+  supersede();
+  showForm();
+  later(search, PAUSE_MS);
+});
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  search({ mayFocus: true });
+});
+$("row").addEventListener("keydown", (event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+  event.preventDefault();
+  form.requestSubmit();
+});
+$("copy").addEventListener("click", () => {
+  // navigator.clipboard is missing on plain HTTP, which is all that the server speaks.
+  getSelection().selectAllChildren($("curl"));
+  $("copy").textContent = document.execCommand("copy") ? "Copied" : "Selected";
+});
+
+$("options").open = matchMedia("(min-width: 52rem)").matches;
+showForm();
+search({ mayFocus: true });

@@ -1,0 +1,376 @@
+"""The page at `/`, in a real Chromium, against real servers."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import parabel
+from service.options import MAX_BEAM, MAX_K, SearchOptions
+from tests.servers import running_server
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+
+KEY = "s3cret-ключ"
+MARKUP = '<img src=x onerror="document.title=1">'
+NAME = "<b>Bold</b> &amp; <script>document.title=1</script>"
+SHOP = {"red drill": MARKUP, "blue saw": "saws, blue", "long rope": "W" * 300, "פטיש": "פטיש!"}
+QUIET = [
+    "--disable-background-networking", "--disable-component-update", "--disable-sync",
+    "--no-first-run",
+]  # fmt: skip
+
+
+@pytest.fixture(scope="module")
+def keyed_server(vector_file, tmp_path_factory):
+    """It serves `shop`, whose labels are awkward, and `ads`, which was trained on vectors."""
+    folder = tmp_path_factory.mktemp("shop")
+    (folder / "names.tsv").write_text(f"{MARKUP}\t{NAME}\n")
+    labels = [[label] for label in SHOP.values()]
+    model = parabel.train([*SHOP] * 5, labels * 5, label_file=folder / "names.tsv", rerank=False)
+    model.save(folder / "shop.parabel")
+    models = f"shop={folder / 'shop.parabel'}", f"ads={vector_file}"
+    with running_server("serve", *models, env={"PARABEL_API_KEY": KEY}) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def tab():
+    """Not for the session: while Playwright is open, this thread has a running event loop."""
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
+        expect.set_options(timeout=30_000)  # it only keeps a failure from hanging
+        yield browser.new_page(permissions=["clipboard-read", "clipboard-write"])
+        browser.close()
+
+
+@pytest.fixture
+def page(tab):
+    """Every test also fails on an uncaught exception, or on a breach of the page's policy."""
+    faults = []
+
+    def on_error(error):
+        faults.append(error.message)
+
+    def on_console(message):
+        if not message.text.startswith("Failed to load resource"):
+            faults.append(message.text)
+
+    tab.on("pageerror", on_error)
+    tab.on("console", on_console)
+    tab.set_viewport_size({"width": 1100, "height": 800})
+    yield tab
+    tab.goto("about:blank")
+    tab.unroute_all(behavior="ignoreErrors")
+    tab.remove_listener("pageerror", on_error)
+    tab.remove_listener("console", on_console)
+    assert faults == []
+
+
+@pytest.fixture
+def catalogue(page, text_server):
+    page.goto(address(text_server))
+    expect_status(page, "appear here")
+    return page
+
+
+@pytest.fixture
+def shop(page, keyed_server):
+    page.goto(address(keyed_server))
+    expect_status(page, "needs a key")
+    enter(page, "API key", KEY)
+    expect_status(page, "appear here")
+    return page
+
+
+def address(server):
+    return f"http://127.0.0.1:{server.port}/"
+
+
+def field(page, label):
+    return page.get_by_label(label, exact=True)
+
+
+def enter(page, label, value):
+    field(page, label).fill(value)
+    page.locator("#form").evaluate("form => form.requestSubmit()")
+
+
+def expect_status(page, words):
+    expect(page.get_by_role("status")).to_contain_text(words)
+
+
+def expect_labels(page, predictions):
+    assert predictions
+    expect(page.locator("li .label")).to_have_text([each.label for each in predictions])
+
+
+def expect_only_words(page, words):
+    expect_status(page, words)
+    expect(page.get_by_role("listitem")).to_have_count(0)
+
+
+def test_page_is_open_and_has_a_strict_policy(keyed_server):
+    got, head = keyed_server.get("/"), keyed_server.request("HEAD", "/")
+    assert (got.status, head.status, head.raw) == (200, 200, b"")
+    assert head.headers["content-length"] == str(len(got.raw))
+    assert got.headers["content-type"] == "text/html; charset=utf-8"
+    assert got.headers["x-content-type-options"] == "nosniff"
+    assert got.headers["content-security-policy"].startswith("default-src 'none';")
+    assert not re.search(r"unsafe|http|\*", got.headers["content-security-policy"])
+    operation = keyed_server.get("/openapi.json").body["paths"]["/"]["get"]
+    assert operation["responses"]["200"]["content"] == {"text/html": {}}
+    assert (operation["operationId"], operation["security"]) == ("page", [])
+
+
+def test_typing_shows_labels_scores_words_and_times(catalogue, text_server):
+    reply = text_server.predict(text="cordless drill zzyzx", explain=True).body
+    field(catalogue, "Input").fill("cordless drill zzyzx")
+    expect_status(catalogue, re.compile(r"10 labels.* [\d.]+ ms in the server, \d+ ms round trip"))
+    shown = catalogue.get_by_role("listitem").evaluate_all(
+        """items => items.map(item => ({
+            label: item.querySelector(".label").textContent,
+            score: Number(item.querySelector(".score").textContent),
+            bar: item.querySelector(".bar div").offsetWidth / item.lastElementChild.offsetWidth,
+            because: Array.from(item.querySelectorAll(".because bdi"), word => word.textContent),
+        }))"""
+    )
+    for item, prediction in zip(shown, reply["predictions"], strict=True):
+        assert (item["label"], item["because"]) == (prediction["label"], prediction["because"])
+        assert [item["score"], item["bar"]] == pytest.approx([prediction["score"]] * 2, abs=0.01)
+    expect(catalogue.locator("#unknown bdi")).to_have_text(["zzyzx"])
+    expect(catalogue.locator("#scale")).to_contain_text("are calibrated")
+
+
+def test_pasted_page_is_sent_as_html(catalogue, text_model):
+    field(catalogue, "HTML page").check()
+    enter(catalogue, "Input", "<h1>cordless drill</h1><script>hiking boots</script>")
+    expect_labels(catalogue, text_model.predict("cordless drill"))
+
+
+def test_options_and_filters_reach_the_server(catalogue, text_model):
+    best = [each.label for each in text_model.predict("cordless drill", k=30)]
+    typed = {
+        "Labels (k)": "4", "Beam": "20", "Minimum score": "1e-6", "Favour rare (tail)": "0.5",
+        "Negative keywords": "cheap, used\n\n  18v ", "Exclude labels": best[0],
+        "Candidates": "\n".join(best),
+    }  # fmt: skip
+    options = {
+        "k": 4, "beam": 20, "min_score": 1e-6, "tail": 0.5,
+        "negative_keywords": ["cheap, used", "18v"], "exclude_labels": best[:1], "candidates": best,
+    }  # fmt: skip
+    assert {*options, "explain"} == set(SearchOptions.__struct_fields__)
+    for label, value in typed.items():
+        field(catalogue, label).fill(value)
+    with catalogue.expect_request("**/predict") as sent:
+        enter(catalogue, "Input", "cordless drill")
+    rest = {"model": "default", "text": "cordless drill", "explain": True}
+    assert sent.value.post_data_json == options | rest
+    expect_labels(catalogue, text_model.predict("cordless drill", **options))
+    expect(catalogue.locator("summary")).to_contain_text("7 set")
+
+
+def test_each_empty_answer_says_why(catalogue):
+    enter(catalogue, "Input", "drill")
+    expect_status(catalogue, "10 labels")
+    enter(catalogue, "Minimum score", "1")
+    expect_only_words(catalogue, "none reaches the minimum score")
+    enter(catalogue, "Candidates", "no such label")
+    expect_only_words(catalogue, "the filters")
+    enter(catalogue, "Input", "zzyzx")
+    expect_only_words(catalogue, "knows nothing in this input")
+    enter(catalogue, "Input", " ")
+    expect_only_words(catalogue, "appear here")
+    expect(catalogue.locator("#curl")).to_be_hidden()
+
+
+def test_wrong_option_is_named_and_marked_until_it_is_mended(catalogue):
+    enter(catalogue, "Input", "drill")
+    for label, value, words in [
+        ("Labels (k)", "2.5", f"Labels (k) must be a whole number from 1 to {MAX_K}."),
+        ("Beam", "0", f"Beam must be a whole number from 1 to {MAX_BEAM}."),
+        ("Minimum score", "2", "Minimum score must be a number from 0 to 1."),
+    ]:
+        enter(catalogue, label, value)
+        expect_only_words(catalogue, words)
+        expect(catalogue.locator("[aria-invalid=true]:focus")).to_have_value(value)
+        enter(catalogue, label, "")
+        expect_status(catalogue, "10 labels")
+    expect(catalogue.locator("[aria-invalid]")).to_have_count(0)
+
+
+@pytest.mark.parametrize(
+    ("fail", "words"),
+    [
+        (lambda route: route.abort(), "cannot be reached"),
+        (lambda route: route.fulfill(status=502, body="<h1>Bad Gateway</h1>"), "status 502"),
+        (lambda route: route.continue_(post_data='{"<i>": 1}'), "unknown field `<i>`"),
+    ],
+    ids=["unreachable", "proxy", "refused"],
+)
+def test_failure_replaces_the_answer_until_a_search_works(catalogue, fail, words):
+    enter(catalogue, "Input", "drill")
+    expect_status(catalogue, "10 labels")
+    catalogue.route("**/predict", fail)
+    enter(catalogue, "Input", "boots")
+    expect_only_words(catalogue, words)
+    catalogue.unroute("**/predict")
+    catalogue.get_by_role("button", name="Search").click()
+    expect_status(catalogue, "10 labels")
+
+
+def test_server_that_is_starting_is_asked_again(page, text_server, text_model):
+    error = {"error": "the model is warming up", "code": "not_ready"}
+    page.route("**/models", lambda route: route.fulfill(status=503, json=error))
+    page.goto(address(text_server))
+    enter(page, "Input", "drill")
+    expect_status(page, "the model is warming up. Trying again")
+    page.unroute("**/models")
+    expect_labels(page, text_model.predict("drill"))
+
+
+def test_model_that_warms_up_later_joins_the_list(page, text_server):
+    page.route("**/readyz", lambda route: route.fulfill(status=503))
+    page.goto(address(text_server))
+    expect_status(page, "appear here")
+    [model] = text_server.get("/models").body["models"]
+    both = {"models": [model, model | {"name": "late"}]}
+    page.route("**/models", lambda route: route.fulfill(json=both))
+    expect(page.locator("option")).to_have_text(["default", "late"])
+
+
+def test_reply_that_comes_late_is_not_shown(catalogue, text_model):
+    held = []
+    catalogue.route("**/predict", lambda route: held.append(route))
+    enter(catalogue, "Input", "drill")
+    expect_status(catalogue, "Waiting for the server")
+    catalogue.route("**/predict", lambda route: route.continue_())
+    with catalogue.expect_event("requestfailed") as dropped:
+        enter(catalogue, "Input", "boots")
+    expect_labels(catalogue, text_model.predict("boots"))
+    held[0].fulfill(response=held[0].fetch())
+    assert dropped.value.post_data_json["text"] == "drill"
+    expect_labels(catalogue, text_model.predict("boots"))
+
+
+def test_markup_in_labels_names_and_text_stays_text(shop):
+    enter(shop, "Input", f"red drill {MARKUP} </pre></textarea>")
+    expect(shop.locator("li .label").first).to_have_text(MARKUP)
+    expect(shop.locator("li .name").first).to_have_text(NAME)
+    expect(shop.locator("#curl")).to_contain_text("<img src=x")
+    expect(shop.locator("#scale")).to_contain_text("not calibrated")
+    expect(shop.locator("main :is(img, b, script)")).to_have_count(0)
+    assert shop.title() == "Parabel"
+
+
+def test_key_is_asked_for_and_kept_only_in_its_field(page, keyed_server):
+    page.goto(address(keyed_server))
+    expect_status(page, "needs a key")
+    expect(field(page, "API key")).to_be_focused()
+    field(page, "Input").fill("red drill")
+    for key, words in [(KEY, "4 labels"), ("wrong", "not accept"), ("a\x01b", "control character")]:
+        enter(page, "API key", key)
+        expect_status(page, words)
+    enter(page, "API key", f" {KEY} ")
+    expect_status(page, "4 labels")
+    assert "s3cret" not in page.url + page.content()
+    assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+    assert page.context.cookies() == []
+
+
+def test_lack_of_a_key_does_not_take_the_cursor_from_the_text(shop):
+    field(shop, "API key").fill("")
+    field(shop, "Input").fill("red drill")
+    expect_status(shop, "needs a key")
+    expect(field(shop, "Input")).to_be_focused()
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
+@pytest.mark.parametrize("padding", ["", "é" * 70_000], ids=["short", "past an argument's size"])
+def test_copied_curl_command_gives_the_same_reply(shop, padding):
+    text = f'red drill it\'s "a" $(echo b) `echo c` $HOME \\n !!\nJSON\n\tçé 日本 🙂\xa0{padding}'
+    with shop.expect_response("**/predict") as received:
+        field(shop, "Input").fill(text)
+    expect_status(shop, "4 labels")
+    shop.get_by_role("button", name="Copy").click()
+    command = shop.evaluate("navigator.clipboard.readText()")
+
+    def run(script):
+        env = {"PATH": os.environ["PATH"], "PARABEL_API_KEY": KEY}
+        done = subprocess.run(["sh"], input=script.encode(), env=env, capture_output=True)
+        return json.loads(done.stdout)
+
+    assert run(command) == received.value.json()
+    print_body = 'curl() { if [ "$5" = @- ]; then cat; else printf %s "$5"; fi; }\n'
+    assert run(print_body + command)["text"] == text
+
+
+def test_model_of_vectors_takes_pairs_or_a_dense_row(shop, vector_model, matrices):
+    enter(shop, "Input", "red drill")
+    field(shop, "Model").select_option("ads")
+    expect(shop.get_by_role("radiogroup")).to_have_text("Sparse Dense", use_inner_text=True)
+    enter(shop, "Input", "3:0.5, 17: 1e-1\n40:2")
+    expect_labels(shop, vector_model.predict(([3, 17, 40], [0.5, 0.1, 2])))
+    enter(shop, "Input", "3:0.5 drill")
+    expect_only_words(shop, "“drill” is not an index:value pair")
+    enter(shop, "Input", "999:1")
+    expect_only_words(shop, "`indices`")
+    field(shop, "Dense").check()
+    enter(shop, "Input", "1 1e999")
+    expect_only_words(shop, "“1e999” is not a finite number")
+    row = matrices[0].toarray()[0]
+    enter(shop, "Input", str(row.tolist()))
+    expect_labels(shop, vector_model.predict(row))
+    field(shop, "Model").select_option("shop")
+    expect(field(shop, "Input")).to_have_value("red drill")
+
+
+def test_keyboard_searches_and_reaches_every_control(catalogue, text_model):
+    expect(field(catalogue, "Input")).to_be_focused()
+    catalogue.keyboard.type("saw")
+    catalogue.keyboard.press("Shift+Enter")
+    catalogue.keyboard.type("18v\n")
+    expect(field(catalogue, "Input")).to_have_value("saw\n18v")
+    expect_labels(catalogue, text_model.predict("saw 18v"))
+    field(catalogue, "Model").focus()
+    for name in [
+        "API key", "Text", "Input", "Search", "Options and filters", "Labels (k)", "Beam",
+        "Minimum score", "Favour rare (tail)", "Negative keywords", "Exclude labels", "Candidates",
+        "Copy",
+    ]:  # fmt: skip
+        catalogue.keyboard.press("Tab")
+        assert catalogue.evaluate(
+            """() => {
+                const control = document.activeElement;
+                const name = (control.labels?.[0] ?? control).textContent.trim();
+                return [name, getComputedStyle(control).outlineStyle];
+            }"""
+        ) == [name, "solid"]
+
+
+def test_long_labels_and_words_fit_a_phone(shop):
+    shop.set_viewport_size({"width": 360, "height": 640})
+    enter(shop, "Input", f"long rope {'m' * 200}")
+    expect(shop.locator("li .label").first).to_have_text("W" * 300)
+    assert shop.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.parametrize("prefix", ["/a/b/", "/a/b"])
+def test_page_behind_a_prefix_asks_for_nothing_outside_it(page, text_server, prefix):
+    root, asked = address(text_server), []
+
+    def proxy(route):
+        asked.append(route.request.url.removeprefix(f"{root}a/b"))
+        route.fulfill(response=route.fetch(url=root + asked[-1].lstrip("/")))
+
+    page.route("**/*", proxy)
+    page.goto(root + prefix[1:])
+    enter(page, "Input", "drill")
+    expect(page.locator("#curl")).to_contain_text(f"curl '{root}a/b/predict'")
+    expect_status(page, "10 labels")
+    assert set(asked[1:]) == {"/readyz", "/models", "/predict"}
