@@ -25,5 +25,9 @@ class LabelError(ParabelError, IndexError):
     """A label that the model does not have, such as the -1 that pads a ranking."""
 
 
-class TrainingWarning(UserWarning):
+class DataWarning(UserWarning):
+    """Data was read, but part of it was left out, or could be meant another way."""
+
+
+class TrainingWarning(DataWarning):
     """Training gave a model, but left rows out or learnt little from them."""

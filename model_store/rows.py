@@ -35,16 +35,40 @@ def count_rows(rows: Rows) -> int:
 
 
 def as_rows(rows: Any) -> Rows:
-    """Several rows: texts, a scipy matrix or a two-dimensional array."""
+    """Several rows: texts, a scipy matrix, a two-dimensional array or a data frame."""
     if scipy.sparse.issparse(rows):
         return matrix_vectors(rows, "the rows")
     if isinstance(rows, str | bytes | Mapping | Set) or not isinstance(rows, Iterable):
         raise DataError(f"the rows must be a list of texts or a matrix, not {type(rows).__name__}")
-    if getattr(rows, "ndim", 1) == 1:
-        rows = list(rows)
-        if not rows or any(isinstance(row, str) for row in rows):
-            return pack_strings([_text(row, i) for i, row in enumerate(rows)])
-    return matrix_vectors(rows, "the rows")
+    if count_dimensions(rows) == 1:
+        rows = rows.tolist() if hasattr(rows, "tolist") else list(rows)
+    texts = as_texts(rows)
+    if texts is None:
+        return matrix_vectors(rows, "the rows")
+    return pack_strings([_text(row, i) for i, row in enumerate(texts)])
+
+
+def as_texts(rows: Any) -> list[Any] | None:
+    """The items of a list or of a lone column, if they are texts, of which some may be missing."""
+    if count_dimensions(rows) == 2 and rows.shape[1] == 1 and not scipy.sparse.issparse(rows):
+        column = np.asarray(rows)[:, 0]
+        rows = column if column.dtype.kind in "OUT" else rows
+    if count_dimensions(rows) != 1 or not isinstance(rows, Iterable):
+        return None
+    items = list(rows)
+    is_text = any(isinstance(item, str) for item in items) or all(map(is_missing, items))
+    return items if is_text else None
+
+
+def count_dimensions(given: Any) -> int:
+    """A list has one. A polars frame has a shape, but no `ndim`."""
+    return len(getattr(given, "shape", (0,)))
+
+
+def is_missing(cell: object) -> bool:
+    """Whether it is how a data frame marks an empty cell: None, NaN or pandas' NA."""
+    is_nan = isinstance(cell, float | np.floating) and cell != cell
+    return bool(is_nan) or cell is None or type(cell).__name__ == "NAType"
 
 
 def matrix_vectors(matrix: Any, name: str) -> Vectors:
@@ -155,6 +179,8 @@ def _numbers(numbers: Any, name: str) -> NDArray[Any]:
 
 
 def _text(row: object, i: int) -> bytes:
-    if not isinstance(row, str):
-        raise DataError(f"row {i} must be text, not {type(row).__name__}; use '' for none")
-    return normalise(row)
+    if isinstance(row, str):
+        return normalise(row)
+    if not is_missing(row):
+        raise DataError(f"row {i} must be text, not {type(row).__name__}")
+    return b""

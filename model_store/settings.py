@@ -50,6 +50,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "does for text."
         ),
     ] = None
+    min_label_count: Annotated[
+        int,
+        Meta(ge=1, le=2**32, description="Above 1, leave out the labels that fewer rows have."),
+    ] = 1
+    fold_labels: Annotated[
+        bool, Meta(description="Merge labels that differ only in case or spacing.")
+    ] = False
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1, description="Seed of all random choices.")] = 0
     preset: Annotated[
         Literal["default", "paper"],

@@ -6,10 +6,12 @@
 """
 
 import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from model_store.errors import (
     DataError,
+    DataWarning,
     LabelError,
     ModelError,
     OptionError,
@@ -20,13 +22,16 @@ from model_store.errors import (
 from model_store.pages import page_text
 
 if TYPE_CHECKING:
+    from parabel.estimator import ParabelClassifier as ParabelClassifier
     from parabel.evaluation import evaluate
     from parabel.model import Model, Ranking, load
     from parabel.predictions import Prediction, Predictions
     from parabel.training import train
 
+# Without ParabelClassifier, so that `import *` does not need scikit-learn.
 __all__ = [
     "DataError",
+    "DataWarning",
     "LabelError",
     "Model",
     "ModelError",
@@ -46,6 +51,7 @@ __all__ = [
 # Imported at first use, so that `parabel --help` does not wait for numba.
 _MODULES = {
     "Model": "model",
+    "ParabelClassifier": "estimator",
     "Prediction": "predictions",
     "Predictions": "predictions",
     "Ranking": "model",
@@ -58,9 +64,11 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'parabel' has no attribute {name!r}")
+    if name == "ParabelClassifier" and not importlib.util.find_spec("sklearn"):
+        raise ImportError("ParabelClassifier needs scikit-learn; install Parabel's `sklearn` extra")
     globals()[name] = getattr(importlib.import_module(f"parabel.{_MODULES[name]}"), name)
     return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return __all__ + ["ParabelClassifier"] * bool(importlib.util.find_spec("sklearn"))

@@ -13,7 +13,14 @@ from model_store.errors import DataError, LabelError
 from model_store.model_file import ModelFile
 from model_store.options import parse_options
 from model_store.pages import page_text
-from model_store.rows import Rows, as_rows, matrix_vectors, sparse_vector
+from model_store.rows import (
+    Rows,
+    as_rows,
+    count_dimensions,
+    is_missing,
+    matrix_vectors,
+    sparse_vector,
+)
 from model_store.store.ledger import open_model_or_store
 from parabel.options import count_threads
 from parabel.predictions import Predictions, predictions_of
@@ -121,7 +128,7 @@ class Model:
         if html is not None:
             if isinstance(html, str) or not isinstance(html, Iterable):
                 raise DataError("predict_many takes a list of pages as `html`")
-            rows = list(map(page_text, html))
+            rows = [None if is_missing(page) else page_text(page) for page in html]
         return self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
 
     def _one_row(self, row: Any) -> Rows:
@@ -135,7 +142,7 @@ class Model:
             row = row[0]
         if scipy.sparse.issparse(row) and row.ndim == 1:
             row = row.reshape(1, -1)
-        if getattr(row, "ndim", 1) != 2:
+        if count_dimensions(row) != 2:
             return self._predictor.dense(row)
         if row.shape[0] != 1:
             raise DataError(f"predict takes one row, not {row.shape[0]}; give them to predict_many")

@@ -1,17 +1,17 @@
 """Whether a new model may take the place of a store's current one."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from model_store.errors import DataError, ModelError
 from model_store.model_file import ModelFile
 from model_store.store.ledger import Ledger, open_version
-from parabel.data import Source, naming_file, read_data
+from parabel.data import Source, read_data
 from parabel.evaluation import measure
 from parabel.model import Model
-from parabel.options import MetricOptions
+from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
-from trainer.progress import silent
 
 _METRICS = ("P@1", "P@5")
 _ROUNDING = 1e-9
@@ -35,27 +35,28 @@ class Comparison(NamedTuple):
 class ReleaseCheck:
     """The data is read once, and before the store is locked."""
 
-    def __init__(self, data: Path, reading: dict[str, Any], threads: int | None) -> None:
-        self._data, self._threads = data, threads
-        self._dataset = read_data(Source(data, None, None, reading), silent)
+    def __init__(self, data: Sequence[Path], reading: dict[str, Any], threads: int | None) -> None:
+        self._threads = count_threads(threads)
+        self._data = read_data(Source(data, None, None, reading), self._threads)
 
     def compare(self, store: Path, ledger: Ledger | None, new: ModelFile) -> Comparison:
         try:
             old = open_version(store, ledger.current) if ledger else None
         except ModelError as error:
             raise ModelError(f"{error}; or publish without --check") from None
-        with naming_file(self._data):
+        with self._data.naming():
             comparison = Comparison(self._measure(old) if old else None, self._measure(new))
             if not any(metrics["P@5"] for metrics in comparison if metrics):
                 raise DataError(
                     "no model gets any of its labels right, so it can check nothing; give data "
                     "with the labels that the model was trained on"
                 )
+        self._data.warn()
         return comparison
 
     def _measure(self, file: ModelFile) -> dict[str, float]:
         depths = MetricOptions(k=(1, 5))
-        return measure(Model(file), self._dataset, depths, SearchOptions(), self._threads)
+        return measure(Model(file), self._data, depths, SearchOptions(), self._threads)
 
 
 def change_for_clients(store: Path, ledger: Ledger, new: ModelFile) -> str | None:

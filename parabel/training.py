@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -13,21 +12,23 @@ import numpy as np
 from msgspec.structs import replace
 
 from model_store.arrays import SparseRows
-from model_store.errors import ModelError, OptionError, TrainingWarning
+from model_store.errors import OptionError, TrainingWarning
 from model_store.features import Vocabulary
 from model_store.model_file import ModelFile, open_model
-from model_store.options import parse_options
 from model_store.settings import choose_settings
 from parabel.calibration import fit_reranker
-from parabel.data import Source, naming_file, read_data
+from parabel.data import Source, read_data, read_options
 from parabel.model import Model
 from parabel.options import count_threads
+from trainer.dataset import Dataset, join_chunks
 from trainer.examples import Examples, select_examples
+from trainer.folding import fold_labels
 from trainer.holdout import FEWEST_ROWS, for_clustering, hold_out
 from trainer.problem import pose_problem
 from trainer.progress import Progress, silent
 from trainer.readers.label_file import Listed, read_label_file
 from trainer.readers.options import ReadOptions
+from trainer.scratch import scratch_folder
 from trainer.training import Job, order_labels, train_forest
 
 _SAMPLE_ROWS = 10_000
@@ -36,7 +37,8 @@ _NOT_CALIBRATED = "too little data to fit the re-ranker ({}), so scores are not 
 
 class Trained(NamedTuple):
     file: ModelFile
-    n_skipped: int
+    n_skipped: int  # rows
+    omissions: list[str]  # all that was left out, and why
     warnings: list[str]
 
 
@@ -47,21 +49,19 @@ def train(
     weights: Any = None,
     label_file: str | os.PathLike[str] | None = None,
     threads: int | None = None,
-    format: str | None = None,
-    encoding: str | None = None,
-    **settings: Any,
+    **options: Any,
 ) -> Model:
-    """Train on a file, or on rows (texts or a matrix) and their labels (lists or a matrix).
+    """Train on files or a folder, or on rows (texts or a matrix) and labels (lists or a matrix).
 
-    `weights` are click counts or grades, in the form of the labels. The settings are those of
-    `parabel train --help`, with underscores: `trees`, `max_leaf` and so on. Rows with no label or
-    no feature are left out, with a `TrainingWarning`.
+    `weights` are click counts or grades, in the form of the labels. The settings and the reading
+    options are those of `parabel train --help`, with underscores: `max_leaf`, `text_column` and so
+    on. Rows with no label or no feature are left out, with a `TrainingWarning`.
     """
     if not isinstance(label_file, str | os.PathLike | None):
         raise OptionError(f"`label_file` must be a path, not {type(label_file).__name__}")
-    source = Source(data, labels, weights, {"format": format, "encoding": encoding})
+    reading = {name: options.pop(name, None) for name in ReadOptions.__struct_fields__}
     names = None if label_file is None else Path(label_file)
-    trained = train_file(source, names, settings, threads, silent)
+    trained = train_file(Source(data, labels, weights, reading), names, options, threads, silent)
     for warning in trained.warnings:
         warnings.warn(warning, TrainingWarning, stacklevel=2)
     return Model(trained.file)
@@ -76,20 +76,28 @@ def train_file(
 ) -> Trained:
     """The model stays mapped after its scratch folder is gone."""
     settings, threads = choose_settings(given_settings), count_threads(threads)
-    with _scratch_folder() as folder, _threads(threads) as executor:
-        dataset, listed = read_data(source, progress), None
+    with scratch_folder() as folder, _threads(threads) as executor:
+        data = read_data(source, threads, progress, [label_file] if label_file else [])
+        (rows, lists), listed = data.dataset, None
         if label_file is not None:
-            encoding = parse_options(source.reading, ReadOptions).encoding
-            listed = read_label_file(label_file, encoding, dataset.label_lists.labels)
+            encoding = read_options(source.reading).encoding
+            listed = read_label_file(label_file, encoding, lists.labels)
         progress("Features", 0.0)
-        with naming_file(source.data):
-            examples, skipped = select_examples(dataset, listed, settings.label_text, executor)
-        del dataset
+        if settings.fold_labels:
+            lists, listed = fold_labels(lists, listed)
+        with data.naming():
+            examples, skipped, n_rare = select_examples(
+                Dataset(rows, lists), listed, settings, executor
+            )
+        data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
+        del rows, lists
         file, notes = _learn(examples, Job(settings, folder, executor, progress), threads)
-    notes = (
-        [f"skipped rows: {skipped}"] * any(skipped) + _label_file_notes(examples, listed) + notes
-    )
-    return Trained(file, sum(skipped), notes)
+    notes = _label_file_notes(examples, listed, settings.min_label_count) + notes
+    data.report.skipped[f"labels with under {settings.min_label_count:,} rows"] += n_rare
+    rows_left_out = [f"rows: {skipped}"] * any(skipped)
+    notes = [f"skipped {rows}" for rows in rows_left_out] + notes
+    omissions = rows_left_out + data.report.omissions
+    return Trained(file, sum(skipped), omissions, data.report.notes + list(map(data.placed, notes)))
 
 
 def _learn(examples: Examples, job: Job, threads: int) -> tuple[ModelFile, list[str]]:
@@ -118,13 +126,13 @@ def _learn(examples: Examples, job: Job, threads: int) -> tuple[ModelFile, list[
     return file, notes
 
 
-def _label_file_notes(examples: Examples, listed: Listed | None) -> list[str]:
+def _label_file_notes(examples: Examples, listed: Listed | None, least_count: int) -> list[str]:
     if listed is None:
         return []
     notes = []
     if not examples.is_listed[examples.label_counts.counts > 0].any():
         notes.append("the label file lists none of the data's labels; they must be spelt the same")
-    if n_left := len(listed.labels) - int(examples.is_listed.sum()):
+    if least_count == 1 and (n_left := len(listed.labels) - int(examples.is_listed.sum())):
         notes.append(
             f"{n_left:,} listed labels are left out, with no rows and no text to learn from"
         )
@@ -136,17 +144,6 @@ def _share_weighted(rows: SparseRows, file: ModelFile) -> float:
     offsets = rows.offsets[: min(_SAMPLE_ROWS, file.info.n_rows) + 1]
     is_weighted = np.diff(file.contents.weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
     return float(np.logical_or.reduceat(is_weighted, offsets[:-1]).mean())
-
-
-@contextlib.contextmanager
-def _scratch_folder() -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(prefix="parabel-") as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise ModelError(
-            f"cannot write scratch files: {error.strerror}; set TMPDIR to a folder with room"
-        ) from None
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import Longs, Reals, join_offsets, offsets_of
+from model_store.arrays import Longs, Mask, Reals, join_offsets, offsets_of
 from model_store.labels import Labels
 from model_store.rows import Rows, Vectors, count_rows
 from model_store.strings import Strings, join_strings, pack_strings, unique_strings
@@ -20,7 +20,13 @@ class LabelLists(NamedTuple):
     offsets: Longs
     numbers: Longs
     labels: Labels
-    weights: Reals | None = None  # one for each of `numbers`, above 0; else all are 1
+    weights: Reals | None = None  # one for each of `numbers`; else all are 1
+
+    def only(self, is_kept: Mask) -> "LabelLists":
+        """The same rows, with some of `numbers`."""
+        weights = None if self.weights is None else self.weights[is_kept]
+        offsets = offsets_of(is_kept)[self.offsets]
+        return LabelLists(offsets, self.numbers[is_kept], self.labels, weights)
 
 
 class Dataset(NamedTuple):
@@ -46,9 +52,18 @@ def list_labels(rows: Sequence[RowLabels]) -> LabelLists:
 
 
 def join_chunks(chunks: Iterable[Dataset]) -> Dataset:
-    """One or more chunks of one kind."""
-    rows, label_lists = zip(*chunks, strict=True)
-    return Dataset(_join_rows(rows), join_label_lists(label_lists))
+    """Chunks of one kind. Their text goes into one growing buffer, so it is never held twice."""
+    text, offsets, vectors, label_lists = bytearray(), [np.zeros(1, np.int64)], [], []
+    for rows, lists in chunks:
+        label_lists.append(lists)
+        if isinstance(rows, Vectors):
+            vectors.append(rows)
+        else:
+            offsets.append(rows.offsets[1:] + len(text))
+            text += rows.data.data
+    texts = Strings(np.concatenate(offsets), np.frombuffer(memoryview(text).toreadonly(), np.uint8))
+    joined = join_label_lists(label_lists or [list_labels([])])
+    return Dataset(_join_vectors(vectors) if vectors else texts, joined)
 
 
 def join_label_lists(parts: Sequence[LabelLists]) -> LabelLists:
@@ -59,14 +74,20 @@ def join_label_lists(parts: Sequence[LabelLists]) -> LabelLists:
     return _without_repeats(_concatenate(parts))
 
 
-def _join_rows(parts: Sequence[Rows]) -> Rows:
+def spelt_out(lists: LabelLists) -> LabelLists:
+    """With strings for labels that are only numbers."""
+    if lists.labels.strings is not None:
+        return lists
+    distinct, places = np.unique(lists.numbers, return_inverse=True)
+    strings = pack_strings([b"%d" % number for number in distinct.tolist()])
+    return lists._replace(numbers=places, labels=Labels(len(distinct), strings))
+
+
+def _join_vectors(parts: Sequence[Vectors]) -> Vectors:
+    widest = max(parts, key=lambda part: (part.width, part.exact_width))
     if len(parts) == 1:
-        return parts[0]
-    vectors = [part for part in parts if isinstance(part, Vectors)]
-    if not vectors:
-        return join_strings([part for part in parts if isinstance(part, Strings)])
-    rows = join_sparse_rows([part.rows for part in vectors])
-    return replace(vectors[-1], rows=rows, width=max(part.width for part in vectors))
+        return widest
+    return replace(widest, rows=join_sparse_rows([part.rows for part in parts]))
 
 
 def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:
@@ -75,13 +96,14 @@ def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:
         weights = np.concatenate(
             [np.ones(len(part.numbers)) if part.weights is None else part.weights for part in parts]
         )
-    tables = [part.labels.strings for part in parts if part.labels.strings is not None]
-    if not tables:
+    if all(part.labels.strings is None for part in parts):
         numbers = np.concatenate([part.numbers for part in parts])
         return LabelLists(offsets, numbers, Labels(max(len(p.labels) for p in parts)), weights)
-    strings, places = unique_strings(join_strings(tables))
-    firsts = offsets_of([len(part.labels) for part in parts])
-    numbers = np.concatenate([places[firsts[i] + part.numbers] for i, part in enumerate(parts)])
+    parts = list(map(spelt_out, parts))
+    tables = list(dict.fromkeys(part.labels for part in parts))  # a log's chunks share one
+    strings, places = unique_strings(join_strings([t.strings for t in tables if t.strings]))
+    firsts = dict(zip(tables, offsets_of(list(map(len, tables))).tolist(), strict=False))
+    numbers = np.concatenate([places[firsts[part.labels] + part.numbers] for part in parts])
     return LabelLists(offsets, numbers, Labels(len(strings.offsets) - 1, strings), weights)
 
 

@@ -11,7 +11,8 @@ from model_store.errors import DataError, OptionError
 from model_store.features import InputColumns
 from model_store.label_counts import LabelCounts
 from model_store.labels import Labels
-from model_store.rows import Rows, Vectors, count_rows
+from model_store.rows import Rows, count_rows
+from model_store.settings import Settings
 from model_store.strings import (
     Strings,
     blank_strings,
@@ -33,9 +34,11 @@ class Skipped(NamedTuple):
 
     no_labels: int
     no_features: int
+    only_rare_labels: int
 
     def __str__(self) -> str:
-        reasons = zip(self, ("with no label", "with no text or features"), strict=True)
+        why = "with no label", "with no text or features", "with only labels under the least count"
+        reasons = zip(self, why, strict=True)
         return ", ".join(f"{count:,} {reason}" for count, reason in reasons if count)
 
 
@@ -56,23 +59,27 @@ class Examples(NamedTuple):
 
 
 def select_examples(
-    dataset: Dataset, listed: Listed | None, label_text: bool | None, executor: Executor
-) -> tuple[Examples, Skipped]:
-    """A skipped row leaves no trace: the result is the same as if it had not been there."""
-    is_text = isinstance(dataset.rows, Strings)
+    dataset: Dataset, listed: Listed | None, settings: Settings, executor: Executor
+) -> tuple[Examples, Skipped, int]:
+    """Also gives how many labels were too rare.
+
+    A skipped row leaves no trace: the result is the same as if it had not been there.
+    """
+    is_text, label_text = isinstance(dataset.rows, Strings), settings.label_text
     if label_text and not is_text:
         raise OptionError("`label_text` needs rows of text, and these are vectors")
-    rows, kept, skipped = _usable_rows(dataset, executor)
-    uses_text = is_text and label_text is not False
-    labels, numbers, label_rows = _place_labels(
-        dataset.label_lists, kept, listed if uses_text else None
-    )
+    rows, has_features = _prepare_rows(dataset.rows, executor)
+    lists, n_rare = _frequent_labels(dataset.label_lists, has_features, settings.min_label_count)
+    kept, skipped = _usable_rows(dataset.label_lists, has_features, lists)
+    rows, uses_text = take_rows(rows, kept), is_text and label_text is not False
+    adds_labels = uses_text and settings.min_label_count == 1
+    labels, numbers, label_rows = _place_labels(lists, kept, listed if adds_labels else None)
     examples = Examples(rows, labels, numbers, label_rows, np.zeros(len(numbers), bool), None, None)
     if listed is not None:
         examples = _with_names(examples, listed)
     if isinstance(rows, Strings) and uses_text:
         examples = examples._replace(texts=_texts(examples, rows, is_asked=bool(label_text)))
-    return examples, skipped
+    return examples, skipped, n_rare
 
 
 def take_rows(rows: Rows, which: Longs) -> Rows:
@@ -89,19 +96,35 @@ def damped(weights: Reals) -> Floats:
     return np.asarray(np.clip(logs / logs.mean(), 1 / 256, 15), np.float32)
 
 
-def _usable_rows(dataset: Dataset, executor: Executor) -> tuple[Rows, Longs, Skipped]:
-    rows, is_labelled = dataset.rows, np.diff(dataset.label_lists.offsets) > 0
-    if isinstance(rows, Vectors):
-        every_column = InputColumns(np.empty(0, np.uint32), rows.width)
-        units = vector_rows(every_column, rows.rows, executor)
-        rows, sizes = replace(rows, rows=units), np.diff(units.offsets)
-    else:
-        sizes = count_words(rows)
-    kept, n_labelled = np.flatnonzero(is_labelled & (sizes > 0)), int(is_labelled.sum())
-    skipped = Skipped(len(is_labelled) - n_labelled, n_labelled - len(kept))
+def _prepare_rows(rows: Rows, executor: Executor) -> tuple[Rows, Mask]:
+    """Vectors get unit length. The mask says which rows have a word or a feature."""
+    if isinstance(rows, Strings):
+        return rows, count_words(rows) > 0
+    units = vector_rows(InputColumns(np.empty(0, np.uint32), rows.width), rows.rows, executor)
+    return replace(rows, rows=units), np.diff(units.offsets) > 0
+
+
+def _frequent_labels(lists: LabelLists, is_counted: Mask, least: int) -> tuple[LabelLists, int]:
+    """The lists without labels that fewer than `least` of the counted rows have, and how many."""
+    if least == 1:
+        return lists, 0
+    _, places = np.unique(lists.numbers, return_inverse=True)
+    counts = np.bincount(places, np.repeat(is_counted, np.diff(lists.offsets)))
+    if 0 < (most := counts.max(initial=0)) < least:
+        raise DataError(f"no label has over {most:,.0f} rows; lower --min-label-count from {least}")
+    return lists.only(counts[places] >= least), int(((counts > 0) & (counts < least)).sum())
+
+
+def _usable_rows(
+    given: LabelLists, has_features: Mask, frequent: LabelLists
+) -> tuple[Longs, Skipped]:
+    is_labelled = np.diff(given.offsets) > 0
+    kept = np.flatnonzero(has_features & (np.diff(frequent.offsets) > 0))
+    n_labelled, n_whole = int(is_labelled.sum()), int((is_labelled & has_features).sum())
+    skipped = Skipped(len(is_labelled) - n_labelled, n_labelled - n_whole, n_whole - len(kept))
     if len(kept) == 0:
         raise DataError(f"there are no rows to learn from: {skipped}")
-    return take_rows(rows, kept), kept, skipped
+    return kept, skipped
 
 
 def _place_labels(

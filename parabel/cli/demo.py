@@ -49,7 +49,7 @@ def demo(store: Path | None, **given: Any) -> None:
         click.echo(f"{printable(str(store))} holds model {ledger.current} already.")
     else:
         with _trained_model() as model:
-            publish_model(model, store, None, {"note": "the synthetic demo"})
+            publish_model(model, store, [], {"note": "the synthetic demo"})
 
 
 @contextlib.contextmanager
@@ -65,7 +65,7 @@ def _trained_model() -> Iterator[Path]:
         )
         write_catalogue(train, _N_TRAIN, seed=0)
         write_catalogue(test, _N_TEST, seed=1)
-        train_and_save(train, model, {})
+        train_and_save([train], model, {})
         _show_results(model, test)
         yield model
 
@@ -87,4 +87,6 @@ def _show_results(path: Path, test: Path) -> None:
 
 def _say_how_to_ask(address: str) -> None:
     body = shlex.quote(json.dumps({"text": _EXAMPLES[0], "k": 3}))
-    click.echo(f"\nServing until Ctrl-C. Try:\n\ncurl {address}/predict -d {body}\n")
+    click.echo(
+        f"\nServing until Ctrl-C. Open {address}/ in a browser, or try:\n\ncurl {address}/predict -d {body}\n"
+    )

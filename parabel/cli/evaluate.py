@@ -14,13 +14,13 @@ from trainer.readers.options import ReadOptions
 
 @click.command()
 @click.argument("model", type=Path)
-@click.argument("data", type=Path)
+@click.argument("data", type=Path, nargs=-1, required=True)
 @json_flag
 @flags(MetricOptions)
 @flags(SearchOptions, "beam", "tail")
 @flags(Resources)
 @flags(ReadOptions)
-def evaluate(model: Path, data: Path, as_json: bool, **options: Any) -> None:
+def evaluate(model: Path, data: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Measure MODEL on the labelled rows of DATA, in percent."""
     import parabel
     from parabel.cli.progress import announce_compiling

@@ -46,7 +46,7 @@ def _option(field: inspect.Field, environment: bool) -> Callable[[Command], Comm
     if kind is _REPEATED:
         return click.option(
             f"--{flag}", multiple=True, callback=lambda _, __, values: values or None,
-            help=f"{description} Repeat the option, or part entries with commas.",
+            help=f"{description} Repeat the option for more.",
         )  # fmt: skip
     if default is not None:
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default

@@ -4,6 +4,7 @@ import contextlib
 import io
 import signal
 import sys
+import warnings
 from typing import NoReturn
 
 import click
@@ -12,7 +13,7 @@ from model_store.errors import ParabelError
 from parabel.cli.demo import demo
 from parabel.cli.evaluate import evaluate
 from parabel.cli.inspect import inspect
-from parabel.cli.output import printable
+from parabel.cli.output import print_warning, printable
 from parabel.cli.predict import predict
 from parabel.cli.publish import publish, rollback
 from parabel.cli.serve import serve
@@ -32,6 +33,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: print_warning(message)
     try:
         parabel.main(prog_name="parabel", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:

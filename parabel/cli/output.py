@@ -11,6 +11,10 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def print_warning(message: object) -> None:
+    click.echo(f"warning: {printable(str(message))}", err=True)
+
+
 def print_json(value: object) -> None:
     click.echo(msgspec.json.encode(value))
 

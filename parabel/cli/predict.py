@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from model_store.errors import DataError
+from model_store.errors import DataError, OptionError
 from model_store.options import parse_options
 from model_store.pages import page_text
-from parabel.cli.flags import flags, json_flag
+from parabel.cli.flags import flags, json_flag, take
 from parabel.cli.output import print_json, printable
+from parabel.options import Resources
 from service.answers import Answer
 from service.http.options import DEFAULT_NAME
 from service.keywords import split_argument
 from service.options import SearchOptions
+from trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from model_store.labels import Labels
@@ -34,20 +36,51 @@ _PAGE_TITLE = 100  # characters of a page's text that stand over its labels
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @json_flag
 @click.option("--html", is_flag=True, help="Each TEXT is a page: its file, or its markup.")
+@click.option(
+    "--input", "inputs", type=Path, metavar="DATA", multiple=True,
+    help="Predict for every row of a file or a folder. It needs no labels. Repeat it for more.",
+)  # fmt: skip
+@click.option(
+    "--out", "-o", type=Path, metavar="FILE",
+    help="With --input: a .jsonl, .csv, .tsv or .parquet. Without it, JSON Lines are printed.",
+)  # fmt: skip
 @flags(SearchOptions)
-def predict(model: Path, texts: tuple[str, ...], as_json: bool, html: bool, **given: Any) -> None:
-    """Rank the labels for each TEXT.
+@flags(Resources)
+@flags(ReadOptions, *(name for name in ReadOptions.__struct_fields__ if name != "y"))
+def predict(
+    model: Path,
+    texts: tuple[str, ...],
+    as_json: bool,
+    html: bool,
+    inputs: tuple[Path, ...],
+    out: Path | None,
+    **given: Any,
+) -> None:
+    """Rank the labels for each TEXT, or for each row of --input.
 
-    With no TEXT, each line of standard input is one; with --html, all of it is one page.
+    With neither, each line of standard input is a text; with --html, all of it is one page.
+    Commas may part the entries of a filter or of --candidates.
     """
+    if inputs and (texts or html):
+        raise OptionError("--input takes the place of TEXT and --html; repeat it for each file")
+    unused = {"out": out} | take(given, ReadOptions)
+    if not inputs and (name := next((n for n, v in unused.items() if v is not None), None)):
+        raise OptionError(f"--{name.replace('_', '-')} does nothing without --input DATA")
+
     from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
     from service.http.messages import make_reply
     from service.predictor import Predictor
 
     announce_compiling()
-    predictor = Predictor(open_model_or_store(model, copy=not texts))  # a pipe may last days
-    options = parse_options(given | _lists(given, predictor.model.contents.labels), SearchOptions)
+    predictor = Predictor(open_model_or_store(model, copy=not texts))  # this may last days
+    lists = _lists(given, predictor.model.contents.labels)
+    options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
+    if inputs:
+        from parabel.cli.predict_files import write_predictions
+
+        write_predictions(predictor, options, inputs, out, given)
+        return
     for text in map(page_text, _pages(texts)) if html else texts or _input_lines():
         answer = predictor.predict(predictor.text(text), options)
         if as_json:

@@ -1,5 +1,6 @@
 """`parabel publish` and `parabel rollback`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import click
 from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
-from parabel.cli.output import print_table, printable
+from parabel.cli.output import print_table, print_warning, printable
 from parabel.options import PublishOptions, Resources
 from trainer.readers.options import ReadOptions
 
@@ -20,22 +21,25 @@ class TurnedDownError(click.ClickException):
 @click.command()
 @click.argument("model", type=Path)
 @click.argument("store", type=Path)
-@click.option("--check", type=Path, metavar="DATA", help="Measure the old and the new model first.")
+@click.option(
+    "--check", type=Path, metavar="DATA", multiple=True,
+    help="Measure the old and the new model first. Repeat it for more files.",
+)  # fmt: skip
 @flags(PublishOptions)
 @flags(Resources)
 @flags(ReadOptions)
-def publish(model: Path, store: Path, check: Path | None, **given: Any) -> None:
+def publish(model: Path, store: Path, check: Sequence[Path], **given: Any) -> None:
     """Copy MODEL into STORE, and make it current.
 
     STORE is a folder, and is made if it is not there. Servers of it swap within a second or two.
     If --check turns the model down, nothing changes and the exit status is 3.
     """
-    if check is None and given["max_drop"] is not None:
+    if not check and given["max_drop"] is not None:
         raise OptionError("--max-drop does nothing without --check DATA")
     publish_model(model, store, check, given)
 
 
-def publish_model(model: Path, store: Path, check: Path | None, given: dict[str, Any]) -> None:
+def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[str, Any]) -> None:
     from model_store.model_file import ModelFile
     from model_store.store import changes
     from model_store.store.ledger import Ledger
@@ -51,11 +55,11 @@ def publish_model(model: Path, store: Path, check: Path | None, given: dict[str,
             comparison = judge.compare(store, ledger, new)
             print_table(comparison.table())
             if ledger is None:
-                click.echo("warning: the store has no current model to compare with", err=True)
+                print_warning("the store has no current model to compare with")
             if fault := comparison.fault(options.max_drop):
                 raise TurnedDownError(f"{model}: not published: {fault}")
         if ledger is not None and (change := change_for_clients(store, ledger, new)):
-            click.echo(f"warning: {change}", err=True)
+            print_warning(change)
 
     before, after = changes.publish(
         model, store, note=options.note, keep=options.keep, approve=approve, on_wait=_say_waiting

@@ -1,21 +1,21 @@
 """`parabel train`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from model_store.errors import OptionError
 from model_store.settings import Settings
 from parabel.cli.flags import flags, take
-from parabel.cli.output import megabytes, printable
+from parabel.cli.output import megabytes, print_warning, printable
 from parabel.options import Resources
 from trainer.readers.options import ReadOptions
 
 
 @click.command()
-@click.argument("data", type=Path)
+@click.argument("data", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
 @click.option(
     "--label-file", type=Path, metavar="FILE",
@@ -24,39 +24,43 @@ from trainer.readers.options import ReadOptions
 @flags(Settings)
 @flags(Resources)
 @flags(ReadOptions)
-def train(data: Path, out: Path, **options: Any) -> None:
+def train(data: Sequence[Path], out: Path, **options: Any) -> None:
     """Train a model on DATA.
 
-    DATA is JSON Lines, or the Extreme Classification Repository's format, plain or gzipped.
+    DATA is a file, several, or a folder: a click log or other table in CSV, TSV or Parquet, JSON
+    Lines, fastText's or Annif's format, svmlight, the Extreme Classification Repository's format,
+    or a matrix with --y. Text formats may be gzipped.
     """
     train_and_save(data, out, options)
 
 
-def train_and_save(data: Path, out: Path, options: dict[str, Any]) -> None:
+def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> None:
     from model_store.model_file import check_destination
     from parabel.cli.progress import announce_compiling, progress_bars
-    from parabel.data import Source
+    from parabel.data import Source, refuse_overwriting
     from parabel.training import train_file
 
     started = time.perf_counter()
     check_destination(out)
     label_file = options.get("label_file")
-    for given in filter(None, (data, label_file)):
-        if out.exists() and given.exists() and out.samefile(given):
-            raise OptionError(f"{out}: --out would overwrite the data; name another file")
+    refuse_overwriting(out, [*data, *filter(None, [label_file])], take(options, ReadOptions))
     announce_compiling()
     source, settings = Source(data, None, None, take(options, ReadOptions)), take(options, Settings)
     with progress_bars() as progress:
-        model, n_skipped, warnings = train_file(
+        model, n_skipped, omissions, warnings = train_file(
             source, label_file, settings, options.get("threads"), progress
         )
     model.save(out)
     for warning in warnings:
-        click.echo(f"warning: {printable(str(data))}: {warning}", err=True)
+        print_warning(warning)
     info = model.info
     click.echo(
         f"Trained on {info.n_rows:,} rows ({n_skipped:,} skipped), {info.n_labels:,} labels and "
-        f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s.\n"
+        f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s."
+    )
+    for omission in omissions:
+        click.echo(f"Skipped {omission}.")
+    click.echo(
         f"Label text: {_used(info.settings['label_text'])}. "
         f"Re-ranker: {_used(info.calibrated)}{', so scores are probabilities' * info.calibrated}.\n"
         f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."

@@ -7,6 +7,7 @@ import pytest
 
 import parabel
 from model_store.reranker import LOG_SCORE, N_RISING, ONE
+from model_store.settings import Settings
 from model_store.strings import string_at
 from service.search.reranking import probabilities
 from tests.samples import topic_matrices
@@ -68,7 +69,7 @@ def test_too_little_data_says_so(pages, tmp_path):
 def test_trial_knows_nothing_of_the_held_out_rows(pages):
     texts, labels = pages[0] * 2, pages[1] * 2
     with ThreadPoolExecutor(1) as executor:
-        examples, _ = select_examples(read_memory(texts, labels), None, None, executor)
+        examples, *_ = select_examples(read_memory(texts, labels), None, Settings(), executor)
         holdout = hold_out(examples, pose_problem(examples, 0, executor), 0)
     trial = trial_examples(examples, holdout)
     kept = [string_at(trial.rows, i).decode() for i in range(len(trial.rows.offsets) - 1)]

@@ -27,7 +27,8 @@ def executor():
 
 
 def posed(rows, labels, ngrams, executor):
-    examples, _ = select_examples(read_memory(rows, labels), None, False, executor)
+    plain = Settings(label_text=False)
+    examples, *_ = select_examples(read_memory(rows, labels), None, plain, executor)
     return examples, pose_problem(examples, ngrams, executor)
 
 

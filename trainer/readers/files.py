@@ -1,40 +1,112 @@
-"""Choosing a file's reader."""
+"""Reading files of any format, one after another."""
 
+import contextlib
+import functools
 import itertools
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from model_store.errors import DataError
+from model_store.rows import Vectors
 from trainer.dataset import Dataset, join_chunks
-from trainer.progress import Progress, silent
+from trainer.readers.annif import read_annif
+from trainer.readers.fasttext import read_fasttext
+from trainer.readers.formats import format_by_lines, format_by_name
 from trainer.readers.jsonl import read_jsonl
-from trainer.readers.lines import Batch, read_batches
+from trainer.readers.lines import read_batches
+from trainer.readers.matrices import read_matrix
 from trainer.readers.options import ReadOptions
+from trainer.readers.reading import Chunk, Reading, Report
 from trainer.readers.xc import read_xc
 
-_READERS = {"jsonl": read_jsonl, "xc": read_xc}
-_BY_EXTENSION = {".jsonl": "jsonl", ".ndjson": "jsonl"}
+if TYPE_CHECKING:
+    from trainer.readers.tables.tables import Tables
+
+_LINE_READERS = {
+    "jsonl": read_jsonl,
+    "fasttext": read_fasttext,
+    "annif": read_annif,
+    "xc": read_xc,
+    "svmlight": read_xc,
+}
 
 
-def read_file(path: Path, options: ReadOptions, progress: Progress = silent) -> Dataset:
-    batches = read_batches(path, options.encoding, progress)
+def read_file(path: Path, options: ReadOptions) -> Dataset:
+    return read_files([path], Reading(options, Report()))
+
+
+def read_files(files: Sequence[Path], reading: Reading) -> Dataset:
+    return join_chunks(chunk.dataset for chunk in stream_files(files, reading))
+
+
+def stream_files(files: Sequence[Path], reading: Reading) -> Generator[Chunk, None, None]:
+    """Chunks that are not empty, and all of one kind. Click logs in a row are grouped as one."""
+    if len(files) > 1 and reading.options.y is not None:
+        raise DataError(f"--y has the labels of one matrix, and DATA is {len(files)} files")
+    first: tuple[Path, str] | None = None
+    for path, chunk in _chunks(files, reading):
+        if chunk.dataset.n_rows:
+            kind = "vectors" if isinstance(chunk.dataset.rows, Vectors) else "text"
+            first = first or (path, kind)
+            if kind != first[1]:
+                raise DataError(f"{path} has {kind}, but {first[0]} has {first[1]}; give one kind")
+            yield chunk
+    if first is None:
+        raise DataError(f"{describe_files(files)}: it has no rows")
+
+
+def describe_files(files: Sequence[Path]) -> str:
+    return f"{files[0]} and {len(files) - 1:,} more" if len(files) > 1 else str(files[0])
+
+
+def _chunks(files: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, Chunk]]:
+    with contextlib.ExitStack() as stack:
+        opened: list[Tables] = []
+
+        def tables() -> "Tables":
+            if not opened:
+                # Importing DuckDB takes a third of a second, which other formats need not wait.
+                from trainer.readers.tables.tables import open_tables
+
+                opened.append(stack.enter_context(open_tables(reading)))
+            return opened[0]
+
+        def finish_log() -> Iterator[tuple[Path, Chunk]]:
+            return opened[0].finish_log() if opened else iter([])
+
+        for path, part in zip(files, _shares(files, reading), strict=True):
+            if (chunks := _open(path, part, tables)) is not None:
+                yield from finish_log()
+                yield from zip(itertools.repeat(path), chunks)
+        yield from finish_log()
+
+
+def _open(path: Path, reading: Reading, tables: Callable[[], "Tables"]) -> Iterator[Chunk] | None:
+    """None for a click log, whose rows come once it is known that no other log follows."""
+    format = format_by_name(path, reading)
+    if format == "matrix":
+        return read_matrix(path, reading)
+    if format == "parquet":
+        return tables().read_parquet(path, reading)
+    stage = "Reading"
+    batches = read_batches(path, reading.options.encoding, lambda _, s: reading.progress(stage, s))
     first = next(batches, [])
-    reader = _READERS[options.format or _format(path, first)]
-    chunks: Iterator[Dataset] = reader(path, itertools.chain([first], batches))
-    dataset = join_chunks(chunks)
-    if dataset.n_rows == 0:
-        raise DataError(f"{path}: it has no rows")
-    return dataset
+    format = format or format_by_lines(path, first, reading)
+    if format in _LINE_READERS:
+        return _LINE_READERS[format](path, itertools.chain([first], batches), reading)
+    stage = "Scanning"  # a table's rows come only after a pass over all of it
+    return tables().read_delimited(path, format, first, batches, reading)
 
 
-def _format(path: Path, first: Batch) -> str:
-    extension = Path(path.name.lower().removesuffix(".gz")).suffix
-    if extension == ".txt":
-        line = next((line for _, line in first if line.strip()), "")
-        return "jsonl" if line.lstrip().startswith("{") else "xc"
-    if extension not in _BY_EXTENSION:
-        raise DataError(
-            f"{path}: the format is not known from its name; Parabel reads .jsonl, .ndjson and "
-            ".txt, or say which with --format jsonl or --format xc"
-        )
-    return _BY_EXTENSION[extension]
+def _shares(files: Sequence[Path], reading: Reading) -> Iterator[Reading]:
+    """For each file, a reading whose progress is that of all the files, by their sizes."""
+    sizes = [os.path.getsize(file) + 1 if os.path.isfile(file) else 1 for file in files]  # noqa: PTH113, PTH202
+    total = sum(sizes)
+
+    def progress(before: int, size: int, stage: str, share: float) -> None:
+        reading.progress(stage, (before + share * size) / total)
+
+    for size, end in zip(sizes, itertools.accumulate(sizes), strict=True):
+        yield reading._replace(progress=functools.partial(progress, end - size, size))

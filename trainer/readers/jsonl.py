@@ -1,45 +1,47 @@
 """JSON Lines: `{"text": "...", "labels": ["a", "b"]}`."""
 
+import functools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NoReturn
 
 from model_store.errors import DataError
-from model_store.pages import page_text
-from model_store.strings import pack_strings
-from model_store.text import normalise
-from trainer.dataset import Dataset, list_labels
+from trainer.readers.columns import describe_missing, find_columns
 from trainer.readers.lines import Batch, line_error
-from trainer.readers.row_labels import row_labels
+from trainer.readers.reading import Chunk, Reading
+from trainer.readers.records import Record, make_chunk, record_maker
 
 _SHAPE = 'each line must be one object, such as {"text": "red shoes", "labels": ["shoes"]}'
-_USUAL_FIELDS = frozenset({"id", "text", "html", "labels", "weights"})
 
 
-def read_jsonl(path: Path, batches: Iterable[Batch]) -> Iterator[Dataset]:
-    first_fields: list[str] | None = None
-    has_text = has_labels = False
+def read_jsonl(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[Chunk]:
+    """A row may lack any field, but a field that is needed must be in some row."""
+    first_names: tuple[str, ...] | None = None
+    missing: frozenset[tuple[str, str]] = frozenset()
+
+    @functools.lru_cache
+    def maker(names: tuple[str, ...]) -> Callable[[Sequence[Any]], Record]:
+        nonlocal first_names, missing
+        columns = find_columns(names, reading)
+        if first_names is None:
+            first_names, missing = names, columns.missing
+        missing &= columns.missing
+        return record_maker(path, columns, reading.options.label_separator, reading)
+
     for batch in batches:
-        texts, lists = [], []
+        records = []
         for number, line in batch:
-            if not line or line.isspace():
-                continue
-            try:
-                row = _fields(line)
-                texts.append(_text(row))
-                lists.append(row_labels(row.get("labels"), row.get("weights")))
-            except DataError as error:
-                raise line_error(path, number, str(error)) from None
-            has_text = has_text or "text" in row or "html" in row
-            has_labels = has_labels or "labels" in row
-            first_fields = first_fields or list(row)
-        yield Dataset(pack_strings(texts), list_labels(lists))
-    if first_fields is not None and not (has_text and has_labels):
-        missing = "labels" if has_text else "text"
-        found = repr(first_fields)[:100]
-        raise DataError(f'{path}: no row has "{missing}" (the first has {found}); {_SHAPE}')
+            if line and not line.isspace():
+                try:
+                    fields = _fields(line)
+                    records.append(maker(tuple(fields))(list(fields.values())))
+                except DataError as error:
+                    raise line_error(path, number, str(error)) from None
+        yield make_chunk(records)
+    if missing:
+        raise DataError(f"{path}: no row has {describe_missing(missing, first_names or ())}")
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -64,25 +66,4 @@ def _fields(line: str) -> dict[str, Any]:
         raise DataError(f"not valid JSON ({problem}); {hint}") from None
     if not isinstance(row, dict):
         raise DataError(_SHAPE)
-    if row.keys() <= _USUAL_FIELDS:
-        return row
-    fields = {name.strip().lower(): value for name, value in row.items()}
-    fields |= {name: row[name] for name in _USUAL_FIELDS & row.keys()}
-    if "labels" not in fields and "label" in fields:
-        return {"labels": fields["label"], "weights": fields.get("weight")} | fields
-    if isinstance(fields.get("weight"), list):  # one number beside `labels` may be a product's mass
-        return {"weights": fields["weight"]} | fields
-    return fields
-
-
-def _text(row: dict[str, Any]) -> bytes:
-    text, html = row.get("text"), row.get("html")
-    if html is not None and text in (None, ""):
-        if not isinstance(html, str):
-            raise DataError(f'"html" must be a string, not {type(html).__name__}')
-        text = page_text(html)
-    if text is None:
-        return b""
-    if isinstance(text, bool) or not isinstance(text, str | int | float):
-        raise DataError(f'"text" must be a string, not {type(text).__name__}')
-    return normalise(str(text))  # an export may write the text "501" as a number
+    return row

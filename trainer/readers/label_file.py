@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import itertools
 import re
 from pathlib import Path
@@ -21,6 +22,7 @@ _NO_SEPARATOR = "\n"
 _SEPARATORS = (_NO_SEPARATOR, ",", ";", "|")
 _LABEL_HEADING = re.compile(r"(?i)#?\s*(label|code|key|tag|class|category|(\w+[ _-])?(id|uri))s?")
 _NAME_HEADING = re.compile(r"(?i)(\w+[ _-])?(name|title|text|description|label)s?")
+_ANNIF_LABEL = re.compile(r"^\s*<([^<>\s]+)>(?=[\s,;|]|$)")  # its corpus is read without brackets
 _DIGIT = re.compile(r"\d")
 _MOST_TITLE_LINES = 10
 _SAMPLE_LINES = 5000
@@ -35,8 +37,11 @@ class Listed(NamedTuple):
 
 def read_label_file(path: Path, encoding: str, known: Labels) -> Listed:
     """`known` are the data's labels, which tell a label from a heading, and the columns apart."""
+    strings = known.strings
+    has_brackets = strings is not None and (strings.data[strings.offsets[:-1]] == ord("<")).any()
+    bare = str if has_brackets else functools.partial(_ANNIF_LABEL.sub, r"\1")
     batches = (
-        [(number, line) for number, line in batch if line.strip(' \t,;"\xa0')]
+        [(number, bare(line)) for number, line in batch if line.strip(' \t,;"\xa0')]
         for batch in read_batches(path, encoding, silent)
     )
     first = next(filter(None, batches), None)

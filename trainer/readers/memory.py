@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import offsets_of
 from model_store.errors import DataError
 from model_store.labels import Labels
-from model_store.rows import as_rows, count_rows, matrix_vectors
+from model_store.rows import as_rows, count_dimensions, count_rows, matrix_vectors
 from trainer.dataset import Dataset, LabelLists, join_label_lists, list_labels
 from trainer.readers.row_labels import RowLabels, row_labels
 from trainer.sparse import as_scipy
@@ -23,7 +22,7 @@ def read_memory(rows: Any, labels: Any, weights: Any = None) -> Dataset:
 
     `weights` have the same form as the labels.
     """
-    dataset = Dataset(as_rows(rows), join_label_lists(list(_label_chunks(labels, weights))))
+    dataset = Dataset(as_rows(rows), read_labels(labels, weights))
     n_lists = len(dataset.label_lists.offsets) - 1
     if n_lists != count_rows(dataset.rows):
         raise DataError(f"there are {dataset.n_rows} rows, but labels for {n_lists}")
@@ -32,10 +31,17 @@ def read_memory(rows: Any, labels: Any, weights: Any = None) -> Dataset:
     return dataset
 
 
+def read_labels(labels: Any, weights: Any = None) -> LabelLists:
+    return join_label_lists(list(_label_chunks(labels, weights)))
+
+
 def _label_chunks(labels: Any, weights: Any) -> Iterator[LabelLists]:
-    if getattr(labels, "ndim", 1) == 2 and not scipy.sparse.issparse(labels):
+    is_table = count_dimensions(labels) == 2 and not scipy.sparse.issparse(labels)
+    if is_table:
         labels = np.asarray(labels)
-    if scipy.sparse.issparse(labels) or (getattr(labels, "ndim", 1) == 2 and _is_numeric(labels)):
+        if labels.shape[1] == 1 and isinstance(next(labels.flat, None), list | np.ndarray):
+            labels, is_table = labels[:, 0], False  # a frame of one column of lists
+    if scipy.sparse.issparse(labels) or (is_table and _is_numeric(labels)):
         lists = _matrix_labels(labels)
         yield lists if weights is None else _weighted(lists, weights)
         return
@@ -57,6 +63,8 @@ def _label_chunks(labels: Any, weights: Any) -> Iterator[LabelLists]:
     rows = itertools.chain(passed, numbered)
     if weights is not None and (not _is_sequence(weights) or scipy.sparse.issparse(weights)):
         raise DataError("the labels are lists, so the weights must be a list for each row")
+    if count_dimensions(weights) == 2:  # a data frame would give its columns
+        weights = np.asarray(weights)
     row_weights = itertools.repeat(None) if weights is None else iter(weights)
     yield list_labels([])
     while chunk := list(itertools.islice(rows, _CHUNK)):
@@ -124,7 +132,4 @@ def _weighted(lists: LabelLists, matrix: Any) -> LabelLists:
     if len(rows) == 0:
         return lists
     weights = as_scipy(vectors.rows, shape[1]).astype(np.float64)[rows, lists.numbers].A1
-    kept = weights > 0
-    return LabelLists(
-        offsets_of(kept)[lists.offsets], lists.numbers[kept], lists.labels, weights[kept]
-    )
+    return lists._replace(weights=weights)

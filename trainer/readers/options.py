@@ -4,10 +4,31 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+Format = Literal["jsonl", "csv", "tsv", "parquet", "fasttext", "annif", "xc", "svmlight", "matrix"]
+
 
 class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     format: Annotated[
-        Literal["jsonl", "xc"] | None,
-        Meta(description="The format of DATA, where its extension does not say."),
+        Format | None, Meta(description="The format of DATA, where its extension does not say.")
     ] = None
     encoding: Annotated[str, Meta(description="The text encoding of DATA.")] = "utf-8"
+    text_column: Annotated[
+        tuple[str, ...] | None,
+        Meta(description="The column or JSON field of the text, if not `text`."),
+    ] = None
+    label_column: Annotated[
+        str | None, Meta(description="That of the labels, if not `label` or `labels`.")
+    ] = None
+    weight_column: Annotated[
+        str | None, Meta(description="That of the weights, if not `weight`; '' for none.")
+    ] = None
+    id_column: Annotated[
+        str | None, Meta(description="That of the rows' ids, if not `id`; '' for none.")
+    ] = None
+    label_separator: Annotated[
+        str | None,
+        Meta(description="What parts the labels in a cell: | in `labels`; '' for nothing."),
+    ] = None
+    y: Annotated[
+        str | None, Meta(description="The file of the label matrix, where DATA is a matrix.")
+    ] = None

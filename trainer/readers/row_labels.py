@@ -1,20 +1,27 @@
-"""One row's labels and their weights, from JSON or from Python."""
+"""One row's labels and their weights, from a file or from Python."""
 
+import ast
+import contextlib
+import json
 import math
+import re
 import reprlib
 from collections.abc import Iterable, Mapping, Set
 from numbers import Integral, Real
 from typing import Any
 
 from model_store.errors import DataError
-from model_store.rows import LARGEST_VALUE
+from model_store.rows import LARGEST_VALUE, is_missing
 
 # The strings that the model will hold, and their weights if any were given.
 RowLabels = tuple[list[bytes], list[float] | None]
 
+_ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null""")
+_WRITTEN_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})(?:[,\s]++|(?=\])))*+\]")
+
 
 def row_labels(labels: object, weights: object = None) -> RowLabels:
-    """Each is a list, one item, or None. Blank labels are dropped, and so are those of weight 0."""
+    """Each is a list, one item, or None. Blank labels are dropped."""
     if weights is not None and isinstance(labels, Set) and len(labels) > 1:
         raise DataError("a set of labels has no order for weights to follow; give a list")
     listed = labels if isinstance(labels, list) else _listed(labels)
@@ -27,14 +34,40 @@ def row_labels(labels: object, weights: object = None) -> RowLabels:
             raise DataError(
                 f"there are {len(strings)} labels but {len(numbers)} weights; give one for each"
             )
-        kept = [pair for pair in zip(strings, numbers, strict=False) if all(pair)]
+        kept = [pair for pair in zip(strings, numbers, strict=False) if pair[0]]
         return [string.encode() for string, _ in kept], [number for _, number in kept]
     except UnicodeError:
         raise DataError("a label is not valid Unicode") from None
 
 
+def split_cell(cell: Any, separator: str | None) -> Any:
+    """The items of a string: between its separators, or in a list as pandas or JSON writes one."""
+    if not separator or not isinstance(cell, str):
+        return cell
+    if is_written_list(cell):
+        return list(map(_unquote, _ITEM.findall(cell)))
+    return cell.strip().removesuffix(separator).split(separator)
+
+
+def is_written_list(cell: str) -> bool:
+    return cell.startswith("[") and bool(_WRITTEN_LIST.fullmatch(cell))
+
+
+def _unquote(item: str) -> object:
+    if item[0] not in "'\"":
+        return None if item[0] in "Nn" else item
+    if "\\" not in item:
+        return item[1:-1]
+    try:
+        with contextlib.suppress(ValueError):
+            return json.loads(item)
+        return ast.literal_eval(item)
+    except (ValueError, SyntaxError):
+        raise DataError(f"cannot read the label {reprlib.repr(item)}") from None
+
+
 def _listed(items: Any) -> list[Any]:
-    if getattr(items, "shape", None) == ():
+    if hasattr(items, "item") and getattr(items, "shape", None) == ():
         items = items.item()
     is_several = isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping)
     return list(items) if is_several else [items]
@@ -43,7 +76,7 @@ def _listed(items: Any) -> list[Any]:
 def _weight(given: Any) -> float:
     """A missing one is 1. An export may write a number as a string."""
     try:
-        weight = 1.0 if given is None else float(given)
+        weight = 1.0 if given is None or (isinstance(given, str) and not given) else float(given)
     except (TypeError, ValueError, OverflowError):
         weight = math.nan
     if not 0 <= weight <= LARGEST_VALUE:
@@ -52,7 +85,7 @@ def _weight(given: Any) -> float:
 
 
 def _spell(label: object) -> str:
-    if label is None:
+    if is_missing(label):
         return ""
     if isinstance(label, Real) and not isinstance(label, bool):
         # 14.0 is how a data frame writes 14. Past 2^53 a float no longer says which number it was.

@@ -1,0 +1,1 @@
+"""`parabel predict --input`: files of any length, in constant memory."""

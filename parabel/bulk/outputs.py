@@ -1,0 +1,72 @@
+"""The file of predictions, in the format that its name asks for."""
+
+import contextlib
+import gzip
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from model_store.atomic import atomic_write
+from model_store.errors import OptionError
+from parabel.bulk.encoders import Encoder, json_encoder, table_encoder
+from trainer.readers.formats import extension_of
+from trainer.readers.lines import MAX_LINE
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_JSON_LINES = (".jsonl", ".ndjson")
+_TYPES = {"row": "BIGINT", "rank": "INTEGER", "score": "DOUBLE"}
+
+Output = tuple[Encoder, Callable[[bytes], object]]  # and what to write its lines with
+
+
+def check_output(path: Path) -> None:
+    is_text = extension_of(path) in (*_JSON_LINES, *_SEPARATORS)
+    if not is_text and path.suffix.lower() != ".parquet":
+        raise OptionError(f"{path}: --out must end in .jsonl, .csv, .tsv or .parquet")
+    if path.exists() and not path.is_file():
+        raise OptionError(f"{path}: --out must be a file, and this is not one")
+
+
+@contextlib.contextmanager
+def open_output(path: Path, model_id: str, columns: list[str]) -> Iterator[Output]:
+    """The file appears whole or not at all."""
+    extension = extension_of(path)
+    try:
+        with contextlib.ExitStack() as stack:
+            file = stack.enter_context(atomic_write(path))
+            if path.suffix.lower() == ".gz":
+                file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 1, file, 0)))
+            if extension in _JSON_LINES:
+                yield json_encoder(model_id), file.write
+            elif separator := _SEPARATORS.get(extension):
+                file.write(f"{separator.join(columns)}\n".encode())
+                yield table_encoder(columns, separator, for_spreadsheets=True), file.write
+            else:
+                write = stack.enter_context(_as_parquet(file, columns))
+                yield table_encoder(columns, ",", for_spreadsheets=False), write
+    except OSError as error:
+        raise OptionError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def _as_parquet(file: BinaryIO, columns: list[str]) -> Iterator[Callable[[bytes], object]]:
+    """Takes lines of CSV, which DuckDB converts once they are all there."""
+    from trainer.readers.tables.database import open_database
+
+    types = ", ".join(f"'{name}': '{_TYPES.get(name, 'VARCHAR')}'" for name in columns)
+    with contextlib.ExitStack() as stack:
+        with open_database(threads=1) as database:
+            lines, parquet = database.folder / "lines", database.folder / "parquet"
+            with lines.open("wb") as scratch:
+                yield scratch.write
+            database.run(
+                f"""COPY (FROM read_csv(
+                    $lines, columns = {{{types}}}, auto_detect = false, header = false,
+                    delim = ',', quote = '"', escape = '"', new_line = '\\n', parallel = false,
+                    max_line_size = {MAX_LINE}, buffer_size = {MAX_LINE}, hive_partitioning = false
+                )) TO $parquet (FORMAT parquet)""",
+                {"lines": str(lines), "parquet": str(parquet)},
+            )
+            converted = stack.enter_context(parquet.open("rb"))
+        shutil.copyfileobj(converted, file)  # a failure here is not the scratch folder's

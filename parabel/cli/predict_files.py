@@ -1,0 +1,60 @@
+"""`parabel predict --input`."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from parabel.bulk.encoders import json_encoder, table_columns
+from parabel.bulk.outputs import Output, check_output, open_output
+from parabel.bulk.streaming import predict_files
+from parabel.cli.flags import take
+from parabel.cli.output import print_warning, printable
+from parabel.cli.progress import progress_bars
+from parabel.data import read_options, refuse_overwriting
+from parabel.options import count_threads
+from service.options import SearchOptions
+from service.predictor import Predictor
+from trainer.progress import Progress, silent
+from trainer.readers.options import ReadOptions
+from trainer.readers.paths import list_files
+from trainer.readers.reading import Reading, Report
+
+
+def write_predictions(
+    predictor: Predictor,
+    options: SearchOptions,
+    inputs: Sequence[Path],
+    out: Path | None,
+    given: dict[str, Any],
+) -> None:
+    """Without `out`, JSON Lines go to standard output."""
+    started, model, asked = time.perf_counter(), predictor.model, take(given, ReadOptions)
+    with contextlib.ExitStack() as stack:
+        bars: Progress = silent
+        output: Output = json_encoder(model.info.model_id), sys.stdout.buffer.write
+        if out is not None:
+            check_output(out)
+            refuse_overwriting(out, inputs, asked)
+            bars = stack.enter_context(progress_bars())
+            columns = table_columns(model.contents.names is not None, options.explain)
+            output = stack.enter_context(open_output(out, model.info.model_id, columns))
+
+        def progress(stage: str, share: float) -> None:
+            bars("Predicting" if stage == "Reading" else stage, share)
+
+        threads = count_threads(given["threads"])
+        reading = Reading(read_options(asked), Report(), False, threads, progress)
+        outcomes = predict_files(predictor, options, list_files(inputs, reading), reading, *output)
+    sys.stdout.flush()
+    for note in reading.report.notes:
+        print_warning(note)
+    if out is not None:
+        seconds = time.perf_counter() - started
+        click.echo(f"Wrote {printable(str(out))}: {outcomes.total():,} rows in {seconds:.1f} s.")
+        if empty := [f"{n:,} {reason}" for reason, n in outcomes.items() if reason]:
+            click.echo(f"Rows with no predictions: {', '.join(empty)}.")

@@ -1,0 +1,212 @@
+"""`parabel.ParabelClassifier`, a scikit-learn estimator."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from model_store.errors import DataError
+from model_store.options import parse_options
+from model_store.rows import as_texts, count_dimensions, is_missing
+from model_store.settings import Settings
+from parabel.training import train
+from service.options import SearchOptions
+
+_Target = Literal["classes", "lists", "dense", "sparse"]
+_EPSILON = float(np.finfo(np.float64).eps)
+
+
+class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """X is texts or a matrix. y has a class or a list of labels for each row, or is a 0/1 matrix.
+
+    The parameters are the settings of `parabel.train` and the options of `Model.predict_many`, and
+    None is the default there. Only a row's best `k` labels are scored. Where a row may have several
+    labels, `predict` gives those that reach `min_score`.
+
+    After `fit`, `model_` is the `parabel.Model`, to save and serve.
+    """
+
+    def __init__(
+        self,
+        *,
+        trees: int | None = None,
+        max_leaf: int | None = None,
+        arity: int | None = None,
+        loss: Literal["hinge", "log"] | None = None,
+        cost: float | None = None,
+        prune: float | None = None,
+        hinge_power: int | None = None,
+        ngrams: int | None = None,
+        label_text: bool | None = None,
+        rerank: bool | None = None,
+        min_label_count: int | None = None,
+        seed: int | None = None,
+        preset: Literal["default", "paper"] | None = None,
+        k: int | None = None,
+        beam: int | None = None,
+        tail: float | None = None,
+        min_score: float = 0.5,
+        threads: int | None = None,
+    ) -> None:
+        self.trees = trees
+        self.max_leaf = max_leaf
+        self.arity = arity
+        self.loss = loss
+        self.cost = cost
+        self.prune = prune
+        self.hinge_power = hinge_power
+        self.ngrams = ngrams
+        self.label_text = label_text
+        self.rerank = rerank
+        self.min_label_count = min_label_count
+        self.seed = seed
+        self.preset = preset
+        self.k = k
+        self.beam = beam
+        self.tail = tail
+        self.min_score = min_score
+        self.threads = threads
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.classifier_tags.multi_label = True
+        return tags
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._options()
+        rows = self._rows(X, reset=True)
+        target, classes, truth = _read_target(y)
+        params = self.get_params()
+        settings = {name: params[name] for name in Settings.__struct_fields__ if name in params}
+        # The model gets the classes' own names, to learn from and to serve, if it can hold them.
+        names = list(map(str, classes))
+        is_named = target in ("classes", "lists") and all(n and n == n.strip() for n in names)
+        labels = truth
+        if is_named:
+            spans = np.split(truth.indices, truth.indptr[1:-1])
+            labels = [[names[column] for column in span.tolist()] for span in spans]
+        self.model_ = train(rows, labels, threads=self.threads, **settings)
+        self.classes_, self._target = classes, target
+        self._columns = np.arange(len(classes))  # of each of the model's labels
+        if is_named:
+            places = {name: column for column, name in enumerate(names)}
+            self._columns = np.array([places[label] for label in self.model_.labels])
+        self._priors = np.bincount(truth.indices, minlength=len(classes)) / truth.nnz
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """In the form of the y that it was fitted on. Lists have the best label first."""
+        columns, scores = self._rank(X)
+        if self._target == "classes":
+            return self.classes_[self._best(columns, scores)]
+        is_kept = (columns >= 0) & (scores >= self._options().min_score)
+        if self._target == "lists":
+            pairs = zip(columns, is_kept, strict=True)
+            return [self.classes_[row[kept]].tolist() for row, kept in pairs]
+        ones = self._matrix(columns, is_kept.astype(self.classes_.dtype))
+        return ones if self._target == "sparse" else ones.toarray()
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Dense, rows by classes. For one class a row they sum to 1, and else lie inside (0, 1).
+
+        They are calibrated only if `model_.info["calibrated"]` says so.
+        """
+        scores: NDArray[np.float64] = self._matrix(*self._rank(X)).toarray()
+        if self._target != "classes":
+            return scores.clip(_EPSILON, 1 - _EPSILON, out=scores)
+        scores[~scores.any(axis=1)] = self._priors
+        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """P@1 as a share of the rows that have a label. With one class a row, that is accuracy."""
+        columns, scores = self._rank(X)
+        target, classes, truth = _read_target(y)
+        are_named = [kind in ("classes", "lists") for kind in (target, self._target)]
+        if any(are_named) != all(are_named) or truth.shape[0] != len(columns):
+            raise DataError("y must have the form that it had in `fit`, and a row for each of X")
+        if not all(are_named) and len(classes) != len(self.classes_):
+            raise DataError(f"y has {len(classes)} columns, but in `fit` {len(self.classes_)}")
+        places = {label: column for column, label in enumerate(classes.tolist())}
+        in_truth = np.array([*(places.get(label, -1) for label in self.classes_.tolist()), -1])
+        best = in_truth[self._best(columns, scores) if target == "classes" else columns[:, 0]]
+        is_hit = (best >= 0) & (truth[np.arange(len(best)), best] > 0)
+        weights = np.ones(len(best)) if sample_weight is None else np.asarray(sample_weight)
+        return float(np.average(is_hit, weights=weights * (np.diff(truth.indptr) > 0)))
+
+    def _options(self) -> SearchOptions:
+        given = {"k": self.k, "beam": self.beam, "tail": self.tail, "min_score": self.min_score}
+        return parse_options(given, SearchOptions)
+
+    def _rows(self, given: Any, reset: bool) -> Any:
+        texts = as_texts(given) if not isinstance(given, str | bytes) else None
+        if texts and any(isinstance(text, str) or is_missing(text) for text in texts):
+            if reset:
+                self.__dict__.pop("n_features_in_", None)
+                self.__dict__.pop("feature_names_in_", None)
+            return texts
+        return validate_data(self, given, accept_sparse="csr", reset=reset)
+
+    def _rank(self, given: Any) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        """Rows by k: places in `classes_`, padded with -1, and scores, padded with 0."""
+        check_is_fitted(self, "model_")
+        indices, scores = self.model_.predict_many(
+            self._rows(given, False), self.k, beam=self.beam, tail=self.tail, threads=self.threads
+        )
+        return np.append(self._columns, -1)[indices], scores.astype(np.float64)
+
+    def _best(self, columns: NDArray[np.intp], scores: NDArray[np.float64]) -> NDArray[np.intp]:
+        """The first class with the top score, as `argmax` has it; with no score, the commonest."""
+        is_top = scores == scores.max(axis=1, keepdims=True)
+        best = np.where(is_top, columns, len(self.classes_)).min(axis=1)
+        return np.asarray(np.where(scores.any(axis=1), best, self._priors.argmax()))
+
+    def _matrix(self, columns: NDArray[np.intp], values: NDArray[Any]) -> Any:
+        places = np.nonzero(values)
+        shape = len(columns), len(self.classes_)
+        return scipy.sparse.csr_array((values[places], (places[0], columns[places])), shape)
+
+
+def _read_target(y: Any) -> tuple[_Target, NDArray[Any], Any]:
+    """Its form, its classes, and the 0/1 matrix of rows by those."""
+    if y is None:
+        raise DataError("ParabelClassifier requires y to be passed, but the target y is None")
+    if isinstance(y, Iterable) and count_dimensions(y) == 1 and not scipy.sparse.issparse(y):
+        y = y if hasattr(y, "shape") else list(y)
+        if any(map(_is_list, y)) and not _is_table(y):
+            binarizer = MultiLabelBinarizer(sparse_output=True)
+            truth = binarizer.fit_transform([list(row) if _is_list(row) else [] for row in y])
+            return "lists", binarizer.classes_, scipy.sparse.csr_array(truth)
+    y = y if scipy.sparse.issparse(y) else np.asarray(y)
+    if y.ndim == 2 and y.shape[1] > 1:
+        truth = scipy.sparse.csr_array(check_array(y, accept_sparse="csr", input_name="y"))
+        if not np.isin(truth.data, (0, 1)).all():
+            raise DataError("a matrix y must hold only 0 and 1, with a column for each label")
+        classes = np.arange(y.shape[1])
+        return "sparse" if scipy.sparse.issparse(y) else "dense", classes, truth > 0
+    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(y)
+    classes, columns = np.unique(y, return_inverse=True)
+    ones = np.ones(len(y)), columns, np.arange(len(y) + 1)
+    return "classes", classes, scipy.sparse.csr_array(ones, (len(y), len(classes)))
+
+
+def _is_list(row: object) -> bool:
+    return isinstance(row, Iterable) and not isinstance(row, str | bytes)
+
+
+def _is_table(y: Any) -> bool:
+    """Nested lists of 0 and 1, all of one length, are a matrix."""
+    if not all(isinstance(row, list | tuple) for row in y) or len(set(map(len, y))) > 1:
+        return False
+    numbers = np.asarray(list(y))
+    return (
+        numbers.dtype.kind in "biuf"
+        and numbers.shape[1] > 1
+        and bool(np.isin(numbers, (0, 1)).all())
+    )

@@ -1,0 +1,69 @@
+"""Merging labels that differ only in case or spacing."""
+
+import itertools
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from model_store.arrays import Longs
+from model_store.labels import Labels
+from model_store.strings import Strings, join_strings, pack_strings, take_strings, unique_strings
+from trainer.dataset import LabelLists, join_label_lists
+from trainer.readers.label_file import Listed
+
+_CHUNK = 2**16
+
+
+def fold_labels(lists: LabelLists, listed: Listed | None) -> tuple[LabelLists, Listed | None]:
+    """A label takes the spelling that most rows have; of equals, the last in byte order, which is
+    the one in lower case. Runs of spaces in it become one.
+    """
+    if lists.labels.strings is None:
+        return lists, listed
+    n_own, tables = len(lists.labels), [lists.labels, *([listed.labels] if listed else [])]
+    spaced = _pack(map(_single_spaced, itertools.chain(*tables)))
+    _, groups = unique_strings(_pack(map(_fold, itertools.chain(*tables))))
+    _, spellings = unique_strings(spaced)
+    votes = np.bincount(spellings[lists.numbers], minlength=len(groups))[spellings]
+    order = np.lexsort((-spellings, -votes, groups))
+    winners = order[np.diff(groups[order], prepend=-1) != 0]
+    strings, places = unique_strings(take_strings(spaced, winners))
+    numbers = places[groups]
+    folded = lists._replace(numbers=numbers[lists.numbers], labels=Labels(len(winners), strings))
+    if listed is not None:
+        distinct, firsts = np.unique(numbers[n_own:], return_index=True)
+        labels = Labels(len(distinct), take_strings(strings, distinct))
+        listed = Listed(labels, take_strings(listed.names, firsts))
+    return join_label_lists([folded]), listed
+
+
+def spell_as(lists: LabelLists, known: Labels) -> LabelLists:
+    """Fold the labels of test rows, giving each its spelling among `known`, if it is there."""
+    keys = join_strings([_pack(map(_fold, known)), _pack(map(_fold, _used(lists)))])
+    _, groups = unique_strings(keys)
+    _, firsts = np.unique(groups, return_index=True)
+    spellings = join_strings([_pack(known), _pack(_used(lists))])
+    chosen: Longs = firsts[groups[len(known) :]]
+    labels = Labels(len(chosen), take_strings(spellings, chosen))
+    places = np.unique(lists.numbers, return_inverse=True)[1]
+    return join_label_lists([lists._replace(numbers=places, labels=labels)])
+
+
+def _used(lists: LabelLists) -> Iterable[str]:
+    return map(lists.labels.__getitem__, np.unique(lists.numbers))
+
+
+def _single_spaced(label: str) -> str:
+    return " ".join(label.split())
+
+
+def _fold(label: str) -> str:
+    return _single_spaced(unicodedata.normalize("NFD", label).casefold())
+
+
+def _pack(strings: Iterable[str]) -> Strings:
+    encoded, parts = map(str.encode, strings), [pack_strings([])]
+    while chunk := list(itertools.islice(encoded, _CHUNK)):
+        parts.append(pack_strings(chunk))
+    return join_strings(parts)

@@ -1,0 +1,78 @@
+"""Which of a table's columns, or of a JSON object's fields, hold what."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from model_store.errors import DataError
+from trainer.readers.reading import Reading
+
+_MOST_SHOWN = 12
+
+
+class Columns(NamedTuple):
+    """Places among the names."""
+
+    text: tuple[int, ...]
+    html: int | None
+    label: int | None
+    weight: int | None
+    id: int | None
+    label_name: str  # folded
+    is_weight_doubtful: bool  # one number under `weight`, beside lists, may be a product's mass
+    missing: frozenset[tuple[str, str]]  # each needed column that is not there, and its flag
+
+    def compact(self) -> tuple[list[int], "Columns"]:
+        """The places that are used, and these columns among those alone."""
+        used = sorted({*self.text, *(place for place in self[1:5] if place is not None)})
+        html, label, weight, id = (None if p is None else used.index(p) for p in self[1:5])
+        text = tuple(map(used.index, self.text))
+        return used, self._replace(text=text, html=html, label=label, weight=weight, id=id)
+
+
+def find_columns(names: Sequence[str], reading: Reading) -> Columns:
+    """Names match in any case and spacing, unless that is ambiguous."""
+    options, folded = reading.options, list(map(_fold, names))
+    missing: set[tuple[str, str]] = set()
+
+    def find(role: str, named: str | None, *usual: str, needed: bool = False) -> int | None:
+        if named == "" and not needed:
+            return None
+        for wanted in usual if named is None else [named]:
+            places = [i for i, name in enumerate(names) if name == wanted]
+            places = places or [i for i, name in enumerate(folded) if name == _fold(wanted)]
+            if len(places) > 1:
+                raise DataError(f"{len(places)} columns are named {wanted!r}; rename all but one")
+            if places:
+                return places[0]
+        if needed or named is not None:
+            missing.add((usual[0] if named is None else named, f"--{role}-column"))
+        return None
+
+    html = find("text", None, "html") if options.text_column is None else None
+    named_texts: Sequence[str | None] = options.text_column or [None]
+    found = [find("text", name, "text", needed=html is None) for name in named_texts]
+    text = tuple(place for place in found if place is not None)
+    if [folded[place] for place in text] == ["html"]:
+        text, html = (), found[0]
+    label = find("label", options.label_column, "labels", "label", needed=reading.labelled)
+    weight = find("weight", options.weight_column, "weights", "weight")
+    id = find("id", options.id_column, "id")
+    label_name = "" if label is None else folded[label]
+    is_usual_weight = weight is not None and folded[weight] == "weight"
+    is_doubtful = is_usual_weight and options.weight_column is None and label_name != "label"
+    if not reading.labelled:  # so the options that a model was trained with can be given again
+        missing = {item for item in missing if item[1] in ("--text-column", "--id-column")}
+    return Columns(text, html, label, weight, id, label_name, is_doubtful, frozenset(missing))
+
+
+def describe_missing(missing: Iterable[tuple[str, str]], names: Sequence[str]) -> str:
+    """Such as `"text" (there are 'page', 'query'); name yours with --text-column`."""
+    ordered = sorted(missing, key=lambda item: (item[1] != "--text-column", item))
+    wanted = " or ".join(f'"{name}"' for name, _ in ordered)
+    flags = " and ".join(dict.fromkeys(flag for _, flag in ordered))
+    shown = [repr(name[:40]) for name in names[:_MOST_SHOWN]] + ["..."] * (len(names) > _MOST_SHOWN)
+    return f"{wanted} (there are {', '.join(shown) or 'none'}); name yours with {flags}"
+
+
+def _fold(name: str) -> str:
+    return " ".join(name.casefold().split())

@@ -1,0 +1,63 @@
+"""Telling a file's format from its name and, where that leaves a choice, from its first lines."""
+
+import itertools
+from pathlib import Path
+
+from model_store.errors import DataError
+from trainer.readers.annif import is_annif
+from trainer.readers.fasttext import is_fasttext
+from trainer.readers.header import find_header
+from trainer.readers.lines import Batch
+from trainer.readers.options import Format
+from trainer.readers.reading import Reading
+from trainer.readers.xc import is_xc
+
+# None is for an extension that several formats use.
+EXTENSIONS: dict[str, Format | None] = {
+    ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv", ".tsv": None, ".parquet": "parquet",
+    ".txt": None, ".svm": "svmlight", ".libsvm": "svmlight", ".svmlight": "svmlight",
+    ".npz": "matrix", ".npy": "matrix",
+}  # fmt: skip
+_SAMPLE_LINES = 20
+
+
+def extension_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def format_by_name(path: Path, reading: Reading) -> Format | None:
+    options, extension = reading.options, extension_of(path)
+    named = options.format or EXTENSIONS.get(extension)
+    if options.y is not None and reading.labelled:
+        if named not in (None, "matrix", "xc", "svmlight"):
+            raise DataError(f"{path}: --y is for a matrix, and {named} holds its own labels")
+        return "matrix"
+    if named is None and extension not in EXTENSIONS:
+        raise DataError(
+            f"{path}: the format is not known from its name; Parabel reads "
+            f"{', '.join(EXTENSIONS)}, or say which with --format"
+        )
+    return named
+
+
+def format_by_lines(path: Path, first: Batch, reading: Reading) -> Format:
+    """More than one line is looked at, since the first may be a title, or a row with no label."""
+    filled = (line for _, line in first if line.strip() and not line.lstrip().startswith("#"))
+    lines = list(itertools.islice(filled, _SAMPLE_LINES))
+    is_tsv = extension_of(path) == ".tsv"
+    if not is_tsv and lines and lines[0].lstrip().startswith("{"):
+        return "jsonl"
+    header = find_header(path, first, "tsv", reading)
+    if header and not header.columns.missing and (is_tsv or len(header.names) > 1):
+        return "tsv"
+    if any(map(is_fasttext, lines)):
+        return "fasttext"
+    if any(map(is_annif, lines)):
+        return "annif"
+    if is_tsv:
+        return "tsv"
+    if 2 * sum(map(is_xc, lines)) >= len(lines):
+        return "xc"
+    if header and all(len(line.split(header.separator)) > 1 for line in lines[-3:]):
+        return "tsv" if header.separator == "\t" or reading.labelled else "fasttext"
+    return "xc" if reading.labelled else "fasttext"

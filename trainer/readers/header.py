@@ -1,0 +1,69 @@
+"""Finding a table's header, and with it the separator, below whatever title it has."""
+
+import csv
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from model_store.errors import DataError
+from trainer.readers.columns import Columns, find_columns
+from trainer.readers.lines import Batch, line_error
+from trainer.readers.options import Format
+from trainer.readers.reading import Reading
+
+_SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
+_NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
+_MOST_TITLE_LINES = 50
+_MOST_LINES = 20  # of one header, whose names may be wrapped
+
+
+class Header(NamedTuple):
+    lines: Batch
+    separator: str
+    names: list[str]
+    columns: Columns
+
+
+def find_header(path: Path, first: Batch, format: Format, reading: Reading) -> Header | None:
+    """The first line with every needed column. Failing that, the likeliest, if there is a line."""
+    candidates: list[Header] = []
+    for header in _candidates(path, first, _SEPARATORS[format], reading):
+        if not header.columns.missing and not _is_in_data(header, candidates):
+            return header
+        candidates.append(header)
+    return max(
+        (header for header in candidates if header.columns.missing),
+        key=lambda header: (-len(header.columns.missing), min(_count_names(header), 2)),
+        default=None,
+    )
+
+
+def _candidates(path: Path, first: Batch, separators: str, reading: Reading) -> Iterator[Header]:
+    filled = (i for i, (_, line) in enumerate(first) if line.strip(' \t,;"'))
+    for i in itertools.islice(filled, _MOST_TITLE_LINES):
+        present = [separator for separator in separators if separator in first[i][1]]
+        for separator in present or [_NO_SEPARATOR]:
+            lines = (f"{line}\n" for _, line in first[i : i + _MOST_LINES])
+            reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+            try:
+                names = [name.strip() for name in next(reader)]
+                columns = find_columns(names, reading)
+            except csv.Error:  # a cell far longer than any name
+                names, columns = [], find_columns([], reading)
+            except DataError as error:
+                raise line_error(path, first[i][0], str(error)) from None
+            yield Header(first[i : i + max(reader.line_num, 1)], separator, names, columns)
+
+
+def _is_in_data(header: Header, above: list[Header]) -> bool:
+    """A cell that says `text`, below rows just as wide, is more likely a value than a name."""
+    is_lone = len(header.columns.compact()[0]) == 1
+    return is_lone and any(
+        other.separator == header.separator and _count_names(other) >= max(_count_names(header), 2)
+        for other in above
+    )
+
+
+def _count_names(header: Header) -> int:
+    return sum(map(bool, header.names))

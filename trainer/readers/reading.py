@@ -1,0 +1,41 @@
+"""What every reader is given, and what it gives."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from trainer.dataset import Dataset
+from trainer.progress import Progress, silent
+from trainer.readers.options import ReadOptions
+
+
+class Report:
+    """What the user should hear about data that was read."""
+
+    def __init__(self) -> None:
+        self.skipped: Counter[str] = Counter()  # by a phrase such as "pairs of weight 0"
+        self._notes: dict[str, str] = {}
+
+    def note(self, place: object, note: str) -> None:
+        """Only the first place that gives rise to it is kept."""
+        self._notes.setdefault(note, str(place))
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{place}: {note}" for note, place in self._notes.items()]
+
+    @property
+    def omissions(self) -> list[str]:
+        return [f"{what}: {count:,}" for what, count in self.skipped.items() if count]
+
+
+class Reading(NamedTuple):
+    options: ReadOptions
+    report: Report
+    labelled: bool = True  # else labels are neither needed nor read, and ids are
+    threads: int = 1
+    progress: Progress = silent
+
+
+class Chunk(NamedTuple):
+    dataset: Dataset
+    ids: list[str | None] | None = None

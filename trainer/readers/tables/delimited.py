@@ -1,0 +1,139 @@
+"""CSV and TSV files.
+
+DuckDB reads a plain copy: UTF-8 with one kind of line end, in which titles, headers and empty rows
+are blank lines. Its lenient mode is never used, since that drops cells and parts of cells.
+"""
+
+import contextlib
+import csv
+import functools
+import itertools
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+
+from model_store.errors import DataError
+from trainer.readers.columns import describe_missing
+from trainer.readers.header import Header
+from trainer.readers.lines import MAX_LINE, Batch, line_error
+from trainer.readers.tables.database import Database
+from trainer.readers.tables.table import Table, damaged
+
+_LEAST_BUFFER = 2**21
+
+
+class _Quoting(NamedTuple):
+    quote: str
+    escape: str
+
+
+_DOUBLED, _BACKSLASH, _BARE = _Quoting('"', '"'), _Quoting('"', "\\"), _Quoting("", "")
+# Where quotes mean nothing, a cell that is wholly and properly quoted still loses them.
+_UNQUOTED = """CASE WHEN starts_with({0}, '"') AND regexp_full_match({0}, '"([^"]|"")*"')
+    THEN replace({0}[2:-2], '""', '"') ELSE {0} END"""
+
+
+def open_delimited(
+    database: Database, path: Path, header: Header, batches: Iterable[Batch], copy: Path
+) -> Table:
+    """It takes the first way of quoting under which the whole file can be read.
+
+    Bare cells must fill every line. Many TSV files have them, and there a quote that opens a cell
+    would swallow the lines up to the next inch sign, so they are tried first.
+    """
+    if header.columns.missing:
+        missing = describe_missing(header.columns.missing, header.names)
+        raise line_error(path, header.lines[0][0], f"no column is named {missing}, or add a header")
+    _write_copy(header, batches, copy)
+    is_tabbed = header.separator == "\t"
+    errors = []
+    for quoting in (_BARE, _DOUBLED, _BACKSLASH) if is_tabbed else (_DOUBLED, _BACKSLASH, _BARE):
+        source = _source(header, quoting, copy.stat().st_size)
+        try:
+            (n_rows,) = database.run(f"SELECT count(*) FROM {source}", {"file": str(copy)})
+        except duckdb.InvalidInputException as error:
+            errors.append(error)
+            continue
+        cell = f"tidy({_UNQUOTED if quoting is _BARE else '{0}'})"
+        cells = [cell.format(f"c{i}") for i in range(len(header.names))]
+        place = functools.partial(_place, copy, header.separator, quoting)
+        return Table(
+            path, copy, source, cells, header.columns, False, n_rows, header.separator, place
+        )
+    raise _find_fault(path, copy, header) or damaged(path, copy, errors[0])
+
+
+def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> None:
+    """Lines keep their numbers. Files that were joined repeat their header."""
+    last, repeated = header.lines[-1][0], header.lines[0][1] if len(header.lines) == 1 else None
+    filler = f" \t\xa0{header.separator}"
+    with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        for batch in batches:
+            lines = [
+                line if number > last and line != repeated and line.strip(filler) else ""
+                for number, line in batch
+            ]
+            file.write("\n".join(lines) + "\n")
+
+
+def _source(header: Header, quoting: _Quoting, size: int) -> str:
+    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(header.names)))
+    longest = min(max(size + 16, _LEAST_BUFFER), MAX_LINE)
+    return f"""read_csv(
+        $file, columns = {{{columns}}}, auto_detect = false, header = false, parallel = false,
+        delim = '{header.separator}', quote = '{quoting.quote}', escape = '{quoting.escape}',
+        new_line = '\\n', strict_mode = true, null_padding = {quoting is not _BARE},
+        max_line_size = {longest}, buffer_size = {longest}, hive_partitioning = false)"""
+
+
+def _records(
+    copy: Path, separator: str, quoting: _Quoting
+) -> Generator[tuple[int, list[str] | None], None, None]:
+    """Each row's first line and its cells, to place an error by. None ends them at a bad quote."""
+    limit = csv.field_size_limit(MAX_LINE)
+    try:
+        with copy.open(encoding="utf-8", newline="") as file:
+            reader = csv.reader(
+                file,
+                delimiter=separator,
+                quoting=csv.QUOTE_NONE if quoting is _BARE else csv.QUOTE_MINIMAL,
+                escapechar="\\" if quoting is _BACKSLASH else None,
+                skipinitialspace=True,
+                strict=True,
+            )
+            number = 1
+            for cells in reader:
+                if cells:
+                    yield number, cells
+                number = reader.line_num + 1
+    except csv.Error:
+        yield number, None
+    finally:
+        csv.field_size_limit(limit)
+
+
+def _place(copy: Path, separator: str, quoting: _Quoting, row: int) -> str:
+    with contextlib.closing(_records(copy, separator, quoting)) as records:
+        found = next(itertools.islice(records, row, None), None)
+    return f"line {found[0]}" if found else f"row {row + 1}"
+
+
+def _find_fault(path: Path, copy: Path, header: Header) -> DataError | None:
+    """DuckDB's own message counts rows, not lines, and names its own options as the cure."""
+    width = len(header.names)
+    for number, cells in _records(copy, header.separator, _DOUBLED):
+        if cells is None:
+            problem = 'a quoted cell does not end at a separator; close it, and write " in it as ""'
+        elif any(cells[width:]):
+            problem = (
+                f"it has {len(cells)} cells, but the header has {width}; put quotes around a cell "
+                f"that holds {header.separator!r}"
+            )
+        elif sum(len(cell.encode()) + 1 for cell in cells) > MAX_LINE:
+            problem = f"the row has over {MAX_LINE:,} bytes"
+        else:
+            continue
+        return line_error(path, number, problem)
+    return None

@@ -1,0 +1,87 @@
+"""A table that DuckDB can scan, whatever its format."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import duckdb
+
+from model_store.errors import DataError
+from trainer.readers.columns import Columns
+from trainer.readers.reading import Chunk, Reading
+from trainer.readers.records import Record, make_chunk, record_maker
+from trainer.readers.tables.database import Database, first_line
+
+_CHUNK_BYTES = 2**22
+
+
+class Table(NamedTuple):
+    path: Path
+    file: Path  # what DuckDB reads in its place, in the scratch folder
+    source: str  # SQL to select from, with the parameter $file
+    cells: list[str]  # SQL for each column: tidy text, or a list
+    columns: Columns
+    has_lists: bool  # by the type of its labels' column
+    n_rows: int
+    separator: str | None  # between cells
+    place: Callable[[int], str]  # of a row, counted from 0, as in "line 7"
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {"file": str(self.file)}
+
+    def cell(self, place: int | None) -> str:
+        return "NULL::VARCHAR" if place is None else self.cells[place]
+
+    def select(self, *cells: str) -> str:
+        return f"SELECT {', '.join(cells)} FROM {self.source}"
+
+    def error(self, row: int, problem: str) -> DataError:
+        return DataError(f"{self.path}, {self.place(row)}: {problem}")
+
+    @contextlib.contextmanager
+    def scanning(self) -> Iterator[None]:
+        """Name the file where DuckDB finds it damaged."""
+        try:
+            yield
+        except duckdb.Error as error:
+            raise damaged(self.path, self.file, error) from None
+
+
+def damaged(path: Path, file: Path, error: duckdb.Error) -> Exception:
+    """The error itself, if it is about the scratch folder."""
+    if "spill" in str(error):
+        return error
+    return DataError(f"{path}: cannot read it: {first_line(error).replace(str(file), path.name)}")
+
+
+def read_rows(
+    database: Database,
+    table: Table,
+    separator: str | None,
+    reading: Reading,
+    wanted: Callable[[Iterator[Any]], Iterable[tuple[int, Sequence[Any]]]] = enumerate,
+) -> Iterator[Chunk]:
+    """A row for each line, or for those that `wanted` picks and numbers."""
+    columns = table.columns
+    unused = {"id": None} if reading.labelled else {"label": None, "weight": None}
+    places, columns = columns._replace(**unused).compact()  # type: ignore[arg-type]
+    make_record = record_maker(table.path, columns, separator, reading)
+    query = table.select(*map(table.cell, places))
+    records: list[Record] = []
+    size = 0
+    with table.scanning():
+        for row, cells in wanted(database.stream(query, table.parameters)):
+            try:
+                records.append(make_record(cells))
+            except DataError as error:
+                raise table.error(row, str(error)) from None
+            size += len(records[-1][0]) + 64
+            if size >= _CHUNK_BYTES:
+                yield make_chunk(records)
+                records, size = [], 0
+                reading.progress("Reading", row / table.n_rows)
+    yield make_chunk(records)
+    reading.progress("Reading", 1.0)
+    table.file.unlink()

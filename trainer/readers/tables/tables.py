@@ -1,0 +1,87 @@
+"""Reading each table as what it is: a click log, or a row a line."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+
+from trainer.readers.header import find_header
+from trainer.readers.lines import Batch
+from trainer.readers.options import Format
+from trainer.readers.reading import Chunk, Reading
+from trainer.readers.row_labels import is_written_list
+from trainer.readers.tables.click_log import ClickLog
+from trainer.readers.tables.database import Database, open_database
+from trainer.readers.tables.delimited import open_delimited
+from trainer.readers.tables.parquet import open_parquet
+from trainer.readers.tables.table import Table, read_rows
+
+_BAR = "|"
+_SAMPLE_CELLS = 10_000
+_LEAST_SHARE = 0.05  # of cells that look like lists, for their column to be taken for lists
+
+
+class Tables:
+    """Each reader gives None for a click log, whose rows come from `finish_log`."""
+
+    def __init__(self, database: Database, reading: Reading) -> None:
+        self._database, self._reading = database, reading
+        self._files = (database.folder / f"table-{i}" for i in itertools.count())
+        self._log: ClickLog | None = None
+
+    def read_parquet(self, path: Path, reading: Reading) -> Iterator[Chunk] | None:
+        return self._read(open_parquet(self._database, path, next(self._files), reading), reading)
+
+    def read_delimited(
+        self, path: Path, format: Format, first: Batch, rest: Iterator[Batch], reading: Reading
+    ) -> Iterator[Chunk] | None:
+        if (header := find_header(path, first, format, reading)) is None:
+            return None  # it is empty, as one of many parts may be
+        batches = itertools.chain([first], rest)
+        table = open_delimited(self._database, path, header, batches, next(self._files))
+        return self._read(table, reading)
+
+    def finish_log(self) -> Iterator[tuple[Path, Chunk]]:
+        log, self._log = self._log, None
+        return log.chunks() if log else iter([])
+
+    def _read(self, table: Table, reading: Reading) -> Iterator[Chunk] | None:
+        if table.n_rows == 0:
+            return None
+        separator = self._list_separator(table)
+        if separator or table.has_lists or table.columns.label is None:
+            return read_rows(self._database, table, separator, reading)
+        self._log = self._log or ClickLog(self._database, self._reading)
+        self._log.add(table, reading)
+        return None
+
+    def _list_separator(self, table: Table) -> str | None:
+        """What to split the cells of the labels' column at, if they hold lists."""
+        given, name = self._reading.options.label_separator, table.columns.label_name
+        if given is not None or table.has_lists or table.columns.label is None:
+            return given
+        query = f"{table.select(table.cell(table.columns.label))} LIMIT {_SAMPLE_CELLS}"
+        with table.scanning():
+            cells = [cell for (cell,) in self._database.stream(query, table.parameters) if cell]
+        least = _LEAST_SHARE * len(cells)
+        if sum(map(is_written_list, cells)) > len(cells) / 2:
+            return _BAR
+        n_barred, note = sum(_BAR in cell for cell in cells), None
+        if name == "labels":
+            other = max(",;", key=lambda mark: sum(mark in cell for cell in cells))
+            if n_barred == 0 and sum(other in cell for cell in cells) > least:
+                note = f"labels that hold {other} are kept whole; to split them, "
+                note += f"--label-separator '{other}'"
+        elif name != "label" and n_barred > least:
+            note = "cells of labels are split at |; to keep them whole, --label-separator ''"
+        else:
+            return None
+        if note and self._reading.labelled:
+            self._reading.report.note(table.path, note)
+        return _BAR
+
+
+@contextlib.contextmanager
+def open_tables(reading: Reading) -> Iterator[Tables]:
+    with open_database(reading.threads) as database:
+        yield Tables(database, reading)
