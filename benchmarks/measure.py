@@ -49,8 +49,9 @@ def median_ratio(slow: Callable[[], Any], quick: Callable[[], Any]) -> float:
     return statistics.median(timed(slow)[0] / timed(quick)[0] for _ in range(_N_TURNS))
 
 
-def peak_memory_mb() -> float:
-    status = Path("/proc/self/status").read_text()
+def peak_memory_mb(status: str = "") -> float:
+    """From a process's status; by default this one's."""
+    status = status or Path("/proc/self/status").read_text()
     return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024 / 1e6
 
 

@@ -178,7 +178,7 @@ def _read_target(y: Any) -> tuple[_Target, NDArray[Any], Any]:
         raise DataError("ParabelClassifier requires y to be passed, but the target y is None")
     if isinstance(y, Iterable) and count_dimensions(y) == 1 and not scipy.sparse.issparse(y):
         y = y if hasattr(y, "shape") else list(y)
-        if any(map(_is_list, y)) and not _is_table(y):
+        if any(map(_is_list, y)) and (hasattr(y, "shape") or not _is_table(y)):
             binarizer = MultiLabelBinarizer(sparse_output=True)
             truth = binarizer.fit_transform([list(row) if _is_list(row) else [] for row in y])
             return "lists", binarizer.classes_, scipy.sparse.csr_array(truth)
@@ -202,7 +202,10 @@ def _is_list(row: object) -> bool:
 
 def _is_table(y: Any) -> bool:
     """Nested lists of 0 and 1, all of one length, are a matrix."""
-    if not all(isinstance(row, list | tuple) for row in y) or len(set(map(len, y))) > 1:
+    if (
+        not all(isinstance(row, list | tuple | np.ndarray) for row in y)
+        or len(set(map(len, y))) > 1
+    ):
         return False
     numbers = np.asarray(list(y))
     return (

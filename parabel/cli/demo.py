@@ -87,6 +87,5 @@ def _show_results(path: Path, test: Path) -> None:
 
 def _say_how_to_ask(address: str) -> None:
     body = shlex.quote(json.dumps({"text": _EXAMPLES[0], "k": 3}))
-    click.echo(
-        f"\nServing until Ctrl-C. Open {address}/ in a browser, or try:\n\ncurl {address}/predict -d {body}\n"
-    )
+    click.echo(f"\nServing until Ctrl-C. Open {address}/ in a browser, or try:\n")
+    click.echo(f"curl {address}/predict -d {body}\n")

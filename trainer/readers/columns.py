@@ -45,7 +45,7 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
             if places:
                 return places[0]
         if needed or named is not None:
-            missing.add((usual[0] if named is None else named, f"--{role}-column"))
+            missing.add((usual[-1] if named is None else named, f"--{role}-column"))
         return None
 
     html = find("text", None, "html") if options.text_column is None else None

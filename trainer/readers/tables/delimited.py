@@ -8,9 +8,10 @@ import contextlib
 import csv
 import functools
 import itertools
+import secrets
 from collections.abc import Generator, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 
@@ -19,9 +20,11 @@ from trainer.readers.columns import describe_missing
 from trainer.readers.header import Header
 from trainer.readers.lines import MAX_LINE, Batch, line_error
 from trainer.readers.tables.database import Database
-from trainer.readers.tables.table import Table, damaged
+from trainer.readers.tables.table import Table
 
 _LEAST_BUFFER = 2**21
+# The copy's last row. After a quote that is never closed, DuckDB drops the rest with no error.
+_END = secrets.token_hex(16)
 
 
 class _Quoting(NamedTuple):
@@ -48,62 +51,54 @@ def open_delimited(
         raise line_error(path, header.lines[0][0], f"no column is named {missing}, or add a header")
     _write_copy(header, batches, copy)
     is_tabbed = header.separator == "\t"
-    errors = []
     for quoting in (_BARE, _DOUBLED, _BACKSLASH) if is_tabbed else (_DOUBLED, _BACKSLASH, _BARE):
-        source = _source(header, quoting, copy.stat().st_size)
-        try:
-            (n_rows,) = database.run(f"SELECT count(*) FROM {source}", {"file": str(copy)})
-        except duckdb.InvalidInputException as error:
-            errors.append(error)
-            continue
-        cell = f"tidy({_UNQUOTED if quoting is _BARE else '{0}'})"
-        cells = [cell.format(f"c{i}") for i in range(len(header.names))]
-        place = functools.partial(_place, copy, header.separator, quoting)
-        return Table(
-            path, copy, source, cells, header.columns, False, n_rows, header.separator, place
-        )
-    raise _find_fault(path, copy, header) or damaged(path, copy, errors[0])
+        scan, n_ends = _scan(header, quoting, copy.stat().st_size), 0
+        with contextlib.suppress(duckdb.InvalidInputException):
+            count = f"SELECT count(*) - 1, count_if(c0 = '{_END}') FROM {scan}"
+            n_rows, n_ends = database.run(count, {"file": str(copy)})
+        if n_ends:
+            source = f"(FROM {scan} WHERE c0 IS DISTINCT FROM '{_END}')"
+            cell = f"tidy({_UNQUOTED if quoting is _BARE else '{0}'})"
+            cells = [cell.format(f"c{i}") for i in range(len(header.names))]
+            place = functools.partial(_place, copy, header.separator, quoting)
+            return Table(
+                path, copy, source, cells, header.columns, False, n_rows, header.separator, place
+            )
+    raise _find_fault(path, copy, header)
 
 
 def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> None:
     """Lines keep their numbers. Files that were joined repeat their header."""
-    last, repeated = header.lines[-1][0], header.lines[0][1] if len(header.lines) == 1 else None
-    filler = f" \t\xa0{header.separator}"
+    last, filler = header.lines[-1][0], f" \t\xa0{header.separator}"
+    repeated = header.lines[0][1] if len(header.lines) == 1 < len(header.names) else None
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for batch in batches:
             lines = [
-                line if number > last and line != repeated and line.strip(filler) else ""
-                for number, line in batch
+                line.rstrip(" ") if n > last and line != repeated and line.strip(filler) else ""
+                for n, line in batch
             ]
             file.write("\n".join(lines) + "\n")
+        file.write(_END + header.separator * (len(header.names) - 1) + "\n")
 
 
-def _source(header: Header, quoting: _Quoting, size: int) -> str:
-    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(len(header.names)))
+def _scan(header: Header, quoting: _Quoting, size: int) -> str:
+    """A lone column gets a second, or DuckDB would take each blank line for a row."""
+    width = len(header.names)
+    columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(max(width, 2)))
     longest = min(max(size + 16, _LEAST_BUFFER), MAX_LINE)
     return f"""read_csv(
         $file, columns = {{{columns}}}, auto_detect = false, header = false, parallel = false,
         delim = '{header.separator}', quote = '{quoting.quote}', escape = '{quoting.escape}',
-        new_line = '\\n', strict_mode = true, null_padding = {quoting is not _BARE},
+        new_line = '\\n', strict_mode = true, null_padding = {quoting is not _BARE or width == 1},
         max_line_size = {longest}, buffer_size = {longest}, hive_partitioning = false)"""
 
 
-def _records(
-    copy: Path, separator: str, quoting: _Quoting
-) -> Generator[tuple[int, list[str] | None], None, None]:
+def _records(copy: Path, **dialect: Any) -> Generator[tuple[int, list[str] | None], None, None]:
     """Each row's first line and its cells, to place an error by. None ends them at a bad quote."""
-    limit = csv.field_size_limit(MAX_LINE)
+    limit, number = csv.field_size_limit(MAX_LINE), 1
     try:
         with copy.open(encoding="utf-8", newline="") as file:
-            reader = csv.reader(
-                file,
-                delimiter=separator,
-                quoting=csv.QUOTE_NONE if quoting is _BARE else csv.QUOTE_MINIMAL,
-                escapechar="\\" if quoting is _BACKSLASH else None,
-                skipinitialspace=True,
-                strict=True,
-            )
-            number = 1
+            reader = csv.reader(file, **dialect)
             for cells in reader:
                 if cells:
                     yield number, cells
@@ -115,25 +110,34 @@ def _records(
 
 
 def _place(copy: Path, separator: str, quoting: _Quoting, row: int) -> str:
-    with contextlib.closing(_records(copy, separator, quoting)) as records:
+    records = _records(
+        copy,
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if quoting is _BARE else csv.QUOTE_MINIMAL,
+        escapechar="\\" if quoting is _BACKSLASH else None,
+        skipinitialspace=True,
+    )
+    with contextlib.closing(records):
         found = next(itertools.islice(records, row, None), None)
     return f"line {found[0]}" if found else f"row {row + 1}"
 
 
-def _find_fault(path: Path, copy: Path, header: Header) -> DataError | None:
+def _find_fault(path: Path, copy: Path, header: Header) -> DataError:
     """DuckDB's own message counts rows, not lines, and names its own options as the cure."""
-    width = len(header.names)
-    for number, cells in _records(copy, header.separator, _DOUBLED):
-        if cells is None:
-            problem = 'a quoted cell does not end at a separator; close it, and write " in it as ""'
-        elif any(cells[width:]):
-            problem = (
-                f"it has {len(cells)} cells, but the header has {width}; put quotes around a cell "
-                f"that holds {header.separator!r}"
-            )
-        elif sum(len(cell.encode()) + 1 for cell in cells) > MAX_LINE:
-            problem = f"the row has over {MAX_LINE:,} bytes"
-        else:
-            continue
-        return line_error(path, number, problem)
-    return None
+    width, separator = len(header.names), header.separator
+    for skips_spaces in (True, False):  # DuckDB skips one space before a quote, and no more
+        records = _records(copy, delimiter=separator, strict=True, skipinitialspace=skips_spaces)
+        for number, cells in records:
+            if cells is None:
+                problem = 'a quoted cell does not end at a separator; close it, and write " as ""'
+            elif any(cells[width:]):
+                problem = (
+                    f"it has {len(cells)} cells, but the header has {width}; quote a cell that "
+                    f"holds {separator!r}, with no space before the quote"
+                )
+            elif sum(len(cell.encode()) + 1 for cell in cells) > MAX_LINE:
+                break
+            else:
+                continue
+            return line_error(path, number, problem)
+    return DataError(f"{path}: not a table with rows of up to {MAX_LINE:,} bytes (see --format)")

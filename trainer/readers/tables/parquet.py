@@ -57,5 +57,5 @@ def _cell(column: str, kind: str) -> str:
     if _is_nested(kind):
         return column
     if kind in ("FLOAT", "DOUBLE"):  # a data frame holds whole numbers so where any is missing
-        return rf"regexp_replace(nullif({column}, 'nan')::VARCHAR, '\.0$', '')"
+        return rf"tidy(regexp_replace({column}::VARCHAR, '\.0$|^-?nan$', ''))"
     return f"tidy({column}::VARCHAR)"

@@ -1,44 +1,22 @@
 import gzip
 import re
 
-import numpy as np
 import pytest
 
 import parabel
-from tests.samples import dense
+from tests.files import HOW_FILES_ARE_SAVED, read_rows, write
 from trainer.readers import lines
-from trainer.readers.files import read_file
-from trainer.readers.options import ReadOptions
 
 XC = "3 5 4\n0,2 0:1 3:0.5\n1 1:-2.5e-1\n3 2:4 4:1\n"
 XC_ROWS = [[1, 0, 0, 0.5, 0], [0, -0.25, 0, 0, 0], [0, 0, 4, 0, 1]], [["0", "2"], ["1"], ["3"]]
 JSONL = '{"text": "Red shoes", "labels": ["shoes", "Café"]}\n{"text": "hat", "labels": ["14"]}\n'
 JSONL_ROWS = ["red shoes", "hat"], [["Café", "shoes"], ["14"]]
 
-HOW_FILES_ARE_SAVED = {
-    "clean": lambda text: text,
-    "crlf": lambda text: text.replace("\n", "\r\n"),
-    "cr": lambda text: text.replace("\n", "\r"),
-    "bom": lambda text: "\ufeff" + text,
-    "no last line end": lambda text: text.rstrip("\n"),
-    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n") + " \n",
-    "spaces around lines": lambda text: " " + text.replace("\n", " \t\n "),
-}
-
 
 @pytest.fixture(params=[2**22, 1], ids=["one batch", "a batch a line"])
 def read(request, tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "_BATCH", request.param)
-
-    def read(name, content, **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        rows, (offsets, numbers, labels, _) = read_file(tmp_path / name, ReadOptions(**options))
-        lists = [labels.spell(part.tolist()) for part in np.split(numbers, offsets[1:-1])]
-        if hasattr(rows, "width"):
-            return dense(rows.rows, rows.width).tolist(), lists
-        return [part.tobytes().decode() for part in np.split(rows.data, rows.offsets[1:-1])], lists
-
-    return read
+    return lambda name, content, **options: read_rows(write(tmp_path / name, content), **options)
 
 
 @pytest.mark.parametrize("save", HOW_FILES_ARE_SAVED.values(), ids=HOW_FILES_ARE_SAVED)

@@ -1,0 +1,39 @@
+"""Writing small data files, and reading them back as plain lists."""
+
+import numpy as np
+
+from parabel.data import Source, read_data
+from tests.samples import dense
+
+HOW_FILES_ARE_SAVED = {
+    "clean": lambda text: text,
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 1),
+    "bom": lambda text: "\ufeff" + text,
+    "no last line end": lambda text: text.rstrip("\n"),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n") + " \n",
+    "spaces around lines": lambda text: " " + text.replace("\n", " \t\n "),
+}
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+def read(data, **options):
+    return read_data(Source(data, None, None, options), threads=2)
+
+
+def read_rows(data, **options):
+    """The rows, and each one's labels: a list, or a dict if there are weights."""
+    rows, (offsets, numbers, labels, weights) = read(data, **options).dataset
+    lists = [labels.spell(part.tolist()) for part in np.split(numbers, offsets[1:-1])]
+    if weights is not None:
+        parts = zip(lists, np.split(weights, offsets[1:-1]), strict=True)
+        lists = [dict(zip(names, part.tolist(), strict=True)) for names, part in parts]
+    if hasattr(rows, "width"):
+        return dense(rows.rows, rows.width).tolist(), lists
+    return [part.tobytes().decode() for part in np.split(rows.data, rows.offsets[1:-1])], lists
