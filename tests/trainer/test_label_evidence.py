@@ -156,7 +156,8 @@ def test_more_clicks_rank_higher(loss):
 def test_weights_add_up_and_zero_drops_the_pair(tmp_path, row):
     expected = from_lines(tmp_path, {"labels": ["a", "b"], "weights": [1, 5]}).model_id
     assert from_lines(tmp_path, row).model_id == expected
-    assert from_lines(tmp_path, {"labels": ["a", "b"], "weight": 5}).model_id != expected
+    with pytest.warns(parabel.DataWarning, match="--weight-column weight"):
+        assert from_lines(tmp_path, {"labels": ["a", "b"], "weight": 5}).model_id != expected
 
 
 @pytest.mark.parametrize("weights", [[1], [1, -1], [1, "many"], [1, 1e39], [1, [2]], 3, {"a": 1}])

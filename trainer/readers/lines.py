@@ -12,7 +12,8 @@ from model_store.errors import DataError, OptionError
 from trainer.progress import Progress
 
 MAX_LINE = 2**26  # characters
-_BATCH = 2**22
+_BATCH = 2**22  # bytes
+_MOST_LINES = 2**16  # in a batch
 
 Batch = list[tuple[int, str]]
 
@@ -28,25 +29,26 @@ def read_batches(path: Path, encoding: str, progress: Progress) -> Iterator[Batc
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size if file.seekable() else 0
             binary = gzip.GzipFile(fileobj=file) if path.suffix.lower() == ".gz" else file
-            with io.TextIOWrapper(binary, codec) as text:
-                batch: Batch = []
-                filled = 0
-                while line := text.readline(MAX_LINE + 1):
-                    number += 1
-                    if len(line) > MAX_LINE:
-                        problem = f"it has over {MAX_LINE:,} characters; write one row a line"
-                        raise line_error(path, number, problem)
-                    # Files that were joined with `cat` have a byte order mark on later lines, too.
-                    batch.append((number, line.removeprefix("\ufeff").removesuffix("\n")))
-                    filled += len(line) + 64
-                    if filled >= _BATCH:
-                        yield batch
-                        batch, filled = [], 0
-                        progress("Reading", file.tell() / size if size else 0.0)
-                if batch:
-                    yield batch
+            decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(codec)(), True)
+            rest = ""
+            while True:
+                block = binary.read(_BATCH)
+                text = rest + decoder.decode(block, final=not block)
+                lines = text.split("\n")
+                if len(lines[0]) > MAX_LINE:  # no other is longer than a block
+                    problem = f"it has over {MAX_LINE:,} characters; write one row a line"
+                    raise line_error(path, number + 1, problem)
+                if "\ufeff" in text:  # files that were joined have it on later lines, too
+                    lines = [line.removeprefix("\ufeff") for line in lines]
+                rest = lines.pop() if block or not lines[-1] else ""
+                for start in range(0, len(lines), _MOST_LINES):
+                    yield list(enumerate(lines[start : start + _MOST_LINES], number + start + 1))
+                number += len(lines)
+                if not block:
+                    break
+                progress("Reading", file.tell() / size if size else 0.0)
     except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):  # the decoder runs ahead of `readline`
+        if isinstance(error, UnicodeDecodeError):  # it knows its place in the block
             number += error.object[: error.start].decode(codec, "replace").count("\n")
         problem = f"it is not {encoding} text; name its encoding, as in --encoding cp1252 or utf-16"
         raise line_error(path, number + 1, problem) from None

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import parabel
 from tests.files import HOW_FILES_ARE_SAVED, read, read_rows, write
-from trainer.readers.tables import table
+from trainer.readers.tables import database, table
 
 LOG = 'text,label\nzinc hose,hose\n"5/8"" pipe, café",0014\nzinc hose,garden\nzinc hose,hose\n'
 ROWS = ["zinc hose", '5/8" pipe, café'], [["garden", "hose"], ["0014"]]
@@ -117,6 +117,17 @@ def test_rows_and_labels_stay_together_across_chunks_and_files(tmp_path, monkeyp
     texts, lists = read_rows(tmp_path)
     assert texts == [f"t{i * 7 % 3000}" for i in range(3000)]
     assert list(map(set, lists)) == [{f"l{i}", f"l{i + 3000}"} for i in range(3000)]
+
+
+def test_rows_too_long_for_the_memory_limit_raise_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(database, "_FIRST_MEMORY", 8)
+    texts = [f"t{i} " + "page " * (i // 4096 * 2000) + "end" for i in range(6000)]
+    path = tmp_path / "a.parquet"
+    pl.DataFrame({"text": texts, "labels": [["a"]] * 6000}).write_parquet(path, row_group_size=2048)
+    assert read_rows(path)[0] == texts
+    monkeypatch.setattr(database, "_MOST_MEMORY", 8)
+    with pytest.raises(parabel.DataError, match=r"a.parquet: .*Out of Memory"):
+        read(path)
 
 
 @pytest.mark.parametrize(

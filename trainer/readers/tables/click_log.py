@@ -25,7 +25,9 @@ _BATCH = 2**16
 
 
 class ClickLog:
-    """Lines are numbered from 0 through all its tables."""
+    """Lines are numbered from 0 through all its tables. A line's `text` is a hash to compare it by,
+    or 0 if the line has no id, or NULL if it has no text.
+    """
 
     def __init__(self, database: Database, reading: Reading) -> None:
         self._database, self._reading = database, reading
@@ -52,7 +54,8 @@ class ClickLog:
                 f"""INSERT INTO lines SELECT
                 n, md5_number(CASE WHEN id IS NOT NULL THEN 'i' || id
                     WHEN text IS NOT NULL THEN 't' || text ELSE 'n' || n END),
-                CASE WHEN text IS NOT NULL THEN hash(lower(text)) END, label, weight
+                CASE WHEN text IS NULL THEN NULL WHEN id IS NULL THEN 0 ELSE hash(lower(text)) END,
+                label, weight
                 FROM ({cells})""",
                 table.parameters,
             )
@@ -69,6 +72,7 @@ class ClickLog:
         )
         self._report()
         lists = self._label_lists() if self._reading.labelled else None
+        self._database.run("DROP TABLE lines")
         self._reading.progress("Grouping", 1.0)
         start = 0
         for path, chunk in self._texts():
@@ -107,17 +111,15 @@ class ClickLog:
         run(
             "CREATE OR REPLACE TABLE labels AS SELECT DISTINCT label FROM lines WHERE label NOTNULL"
         )
-        pairs = self._database.connection.execute(
-            """SELECT first, labels.rowid::UINTEGER AS number, weight * count(*) AS total
+        pair_firsts, numbers, totals = self._database.arrays(
+            """SELECT first, labels.rowid::UINTEGER AS number, weight * count(*)
             FROM lines JOIN rows USING (key) JOIN labels USING (label)
             GROUP BY first, number, weight ORDER BY first, weight"""
-        ).fetchnumpy()
-        firsts = self._database.connection.execute("SELECT first FROM rows").fetchnumpy()["first"]
-        starts = np.append(np.sort(firsts), self._n_lines)
-        offsets: Longs = np.searchsorted(pairs["first"], starts)
+        )
+        (firsts,) = self._database.arrays("SELECT first FROM rows ORDER BY first")
+        offsets: Longs = np.searchsorted(pair_firsts, np.append(firsts, self._n_lines))
         is_weighted = any(table.columns.weight is not None for _, table, _ in self._parts)
-        weights = np.asarray(pairs["total"]) if is_weighted else None
-        return LabelLists(offsets, np.asarray(pairs["number"]), self._labels(), weights)
+        return LabelLists(offsets, numbers, self._labels(), totals if is_weighted else None)
 
     def _labels(self) -> Labels:
         rows = self._database.stream("SELECT encode(label) FROM labels ORDER BY rowid")
@@ -139,8 +141,10 @@ class ClickLog:
             note = f"ids with more than one text, of which the first is used: {n_mixed:,}"
             report.note(self._place(mixed), f"{note}; {by_text}")
         if n_rows == self._n_lines:
-            n_texts, n_distinct = run("SELECT count(text), count(DISTINCT text) FROM lines")
-            if n_distinct < 0.9 * n_texts and self._parts[0][1].columns.id is not None:
+            n_texts, n_distinct = run(
+                "SELECT count(*), count(DISTINCT text) FROM lines WHERE text > 0"
+            )
+            if n_distinct < 0.9 * n_texts:
                 note = f"texts repeat but no id does, so each line is a row; {by_text}"
                 report.note(self._parts[0][1].path, note)
         if self._reading.options.label_separator is None:
