@@ -1,30 +1,66 @@
-"""Answers as lines of JSON, or of a table."""
+"""Predictions as lines of JSON, or of a table."""
 
-import functools
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
-from service.answers import Answer
-from service.http.messages import make_reply
+from model_store.arrays import Longs, Mask, offsets_of
+from parabel.bulk.found import Found
+from parabel.bulk.weaving import Column, escaped, spell_numbers, texts, weave, where
 from service.http.options import DEFAULT_NAME
 
-# From the number of the first row, and each row's id and answer.
-Encoder = Callable[[int, Sequence[str | None], list[Answer]], bytes]
+# From the number of the first row, each row's id, and what was found.
+Encoder = Callable[[int, Sequence[str | None], Found], bytes]
 
-# What a spreadsheet would run. A number with a sign is only a number.
-_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠](?<![-+](?=\d))|\s*[-+](?!\d+(?:\.\d+)?\Z)")
-_NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]|\A |\ \Z'), "\t": re.compile(r'["\t\r\n]|\A | \Z')}
-_N_REMEMBERED = 2**15
+_FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
+_SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d+)?", re.ASCII)
+# Where decimals have commas, a spreadsheet parts a CSV's cells at semicolons.
+_NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]|\A | \Z'), "\t": re.compile(r'["\t\r\n]|\A | \Z')}
+
+
+class _Entries(NamedTuple):
+    """One for each prediction, and one for each row that has none."""
+
+    rows: Longs
+    ranks: Longs  # from 0
+    predictions: Longs  # -1 where there is none
+    is_found: Mask
 
 
 def json_encoder(model_id: str) -> Encoder:
     """A line for each row, in the form of the HTTP reply."""
-    encode_lines = msgspec.json.Encoder().encode_lines
-    reply = functools.partial(make_reply, DEFAULT_NAME, model_id)
-    return lambda _, ids, answers: encode_lines(map(reply, answers, ids))
+    opening = f'{{"model":"{DEFAULT_NAME}","model_id":"{model_id}","predictions":['
+
+    def encode(_: int, ids: Sequence[str | None], found: Found) -> bytes:
+        rows, ranks, predictions, is_found = _entries(found)
+        columns = [
+            texts([opening, ","], np.minimum(ranks, 1)),
+            where(is_found, '{"label":"'),
+            escaped(found.labels, predictions, _in_json_string),
+            where(is_found, '","score":'),
+            Column(spell_numbers(found.scores), predictions),
+        ]
+        if found.names is not None:
+            is_named = np.append(np.diff(found.names.offsets) > 0, False)[predictions]
+            name = escaped(found.names, predictions, _in_json_string)
+            columns += [where(is_named, ',"name":"'), name, where(is_named, '"')]
+        unknown: list[list[str] | None] = [None] * len(ids)
+        if found.explained is not None:
+            lists = (words for answer in found.explained for words in answer.because or [])
+            columns.append(texts((_field("because", words) for words in lists), predictions))
+            unknown = [answer.unknown_words for answer in found.explained]
+        closings = (
+            f"]{_field('reason', reason)}{_field('id', id)}{_field('unknown_words', words)}}}\n"
+            for reason, id, words in zip(found.reasons, ids, unknown, strict=True)
+        )
+        is_last = np.diff(rows, append=-1) != 0
+        return weave([*columns, where(is_found, "}"), texts(closings, np.where(is_last, rows, -1))])
+
+    return encode
 
 
 def table_columns(has_names: bool, explain: bool) -> list[str]:
@@ -32,44 +68,51 @@ def table_columns(has_names: bool, explain: bool) -> list[str]:
     return ["row", "id", "rank", "label", "score", "reason", *details]
 
 
-def table_encoder(columns: list[str], separator: str, for_spreadsheets: bool) -> Encoder:
-    """A line for each prediction, and one for each row that has none.
-
-    The csv module would take a third as long as the search.
-    """
+def table_encoder(separator: str, for_spreadsheets: bool) -> Encoder:
+    """A line for each prediction, and one for each row that has none, with the `table_columns`."""
     s, needs_quotes = separator, _NEEDS_QUOTES[separator].search
-    encode_scores = msgspec.json.Encoder().encode  # several times as fast as `repr`
 
-    def cell(text: str | None) -> str:
-        if not text:
-            return ""
-        if for_spreadsheets and _FORMULA.match(text):
+    def cell(text: str) -> str:
+        if for_spreadsheets and _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text):
             text = f"'{text}"
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
-    label_cell = functools.lru_cache(_N_REMEMBERED)(cell)
-
-    def details(answer: Answer) -> list[str]:
-        blank = [None] * max(len(answer.labels), 1)
-        cells: list[Sequence[str | None]] = [answer.names or blank] * ("name" in columns)
-        if "because" in columns:
-            cells.append([", ".join(words) for words in answer.because or []] or blank)
-            cells.append([", ".join(answer.unknown_words or [])] * len(blank))
-        return [s + s.join(map(label_cell, line)) for line in zip(*cells, strict=True)]
-
-    def encode(first_row: int, ids: Sequence[str | None], answers: list[Answer]) -> bytes:
-        lines = []
-        for row, id, answer in zip(itertools.count(first_row), ids, answers, strict=False):
-            start = f"{row}{s}{cell(id)}{s}"
-            ends = iter(details(answer)) if columns[-1] != "reason" else itertools.repeat("")
-            if answer.reason:
-                lines.append(f"{start}{s}{s}{s}{answer.reason}{next(ends)}\n")
-                continue
-            scores = encode_scores(answer.scores).decode()[1:-1].split(",")
-            fields = zip(itertools.count(1), map(label_cell, answer.labels), scores, ends)
-            lines += [
-                f"{start}{n}{s}{label}{s}{score}{s}{end}\n" for n, label, score, end in fields
-            ]
-        return "".join(lines).encode()
+    def encode(first_row: int, ids: Sequence[str | None], found: Found) -> bytes:
+        rows, ranks, predictions, is_found = _entries(found)
+        numbered = zip(itertools.count(first_row), ids, strict=False)
+        between = where(rows >= 0, s)
+        columns = [
+            texts((f"{row}{s}{cell(id or '')}{s}" for row, id in numbered), rows),
+            Column(spell_numbers(np.arange(ranks.max() + 1) + 1), np.where(is_found, ranks, -1)),
+            between,
+            escaped(found.labels, predictions, cell),
+            between,
+            Column(spell_numbers(found.scores), predictions),
+            texts((f"{s}{reason or ''}" for reason in found.reasons), rows),
+        ]
+        if found.names is not None:
+            columns += [between, escaped(found.names, predictions, cell)]
+        if found.explained is not None:
+            because = (", ".join(words) for a in found.explained for words in a.because or [])
+            unknown = (", ".join(answer.unknown_words or []) for answer in found.explained)
+            columns += [between, texts(map(cell, because), predictions)]
+            columns += [between, texts(map(cell, unknown), rows)]
+        return weave([*columns, where(rows >= 0, "\n")])
 
     return encode
+
+
+def _entries(found: Found) -> _Entries:
+    sizes = np.maximum(found.counts, 1)
+    rows = np.repeat(np.arange(len(sizes)), sizes)
+    ranks, is_found = np.arange(len(rows)) - offsets_of(sizes)[rows], found.counts[rows] > 0
+    predictions = np.where(is_found, offsets_of(found.counts)[rows] + ranks, -1)
+    return _Entries(rows, ranks, predictions, is_found)
+
+
+def _field(name: str, value: object) -> str:
+    return "" if value is None else f',"{name}":{msgspec.json.encode(value).decode()}'
+
+
+def _in_json_string(text: str) -> str:
+    return msgspec.json.encode(text)[1:-1].decode()

@@ -41,10 +41,10 @@ def open_output(path: Path, model_id: str, columns: list[str]) -> Iterator[Outpu
                 yield json_encoder(model_id), file.write
             elif separator := _SEPARATORS.get(extension):
                 file.write(f"{separator.join(columns)}\n".encode())
-                yield table_encoder(columns, separator, for_spreadsheets=True), file.write
+                yield table_encoder(separator, for_spreadsheets=True), file.write
             else:
                 write = stack.enter_context(_as_parquet(file, columns))
-                yield table_encoder(columns, ",", for_spreadsheets=False), write
+                yield table_encoder(",", for_spreadsheets=False), write
     except OSError as error:
         raise OptionError(f"{path}: cannot write it: {error.strerror}") from None
 

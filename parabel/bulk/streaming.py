@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from model_store.errors import DataError
 from model_store.rows import Rows, Vectors
 from parabel.bulk.encoders import Encoder
+from parabel.bulk.found import find
 from parabel.data import within_width
 from service.answers import Reason
 from service.options import SearchOptions
@@ -20,7 +21,7 @@ from service.predictor import Predictor
 from trainer.readers.files import describe_files, stream_files
 from trainer.readers.reading import Reading
 
-_SPAN_PREDICTIONS = 5000
+_SPAN_PREDICTIONS = 10_000
 _SPANS_AHEAD = 4  # for each thread
 
 Outcomes = Counter[Reason | None]  # rows, by why they have no predictions
@@ -44,10 +45,10 @@ def predict_files(
 
     def search(span: _Span) -> tuple[bytes, Outcomes]:
         try:
-            answers = predictor.predict_few(span.rows, options).answers
+            found = find(predictor, span.rows, options)
         except DataError as error:
             raise DataError(f"{describe_files(files)}: {error}") from None
-        return encode(span.first_row, span.ids, answers), Counter(a.reason for a in answers)
+        return encode(span.first_row, span.ids, found), Counter(found.reasons)
 
     outcomes: Outcomes = Counter()
     pending: deque[Future[tuple[bytes, Outcomes]]] = deque()

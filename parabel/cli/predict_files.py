@@ -1,6 +1,7 @@
 """`parabel predict --input`."""
 
 import contextlib
+import gc
 import sys
 import time
 from collections.abc import Sequence
@@ -24,6 +25,9 @@ from trainer.readers.options import ReadOptions
 from trainer.readers.paths import list_files
 from trainer.readers.reading import Reading, Report
 
+# At Python's 700, looking for cycles among rows in flight took a fifth as long as searching them.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 def write_predictions(
     predictor: Predictor,
@@ -34,6 +38,7 @@ def write_predictions(
 ) -> None:
     """Without `out`, JSON Lines go to standard output."""
     started, model, asked = time.perf_counter(), predictor.model, take(given, ReadOptions)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with contextlib.ExitStack() as stack:
         bars: Progress = silent
         output: Output = json_encoder(model.info.model_id), sys.stdout.buffer.write

@@ -97,6 +97,17 @@ def test_formula_stays_text_and_other_text_is_untouched(run, tmp_path, extension
     assert (empty["reason"], empty["unknown_words"]) == (UNKNOWN, "zzz")
 
 
+@pytest.mark.parametrize("options", [[], ["--min-score", 1], ["--explain"], ["--candidates", "x"]])
+def test_json_lines_are_byte_for_byte_what_predict_prints(run, tmp_path, options):
+    labels = [*FORMULAS, *HARMLESS, "back\\slash", "\x01", "café"]
+    texts = [f"word{i}" for i in range(len(labels))]
+    names = write(tmp_path / "names.tsv", '-1\t5" \\ pipe\n=1+1\tsum\ncafé\t=x\n')
+    parabel.train(texts, labels, label_file=names).save(tmp_path / "m")
+    write(tmp_path / "in.txt", "\n".join(["zzz", *texts, "zzz"]))
+    printed = run("m", "--json", "zzz", *texts, "zzz", *options).stdout
+    assert run("m", "--input", "in.txt", *options).stdout == printed
+
+
 @pytest.mark.parametrize(
     ("name", "content", "ids"),
     [

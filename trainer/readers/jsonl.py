@@ -7,6 +7,8 @@ from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, NoReturn
 
+import msgspec
+
 from model_store.errors import DataError
 from trainer.readers.columns import describe_missing, find_columns
 from trainer.readers.lines import Batch, line_error
@@ -48,8 +50,16 @@ def _refuse_constant(name: str) -> NoReturn:
     raise DataError(f"{name} is not finite; write null for a value that is missing")
 
 
-# Python's own reader takes half of a surrogate pair, which a text cut in mid-emoji ends in.
-_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+_decode_strictly = msgspec.json.Decoder().decode
+_decode_slowly = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+def _decode(line: str) -> Any:
+    """Only Python's reader takes half a surrogate pair, which a text cut in mid-emoji ends in."""
+    try:
+        return _decode_strictly(line)
+    except ValueError:
+        return _decode_slowly(line)
 
 
 def _fields(line: str) -> dict[str, Any]:

@@ -32,7 +32,10 @@ def record_maker(
     is_row_weight = reading.options.weight_column is not None
 
     def text_of(cells: Sequence[Any]) -> bytes:
-        text = " ".join([_text(cells[place]) for place in text_places])
+        if len(text_places) == 1:
+            text = _text(cells[text_places[0]])
+        else:
+            text = " ".join([_text(cells[place]) for place in text_places])
         if html is not None and cells[html] is not None and not text.strip():
             if not isinstance(cells[html], str):
                 raise DataError(f'"html" must be a string, not {type(cells[html]).__name__}')
