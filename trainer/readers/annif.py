@@ -18,7 +18,7 @@ _SHAPE = "a row is its text, a tab, and labels such as <http://example.org/shoes
 
 
 def is_annif(line: str) -> bool:
-    return "\t" in line and "<" in line.partition("\t")[2] and bool(_split(line)[1])
+    return "\t" in line and "<" in line and bool(_split(line)[1])
 
 
 def read_annif(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[Chunk]:
@@ -38,15 +38,21 @@ def read_annif(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterat
 
 
 def _split(line: str) -> tuple[str, list[str] | None]:
-    """The text may hold tabs, and so may the labels. They are None if they cannot be read."""
+    """The labels are None if they cannot be read. Columns after both of them are passed over."""
     cells = line.rstrip().split("\t")
     if len(cells) == 1:
         text, *rest = _AFTER_SPACE.split(cells[0], 1)
         cells = [text, *rest] if all(map(_LABELS.fullmatch, rest)) else cells
-    n_texts = len(cells)
-    while n_texts > 1 and _LABELS.fullmatch(cells[n_texts - 1]):
-        n_texts -= 1
-    if n_texts == len(cells) > 1:
-        return line, None
-    found = _LABEL.findall(" ".join(cells[n_texts:]))
-    return " ".join(cells[:n_texts]), [bracketed or bare for bracketed, bare in found]
+    found = [_LABEL.findall(cell) if _LABELS.fullmatch(cell) else [] for cell in cells]
+    first = next((i for i in range(1, len(cells)) if found[i]), None)
+    if first is None and len(cells) == 1:
+        return line, []
+    if first is None:
+        is_swapped = found[0] and "<" in cells[0]
+        return (cells[1], _labels(found)) if is_swapped else (line, None)
+    is_broken = any("<" in c and not f for c, f in zip(cells[first:], found[first:], strict=True))
+    return " ".join(cells[:first]), None if is_broken else _labels(found[first:])
+
+
+def _labels(found: list[list[tuple[str, str]]]) -> list[str]:
+    return [bracketed or bare for cell in found for bracketed, bare in cell]

@@ -11,8 +11,8 @@ from trainer.readers.reading import Chunk, Reading
 from trainer.readers.records import Record, make_chunk
 from trainer.readers.row_labels import row_labels
 
-# As in fastText, a label may stand anywhere in its line, and only ASCII white space ends it.
-_LABEL = re.compile(r"(?<!\S)__label__(\S*)", re.ASCII | re.IGNORECASE)
+# As in fastText, a label may stand anywhere in its line.
+_LABEL = re.compile(r"(?<!\S)__label__(\S*)", re.IGNORECASE)
 
 
 def is_fasttext(line: str) -> bool:
