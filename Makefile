@@ -8,7 +8,7 @@ demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
 
 test: .venv/.dev-installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

@@ -28,6 +28,7 @@ call(np.zeros(16, np.float32))
 
 def test_kernel_tests_pass_with_bounds_checks_on():
     command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *KERNEL_TESTS]
+    command += ["--ignore", "trainer/readers/test_tables.py"]  # its time is all DuckDB's
     result = subprocess.run(command, cwd=TESTS, env=CHECKED, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
 
