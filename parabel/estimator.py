@@ -1,5 +1,6 @@
 """`parabel.ParabelClassifier`, a scikit-learn estimator."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
@@ -11,7 +12,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from model_store.errors import DataError
+from model_store.errors import DataError, TrainingWarning
 from model_store.options import parse_options
 from model_store.rows import as_texts, count_dimensions, is_missing
 from model_store.settings import Settings
@@ -19,6 +20,7 @@ from parabel.training import train
 from service.options import SearchOptions
 
 _Target = Literal["classes", "lists", "dense", "sparse"]
+_NUMBERED = "classes are blank, or differ only in spaces, so `model_` has their places as labels"
 _EPSILON = float(np.finfo(np.float64).eps)
 
 
@@ -85,8 +87,10 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         params = self.get_params()
         settings = {name: params[name] for name in Settings.__struct_fields__ if name in params}
         # The model gets the classes' own names, to learn from and to serve, if it can hold them.
-        names = list(map(str, classes))
-        is_named = target in ("classes", "lists") and all(n and n == n.strip() for n in names)
+        names, is_named = [str(name).strip() for name in classes], target in ("classes", "lists")
+        if is_named and len(set(names) - {""}) < len(names):
+            warnings.warn(_NUMBERED, TrainingWarning, stacklevel=2)
+            is_named = False
         labels = truth
         if is_named:
             spans = np.split(truth.indices, truth.indptr[1:-1])
@@ -176,11 +180,14 @@ def _read_target(y: Any) -> tuple[_Target, NDArray[Any], Any]:
     """Its form, its classes, and the 0/1 matrix of rows by those."""
     if y is None:
         raise DataError("ParabelClassifier requires y to be passed, but the target y is None")
+    if count_dimensions(y) == 2 and y.shape[1] == 1 and not scipy.sparse.issparse(y):
+        column = np.asarray(y)[:, 0]
+        y = column if any(map(_is_list, column)) else y
     if isinstance(y, Iterable) and count_dimensions(y) == 1 and not scipy.sparse.issparse(y):
         y = y if hasattr(y, "shape") else list(y)
         if any(map(_is_list, y)) and (hasattr(y, "shape") or not _is_table(y)):
             binarizer = MultiLabelBinarizer(sparse_output=True)
-            truth = binarizer.fit_transform([list(row) if _is_list(row) else [] for row in y])
+            truth = binarizer.fit_transform(list(map(_labels, y)))
             return "lists", binarizer.classes_, scipy.sparse.csr_array(truth)
     y = y if scipy.sparse.issparse(y) else np.asarray(y)
     if y.ndim == 2 and y.shape[1] > 1:
@@ -194,6 +201,13 @@ def _read_target(y: Any) -> tuple[_Target, NDArray[Any], Any]:
     classes, columns = np.unique(y, return_inverse=True)
     ones = np.ones(len(y)), columns, np.arange(len(y) + 1)
     return "classes", classes, scipy.sparse.csr_array(ones, (len(y), len(classes)))
+
+
+def _labels(row: Any) -> list[Any]:
+    """As `parabel.train` takes them, but numbers stay numbers."""
+    given = (label for label in (row if _is_list(row) else [row]) if not is_missing(label))
+    stripped = (label.strip() if isinstance(label, str) else label for label in given)
+    return [label for label in stripped if label != ""]
 
 
 def _is_list(row: object) -> bool:

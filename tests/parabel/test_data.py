@@ -75,13 +75,21 @@ def test_files_and_folders_are_read_in_order_as_one(rows, model, tmp_path):
         write_rows(tmp_path / f"part-{5 * i}.{name}", dict(items[23 * i : 23 * (i + 1)]))
         for i, name in enumerate(NAMES)
     ]
-    for name in ("_SUCCESS", ".hidden/a.csv", "~$a.csv"):
+    for name in ("_SUCCESS", ".hidden/a.csv", "~$a.csv", "README.txt"):
         write(tmp_path / name, b"\xff")
     write(tmp_path / "sub" / "empty.csv", "text,label\n")
     assert parabel.train([*map(str, files), files[0]]).model_id == model.model_id
     write(tmp_path / "notes.md", "")
     with pytest.warns(parabel.DataWarning, match="skipped 1 of no known format: notes.md"):
         assert parabel.train(tmp_path).model_id == model.model_id
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    write(tmp_path / "elsewhere" / "a.csv", "text,label\nhat,a\n")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "link").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "elsewhere" / "back").symlink_to(tmp_path / "data")
+    assert read_rows(tmp_path / "data") == (["hat"], [["a"]])
 
 
 def test_label_file_in_the_folder_is_not_data(tmp_path):

@@ -62,6 +62,15 @@ def test_matrix_of_labels_comes_back_in_its_form(few, is_sparse):
         fitted.score(*few)
 
 
+@pytest.mark.parametrize("form", [list, lambda y: pd.DataFrame({"y": y})])
+def test_ragged_labels_are_taken_as_train_takes_them(form):
+    texts, y = ["red hat", "shoe", "old hat"], [["hat", " red", None], "shoe", ["hat", ""]]
+    fitted = ParabelClassifier().fit(texts, form(y))
+    assert fitted.classes_.tolist() == ["hat", "red", "shoe"]
+    assert fitted.model_.model_id == parabel.train(texts, y).model_id
+
+
+@pytest.mark.filterwarnings("ignore:classes are blank")
 @pytest.mark.parametrize("classes", [[10, 9], ["b", "a"], ["a", "a "]])
 def test_classes_keep_their_values_and_an_unknown_text_gets_the_commonest(classes):
     hat, shoe = classes

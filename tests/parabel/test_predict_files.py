@@ -116,6 +116,9 @@ def test_json_lines_are_byte_for_byte_what_predict_prints(run, tmp_path, options
         ("in.csv", "text,label\ndrill,a\nsofa,\ndrill,b\n?,c\n", ["drill", "sofa", "?"]),
         ("in.csv", "id,text,label\n9,drill,a\n3,sofa,a\n9,drill,b\n1,,c\n", ["9", "3", "1"]),
         ("in.txt", "drill, 18v\nsofa, red\nzzz, zzz\n", [None] * 3),
+        ("in.txt", "{drill}\nsofa, html, zzz\nzzz | text | zzz\n", [None] * 3),
+        ("in.txt", "#drill\n#sofa\n#zzz\n", [None] * 3),
+        ("in.csv", "Date,today\n\ntext,n\ndrill,1\nsofa,2\n,3\n", [None] * 3),
         ("in.txt", "__label__sofa drill\nsofa\n__label__drill\n", [None] * 3),
     ],
 )
@@ -126,6 +129,17 @@ def test_input_needs_no_labels_and_a_log_is_grouped(run, text_file, tmp_path, na
     assert "drill" in replies[0]["predictions"][0]["label"]
     assert "sofa" in replies[1]["predictions"][0]["label"]
     assert replies[2]["reason"] == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("text,label\na,x\nb,y\na,z\n", "3 lines are grouped into 2 rows"),
+        ("drill\nhtml\nsofa\n", "line 2: this is taken for the header"),
+    ],
+)
+def test_lines_that_are_not_rows_get_a_warning(run, text_file, tmp_path, content, words):
+    assert words in run(text_file, "--input", write(tmp_path / "in.csv", content)).stderr
 
 
 def test_vectors_and_filters_give_what_predict_many_gives(

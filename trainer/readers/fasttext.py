@@ -1,4 +1,4 @@
-"""fastText's format: `__label__a __label__b some text`. Without labels, it is a text a line."""
+"""fastText's format: `__label__a __label__b some text`."""
 
 import re
 from collections.abc import Iterable, Iterator

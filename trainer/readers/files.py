@@ -18,6 +18,7 @@ from trainer.readers.jsonl import read_jsonl
 from trainer.readers.lines import read_batches
 from trainer.readers.matrices import read_matrix
 from trainer.readers.options import ReadOptions
+from trainer.readers.plain import read_plain
 from trainer.readers.reading import Chunk, Reading, Report
 from trainer.readers.xc import read_xc
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 _LINE_READERS = {
     "jsonl": read_jsonl,
     "fasttext": read_fasttext,
+    "lines": read_plain,
     "annif": read_annif,
     "xc": read_xc,
     "svmlight": read_xc,

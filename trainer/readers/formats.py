@@ -1,6 +1,7 @@
 """Telling a file's format from its name and, where that leaves a choice, from its first lines."""
 
 import itertools
+import re
 from pathlib import Path
 
 from model_store.errors import DataError
@@ -19,6 +20,7 @@ EXTENSIONS: dict[str, Format | None] = {
     ".npz": "matrix", ".npy": "matrix",
 }  # fmt: skip
 _SAMPLE_LINES = 20
+_JSON_OBJECT = re.compile(r"""\s*\{\s*(["'}]|$)""")
 
 
 def extension_of(path: Path) -> str:
@@ -42,22 +44,24 @@ def format_by_name(path: Path, reading: Reading) -> Format | None:
 
 def format_by_lines(path: Path, first: Batch, reading: Reading) -> Format:
     """More than one line is looked at, since the first may be a title, or a row with no label."""
-    filled = (line for _, line in first if line.strip() and not line.lstrip().startswith("#"))
-    lines = list(itertools.islice(filled, _SAMPLE_LINES))
+    lines = list(itertools.islice((line for _, line in first if line.strip()), _SAMPLE_LINES))
     is_tsv = extension_of(path) == ".tsv"
-    if not is_tsv and lines and lines[0].lstrip().startswith("{"):
+    if not is_tsv and lines and _JSON_OBJECT.match(lines[0]):
         return "jsonl"
     header = find_header(path, first, "tsv", reading)
-    if header and not header.columns.missing and (is_tsv or len(header.names) > 1):
+    is_tabbed = header is not None and header.separator == "\t"
+    is_sure = header is not None and not header.columns.missing and not header.is_lone
+    if is_tabbed and is_sure:
         return "tsv"
     if any(map(is_fasttext, lines)):
         return "fasttext"
     if any(map(is_annif, lines)):
         return "annif"
-    if is_tsv:
+    if is_tsv or is_sure:
         return "tsv"
-    if 2 * sum(map(is_xc, lines)) >= len(lines):
+    uncommented = [line for line in lines if not line.lstrip().startswith("#")]
+    if uncommented and 2 * sum(map(is_xc, uncommented)) >= len(uncommented):
         return "xc"
-    if header and all(len(line.split(header.separator)) > 1 for line in lines[-3:]):
-        return "tsv" if header.separator == "\t" or reading.labelled else "fasttext"
-    return "xc" if reading.labelled else "fasttext"
+    if header and all(header.separator in line for line in lines[-3:]):  # it lacks a name
+        return "tsv" if is_tabbed or reading.labelled else "lines"
+    return "xc" if reading.labelled else "lines"

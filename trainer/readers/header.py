@@ -24,12 +24,17 @@ class Header(NamedTuple):
     names: list[str]
     columns: Columns
 
+    @property
+    def is_lone(self) -> bool:
+        """Whether just one of its names is known, which could be a word in a row."""
+        return len(self.columns.compact()[0]) == 1
+
 
 def find_header(path: Path, first: Batch, format: Format, reading: Reading) -> Header | None:
     """The first line with every needed column. Failing that, the likeliest, if there is a line."""
     candidates: list[Header] = []
     for header in _candidates(path, first, _SEPARATORS[format], reading):
-        if not header.columns.missing and not _is_in_data(header, candidates):
+        if not header.columns.missing and not _is_in_data(header, candidates, reading):
             return header
         candidates.append(header)
     return max(
@@ -56,13 +61,12 @@ def _candidates(path: Path, first: Batch, separators: str, reading: Reading) -> 
             yield Header(first[i : i + max(reader.line_num, 1)], separator, names, columns)
 
 
-def _is_in_data(header: Header, above: list[Header]) -> bool:
-    """A cell that says `text`, below rows just as wide, is more likely a value than a name."""
-    is_lone = len(header.columns.compact()[0]) == 1
-    return is_lone and any(
-        other.separator == header.separator and _count_names(other) >= max(_count_names(header), 2)
-        for other in above
-    )
+def _is_in_data(header: Header, earlier: list[Header], reading: Reading) -> bool:
+    """A cell that says `text`, right below a row as wide, is more likely a value than a name."""
+    number, width = header.lines[0][0], max(_count_names(header), 2)
+    above = (other for other in earlier if other.lines[-1][0] == number - 1)
+    is_guess = header.is_lone and not reading.options.text_column
+    return is_guess and any(_count_names(other) >= width for other in above)
 
 
 def _count_names(header: Header) -> int:

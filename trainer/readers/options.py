@@ -4,7 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Format = Literal["jsonl", "csv", "tsv", "parquet", "fasttext", "annif", "xc", "svmlight", "matrix"]
+Format = Literal[
+    "jsonl", "csv", "tsv", "parquet", "fasttext", "annif", "xc", "svmlight", "matrix", "lines"
+]
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

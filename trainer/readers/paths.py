@@ -37,9 +37,17 @@ def _walk(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> NoReturn:
         raise DataError(f"{error.filename}: cannot read it: {error.strerror}")
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(_NOT_DATA)]
-        yield from (Path(parent, name) for name in names if not name.startswith(_NOT_DATA))
+    seen: set[str] = set()  # links may lead in a circle
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if os.path.realpath(parent) in seen:
+            folders[:] = names[:] = []
+        seen.add(os.path.realpath(parent))
+        folders[:] = sorted(filter(_may_be_data, folders))
+        yield from (Path(parent, name) for name in filter(_may_be_data, names))
+
+
+def _may_be_data(name: str) -> bool:
+    return not name.startswith(_NOT_DATA) and Path(name).stem.lower() != "readme"
 
 
 def _data_files(folder: Path, files: list[Path], reading: Reading) -> list[Path]:

@@ -16,8 +16,10 @@ from model_store.rows import LARGEST_VALUE, is_missing
 # The strings that the model will hold, and their weights if any were given.
 RowLabels = tuple[list[bytes], list[float] | None]
 
-_ITEM = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null""")
-_WRITTEN_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM.pattern})(?:[,\s]++|(?=\])))*+\]")
+_VALUE = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null"""
+_ITEM = re.compile(rf"np\.\w++\(({_VALUE})\)|({_VALUE})")
+_ITEMS = rf"\s*+(?:(?:{_ITEM.pattern})(?:[,\s]++|(?=.\Z)))*+"
+_WRITTEN_LIST = re.compile(rf"""\[{_ITEMS}\]|[({{](?=['"]){_ITEMS}[)}}]""")
 
 
 def row_labels(labels: object, weights: object = None) -> RowLabels:
@@ -45,12 +47,14 @@ def split_cell(cell: Any, separator: str | None) -> Any:
     if not separator or not isinstance(cell, str):
         return cell
     if is_written_list(cell):
-        return list(map(_unquote, _ITEM.findall(cell)))
+        return [_unquote(wrapped or item) for wrapped, item in _ITEM.findall(cell)]
+    if separator == "," and cell[:1] + cell[-1:] in ("[]", "{}"):  # as SQL databases write one
+        return [item.strip().strip("'\"") for item in cell[1:-1].split(",")]
     return cell.strip().removesuffix(separator).split(separator)
 
 
 def is_written_list(cell: str) -> bool:
-    return cell.startswith("[") and bool(_WRITTEN_LIST.fullmatch(cell))
+    return cell.startswith(("[", "(", "{")) and bool(_WRITTEN_LIST.fullmatch(cell))
 
 
 def _unquote(item: str) -> object:

@@ -54,6 +54,11 @@ def test_other_ways_to_write_them_give_the_same_rows(rows, name, content):
     assert rows(name, content) == ROWS
 
 
+def test_row_that_looks_like_a_header_is_a_row(rows):
+    assert rows("a.txt", "__label__x , a, label, text\n" + FASTTEXT)[1] == [["x"], *ROWS[1]]
+    assert rows("a.tsv", "a, label, text, b\t<x>\n" + ANNIF)[1] == [["x"], *ROWS[1]]
+
+
 def test_first_line_may_have_no_label(rows):
     assert rows("a.txt", "a__label__b\n" + FASTTEXT)[1] == [[], *ROWS[1]]
     assert rows("a.tsv", "cap\t\n" + ANNIF)[1] == [[], *ROWS[1]]

@@ -1,7 +1,10 @@
 import csv
 import gzip
 import io
+import os
 import re
+import signal
+import threading
 
 import polars as pl
 import pytest
@@ -52,6 +55,7 @@ OTHER_WAYS = {
     "an index column": ("a.csv", re.sub(r"(?m)^(?=.)", "7,", LOG).replace("7,", ",", 1)),
     "a wrapped name": ("a.csv", LOG.replace("label\n", 'label,"cost\n(USD)"\n')),
     "backslashes": ("a.csv", LOG.replace('8""', '8\\"')),
+    "backslashes and tabs": ("a.tsv", TSV.replace('5/8" pipe, café', '"5/8\\" pipe, café"')),
     "gzip": ("A.CSV.GZ", gzip.compress(LOG.encode(), mtime=0)),
     "a pattern and SQL in the name": ("a[1]*'); --/x=1/?.csv", LOG),
 }
@@ -64,6 +68,32 @@ def test_other_ways_to_write_a_log_give_the_same_rows(rows, name, content):
 
 def test_spreadsheets_unicode_text_is_read_with_its_encoding(rows):
     assert rows("a.txt", TSV.encode("utf-16"), encoding="utf-16") == ROWS
+
+
+def test_ad_platforms_report_is_read_as_it_is_exported(rows):
+    lines = ["Search terms report", '"May 1, 2026 - May 31, 2026"', "Search term\tPage\tClicks"]
+    lines += ['hats\tred hat\t"1,234"', "caps\tred hat\t15", 'Total: Account\t --\t"1,249"']
+    columns = {"text_column": "page", "label_column": "search term", "weight_column": "clicks"}
+    texts, lists = rows("a.csv", "\n".join(lines).encode("utf-16"), encoding="utf-16", **columns)
+    assert (texts, lists[0]) == (["red hat", ""], {"hats": 1234, "caps": 15})
+
+
+def test_whole_numbers_that_pandas_wrote_as_floats_are_whole(rows):
+    assert rows("a.csv", "text,label\na,3.0\nb,\nc,40.0\n")[1] == [["3"], [], ["40"]]
+    assert rows("a.csv", "text,label\na,3.0\nb,3.5\n")[1] == [["3.0"], ["3.5"]]
+
+
+def test_first_file_decides_whether_a_column_holds_lists(tmp_path):
+    write(tmp_path / "1.csv", "text,tags\nhat,a|b\n")
+    write(tmp_path / "2.csv", "text,tags\n" + "cap,a\n" * 30 + "cup,a|b\n")
+    assert read_rows(tmp_path, label_column="tags")[1] == [["a", "b"], *[["a"]] * 30, ["a", "b"]]
+
+
+def test_ctrl_c_in_a_query_is_an_interrupt():
+    with database.open_database(1) as opened:
+        threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            opened.run("SELECT max(hash(range)) FROM range(10_000_000_000)")
 
 
 def test_quote_that_opens_a_bare_cell_swallows_no_line(rows):
@@ -155,6 +185,10 @@ def test_weights_add_up_however_numbers_are_written(rows, separator, cells, tota
         ("labels", "\"['a b', '14']\"", {}),
         ("labels", "['a b' '14']", {}),
         ("labels", '"[""a\\u0020b"", 14, null]"', {}),
+        ("labels", "\"('a b', '14')\"", {}),
+        ("labels", "\"[np.str_('a b'), np.int64(14)]\"", {}),
+        ("labels", '"{""a b"",14}"', {}),
+        ("labels", '"[a b, 14]"', {"label_separator": ","}),
         ("labels", "a b; 14", {"label_separator": ";"}),
         ("tags", "a b|14", {"label_column": "tags"}),
     ],
@@ -175,6 +209,8 @@ def test_lists_take_weights_of_their_own_or_the_rows_if_it_is_named(rows):
     content = "text,labels,weight\nhat,a|b,2\n"
     assert rows("a.csv", content)[1] == [["a", "b"]]
     assert rows("a.csv", content, weight_column="weight")[1] == [{"a": 2, "b": 2}]
+    content = "text;labels;n\nhat;a|b;1.234,5\n"
+    assert rows("a.csv", content, weight_column="n")[1] == [{"a": 1234.5, "b": 1234.5}]
 
 
 @pytest.mark.parametrize(
@@ -185,6 +221,12 @@ def test_lists_take_weights_of_their_own_or_the_rows_if_it_is_named(rows):
         ("text,labels,weight\nhat,a,2 kg\n", "--weight-column weight"),
         ("id,text,label\n1,cap,a\n2,hat,a\n2,shoe,b\n", "line 3: ids with more than one text"),
         ("id,text,label\n1,hat,a\n2,hat,b\n", "texts repeat but no id does"),
+        (
+            "text;label;weight\nhat;x;3\nhat;y;1,234\n",
+            "line 3: the weight '1,234' is read with a c",
+        ),
+        ('text,label\n"hat,a\nsaw 5",b\n', "they are taken for one cell"),
+        ('text\tlabel\n"hat\ta\nsaw 5"\tb\n', "each line is taken for a row"),
     ],
 )
 def test_what_could_be_meant_another_way_is_noted(notes, content, words):
@@ -208,7 +250,6 @@ def test_plain_log_gets_no_note(notes):
         (LOG + '"hat, red', "line 6: a quoted cell does not end"),
         ('text,label,weight\n\n"a\nb",x,1\nhat,x,-1\n', "line 5: a weight must .* not '-1'"),
         ("text,label,weight\nhat,x,NaN\n", "line 2: a weight must .*--weight-column"),
-        ("text;label;weight\nhat;x;3\nhat;y;1,234\n", "line 3: the weight '1,234' could have"),
         ("text,labels,weights\nhat,a|b,1\n", "line 2: there are 2 labels but 1 weights"),
         (LOG.encode("cp1252"), "line 3: .*--encoding"),
         ("text,label\n,\n", "no rows"),

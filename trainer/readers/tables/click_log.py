@@ -43,12 +43,13 @@ class ClickLog:
         texts = ", ".join(map(table.cell, columns.text or [None]))
         text = f"coalesce(nullif(concat_ws(' ', {texts}), ''), {table.cell(columns.html)})"
         with table.scanning():
+            weight = weight_of(self._database, table, reading.report) if labelled else "NULL"
             cells = table.select(
                 f"row_number() OVER () - 1 + {self._n_lines} AS n",
                 f"{table.cell(columns.id)} AS id",
                 f"{text} AS text",
                 f"{table.cell(columns.label if labelled else None)} AS label",
-                f"{weight_of(self._database, table) if labelled else 'NULL'} AS weight",
+                f"{weight} AS weight",
             )
             self._database.run(
                 f"""INSERT INTO lines SELECT
@@ -136,6 +137,9 @@ class ClickLog:
             coalesce(sum(n_lines - n_labels) FILTER (n_labels > 0), 0) FROM rows"""
         )
         report.skipped["lines with no label"] += n_blank
+        if n_rows < self._n_lines and not self._reading.labelled:
+            note = f"a click log, whose {self._n_lines:,} lines are grouped into {n_rows:,} rows"
+            report.note(self._parts[0][1].path, f"{note}; for a row a line, --label-column ''")
         by_text = "to group by text, give --id-column ''"
         if n_mixed:
             note = f"ids with more than one text, of which the first is used: {n_mixed:,}"

@@ -14,6 +14,7 @@ from trainer.scratch import no_room, scratch_folder
 _FIRST_MEMORY, _MOST_MEMORY = 256, 16_384  # MB
 _MOST_THREADS = 2  # each needs about 125 MB
 _BATCH_ROWS = 256
+SPILL = "spill"  # in the scratch folder
 _SPACES = r"[\t-\r\x1c-\x1f\x85\pZ]+"  # those of `str.strip`
 # DuckDB's `trim` leaves tabs and line ends, or if told of them takes ten times as long as a scan.
 _TIDY = f"""CREATE MACRO tidy(x) AS CASE
@@ -58,6 +59,10 @@ class Database:
             with self._connection.cursor() as cursor:
                 cursor.execute("SET enable_progress_bar = false")
                 yield cursor
+        except RuntimeError as error:  # how DuckDB passes on Ctrl-C
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
         except duckdb.Error as error:  # in mid-stream, its class is lost
             if "Out of Memory Error" not in str(error) or self._memory >= _MOST_MEMORY:
                 raise
@@ -75,7 +80,7 @@ def open_database(threads: int) -> Iterator[Database]:
             "python_enable_replacements": False,
             "enable_external_file_cache": False,
             "memory_limit": f"{_FIRST_MEMORY}MB",
-            "temp_directory": str(folder / "spill"),
+            "temp_directory": str(folder / SPILL),
             "threads": min(threads, _MOST_THREADS),
         }
         try:

@@ -19,6 +19,7 @@ from model_store.errors import DataError
 from trainer.readers.columns import describe_missing
 from trainer.readers.header import Header
 from trainer.readers.lines import MAX_LINE, Batch, line_error
+from trainer.readers.reading import Report
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table
 
@@ -34,12 +35,21 @@ class _Quoting(NamedTuple):
 
 _DOUBLED, _BACKSLASH, _BARE = _Quoting('"', '"'), _Quoting('"', "\\"), _Quoting("", "")
 # Where quotes mean nothing, a cell that is wholly and properly quoted still loses them.
-_UNQUOTED = """CASE WHEN starts_with({0}, '"') AND regexp_full_match({0}, '"([^"]|"")*"')
-    THEN replace({0}[2:-2], '""', '"') ELSE {0} END"""
+_UNQUOTED = r"""CASE WHEN NOT starts_with({0}, '"') THEN {0}
+    WHEN regexp_full_match({0}, '"([^"]|"")*"') THEN replace({0}[2:-2], '""', '"')
+    WHEN regexp_full_match({0}, '"([^"\\]|\\.)*"')
+    THEN regexp_replace({0}[2:-2], '\\(.)', '\1', 'g')
+    ELSE {0} END"""
+_NO_VALUE = "--"  # as in an ad platform's reports, and across their rows of totals
 
 
 def open_delimited(
-    database: Database, path: Path, header: Header, batches: Iterable[Batch], copy: Path
+    database: Database,
+    path: Path,
+    header: Header,
+    batches: Iterable[Batch],
+    copy: Path,
+    report: Report,
 ) -> Table:
     """It takes the first way of quoting under which the whole file can be read.
 
@@ -49,27 +59,39 @@ def open_delimited(
     if header.columns.missing:
         missing = describe_missing(header.columns.missing, header.names)
         raise line_error(path, header.lines[0][0], f"no column is named {missing}, or add a header")
-    _write_copy(header, batches, copy)
+    n_lines, parameters = _write_copy(header, batches, copy), {"file": str(copy)}
+    scan = functools.partial(_scan, header, size=copy.stat().st_size)
+
+    @functools.cache
+    def count_rows(quoting: _Quoting) -> int | None:
+        count = f"SELECT count(*) - 1, count_if(c0 = '{_END}') FROM {scan(quoting)}"
+        try:
+            n_rows, n_ends = database.run(count, parameters)
+        except duckdb.InvalidInputException:
+            return None
+        return n_rows if n_ends else None
+
     is_tabbed = header.separator == "\t"
-    for quoting in (_BARE, _DOUBLED, _BACKSLASH) if is_tabbed else (_DOUBLED, _BACKSLASH, _BARE):
-        scan, n_ends = _scan(header, quoting, copy.stat().st_size), 0
-        with contextlib.suppress(duckdb.InvalidInputException):
-            count = f"SELECT count(*) - 1, count_if(c0 = '{_END}') FROM {scan}"
-            n_rows, n_ends = database.run(count, {"file": str(copy)})
-        if n_ends:
-            source = f"(FROM {scan} WHERE c0 IS DISTINCT FROM '{_END}')"
-            cell = f"tidy({_UNQUOTED if quoting is _BARE else '{0}'})"
-            cells = [cell.format(f"c{i}") for i in range(len(header.names))]
-            place = functools.partial(_place, copy, header.separator, quoting)
-            return Table(
-                path, copy, source, cells, header.columns, False, n_rows, header.separator, place
-            )
-    raise _find_fault(path, copy, header)
+    ways = (_BARE, _DOUBLED, _BACKSLASH) if is_tabbed else (_DOUBLED, _BACKSLASH, _BARE)
+    quoting = next((way for way in ways if count_rows(way) is not None), None)
+    if quoting is None:
+        raise _find_fault(path, copy, header)
+    if len(header.names) > 1 and (count_rows(_DOUBLED) or n_lines) < n_lines and count_rows(_BARE):
+        taken = "each line is taken for a row" if is_tabbed else "they are taken for one cell"
+        report.note(path, f"quotes span lines that each look like a row; {taken}")
+    source = f"(FROM {scan(quoting)} WHERE c0 IS DISTINCT FROM '{_END}')"
+    cell = f"nullif(tidy({_UNQUOTED if quoting is _BARE else '{0}'}), '{_NO_VALUE}')"
+    cells = [cell.format(f"c{i}") for i in range(len(header.names))]
+    place, n_rows = functools.partial(_place, copy, header.separator, quoting), count_rows(quoting)
+    return Table(
+        path, copy, source, cells, header.columns, False, n_rows or 0, header.separator, place
+    )
 
 
-def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> None:
-    """Lines keep their numbers. Files that were joined repeat their header."""
-    last, filler = header.lines[-1][0], f" \t\xa0{header.separator}"
+def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> int:
+    """Lines keep their numbers. Gives how many are not blank."""
+    last, filler, n_lines = header.lines[-1][0], f" \t\xa0{header.separator}", 0
+    # Files that were joined repeat their header.
     repeated = header.lines[0][1] if len(header.lines) == 1 < len(header.names) else None
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
         for batch in batches:
@@ -78,7 +100,9 @@ def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> None:
                 for n, line in batch
             ]
             file.write("\n".join(lines) + "\n")
+            n_lines += len(lines) - lines.count("")
         file.write(_END + header.separator * (len(header.names) - 1) + "\n")
+    return n_lines
 
 
 def _scan(header: Header, quoting: _Quoting, size: int) -> str:

@@ -11,7 +11,7 @@ from model_store.errors import DataError
 from trainer.readers.columns import Columns
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.records import Record, make_chunk, record_maker
-from trainer.readers.tables.database import Database, first_line
+from trainer.readers.tables.database import SPILL, Database, first_line
 
 _CHUNK_BYTES = 2**22
 
@@ -34,6 +34,9 @@ class Table(NamedTuple):
     def cell(self, place: int | None) -> str:
         return "NULL::VARCHAR" if place is None else self.cells[place]
 
+    def with_cell(self, place: int, cell: str) -> "Table":
+        return self._replace(cells=[*self.cells[:place], cell, *self.cells[place + 1 :]])
+
     def select(self, *cells: str) -> str:
         return f"SELECT {', '.join(cells)} FROM {self.source}"
 
@@ -51,7 +54,7 @@ class Table(NamedTuple):
 
 def damaged(path: Path, file: Path, error: duckdb.Error) -> Exception:
     """The error itself, if it is about the scratch folder."""
-    if "spill" in str(error):
+    if str(file.with_name(SPILL)) in str(error):
         return error
     return DataError(f"{path}: cannot read it: {first_line(error).replace(str(file), path.name)}")
 

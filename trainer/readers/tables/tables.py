@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from trainer.readers.tables.database import Database, open_database
 from trainer.readers.tables.delimited import open_delimited
 from trainer.readers.tables.parquet import open_parquet
 from trainer.readers.tables.table import Table, read_rows
+from trainer.readers.tables.weights import weight_of
 
 _BAR = "|"
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 _SAMPLE_CELLS = 10_000
 _LEAST_SHARE = 0.05  # of cells that look like lists, for their column to be taken for lists
 
@@ -28,6 +31,7 @@ class Tables:
         self._database, self._reading = database, reading
         self._files = (database.folder / f"table-{i}" for i in itertools.count())
         self._log: ClickLog | None = None
+        self._are_lists: dict[str, bool] = {}  # by a column's name: its first file decides
 
     def read_parquet(self, path: Path, reading: Reading) -> Iterator[Chunk] | None:
         return self._read(open_parquet(self._database, path, next(self._files), reading), reading)
@@ -37,8 +41,12 @@ class Tables:
     ) -> Iterator[Chunk] | None:
         if (header := find_header(path, first, format, reading)) is None:
             return None  # it is empty, as one of many parts may be
-        batches = itertools.chain([first], rest)
-        table = open_delimited(self._database, path, header, batches, next(self._files))
+        number = header.lines[0][0]
+        if header.is_lone and any(line.strip(" \t,;") for n, line in first if n < number):
+            note = "this is taken for the header, and the lines above it for a title"
+            reading.report.note(f"{path}, line {number}", note)
+        batches, copy = itertools.chain([first], rest), next(self._files)
+        table = open_delimited(self._database, path, header, batches, copy, reading.report)
         return self._read(table, reading)
 
     def finish_log(self) -> Iterator[tuple[Path, Chunk]]:
@@ -48,22 +56,29 @@ class Tables:
     def _read(self, table: Table, reading: Reading) -> Iterator[Chunk] | None:
         if table.n_rows == 0:
             return None
-        separator = self._list_separator(table)
-        if separator or table.has_lists or table.columns.label is None:
-            return read_rows(self._database, table, separator, reading)
+        label, separator = table.columns.label, reading.options.label_separator
+        if label is not None and not table.has_lists:
+            cells = self._sample(table, label)
+            if separator is None:
+                separator = self._list_separator(table, cells)
+            if cells and all(map(_WHOLE_FLOAT.fullmatch, cells)):  # pandas, where any is missing
+                table = table.with_cell(label, rf"regexp_replace({table.cell(label)}, '\.0$', '')")
+        if separator or table.has_lists or label is None:
+            return read_rows(
+                self._database, self._with_row_weights(table, separator), separator, reading
+            )
         self._log = self._log or ClickLog(self._database, self._reading)
         self._log.add(table, reading)
         return None
 
-    def _list_separator(self, table: Table) -> str | None:
-        """What to split the cells of the labels' column at, if they hold lists."""
-        given, name = self._reading.options.label_separator, table.columns.label_name
-        if given is not None or table.has_lists or table.columns.label is None:
-            return given
-        query = f"{table.select(table.cell(table.columns.label))} LIMIT {_SAMPLE_CELLS}"
+    def _sample(self, table: Table, place: int) -> list[str]:
+        query = f"{table.select(table.cell(place))} LIMIT {_SAMPLE_CELLS}"
         with table.scanning():
-            cells = [cell for (cell,) in self._database.stream(query, table.parameters) if cell]
-        least = _LEAST_SHARE * len(cells)
+            return [cell for (cell,) in self._database.stream(query, table.parameters) if cell]
+
+    def _list_separator(self, table: Table, cells: list[str]) -> str | None:
+        """What to split the labels' cells at, if they hold lists."""
+        name, least = table.columns.label_name, _LEAST_SHARE * len(cells)
         if sum(map(is_written_list, cells)) > len(cells) / 2:
             return _BAR
         n_barred, note = sum(_BAR in cell for cell in cells), None
@@ -72,13 +87,25 @@ class Tables:
             if n_barred == 0 and sum(other in cell for cell in cells) > least:
                 note = f"labels that hold {other} are kept whole; to split them, "
                 note += f"--label-separator '{other}'"
-        elif name != "label" and n_barred > least:
+        elif name != "label" and self._are_lists.setdefault(name, n_barred > least):
             note = "cells of labels are split at |; to keep them whole, --label-separator ''"
         else:
             return None
         if note and self._reading.labelled:
             self._reading.report.note(table.path, note)
         return _BAR
+
+    def _with_row_weights(self, table: Table, separator: str | None) -> Table:
+        """A named column with one weight for each list is read as a log's would be."""
+        place, reading = table.columns.weight, self._reading
+        if place is None or table.has_lists or not reading.labelled:
+            return table
+        if not reading.options.weight_column or not separator:
+            return table
+        if any(separator in cell or is_written_list(cell) for cell in self._sample(table, place)):
+            return table
+        with table.scanning():
+            return table.with_cell(place, weight_of(self._database, table, reading.report))
 
 
 @contextlib.contextmanager

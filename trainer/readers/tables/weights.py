@@ -1,6 +1,7 @@
 """A column of weights, whose numbers may be written 1,234.5 or 1.234,5."""
 
 from model_store.rows import LARGEST_VALUE
+from trainer.readers.reading import Report
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table
 
@@ -15,7 +16,7 @@ _COMMA = rf"""CASE
     THEN try_cast(replace(regexp_replace({{0}}, '\.|{_GAPS}', '', 'g'), ',', '.') AS DOUBLE) END"""
 
 
-def weight_of(database: Database, table: Table) -> str:
+def weight_of(database: Database, table: Table, report: Report) -> str:
     """SQL for a line's weight, after checking all. The whole column decides what a comma is."""
     cell = table.cell(table.columns.weight)
     if table.columns.weight is None:
@@ -39,9 +40,11 @@ def weight_of(database: Database, table: Table) -> str:
         row, given = max(not_point, not_comma)
         problem = f"a weight must be a finite number, 0 or more, not {given[:40]!r}"
         raise table.error(row, f"{problem}; to use no weights, give --weight-column ''")
-    # Spreadsheets part cells with semicolons where decimals have commas.
-    unsure = {";": doubtful, ",": None}.get(table.separator or "", doubtful_comma)
-    if unsure and not not_point and not not_comma:
-        problem = f"the weight {unsure[1]!r} could have decimals or thousands"
-        raise table.error(unsure[0], f"{problem}; save the column with no thousands separators")
-    return f"coalesce({(_COMMA if not_point else _POINT).format(cell)}, 1.0)"
+    has_comma = bool(not_point)
+    if not not_point and not not_comma:  # spreadsheets use semicolons where decimals have commas
+        has_comma = table.separator == ";"
+        if unsure := {";": doubtful, ",": None}.get(table.separator or "", doubtful_comma):
+            mark = "comma" if has_comma else "point"
+            note = f"the weight {unsure[1]!r} is read with a {mark} as the decimal mark"
+            report.note(f"{table.path}, {table.place(unsure[0])}", note)
+    return f"coalesce({(_COMMA if has_comma else _POINT).format(cell)}, 1.0)"
