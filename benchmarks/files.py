@@ -90,7 +90,7 @@ def predict_rows(pair: Pair, folder: Path) -> list[list[str]]:
         return run_measured(_COMMAND, "predict", folder / "m", *files)
 
     rows, before = [], time_many()
-    for source, out in (("jsonl", "jsonl"), ("jsonl", "csv"), ("csv", "csv"), ("csv", "parquet")):
+    for source, out in (("jsonl", "jsonl"), ("jsonl", "csv"), ("csv", "parquet")):
         write_texts(folder / f"in.{source}", texts, n_rows)
         turns = []
         for _ in range(N_ROUNDS):
@@ -116,7 +116,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         log_row(Path(name), 1000, 5)  # so that no kernel is compiled later
         logs += [log_row(Path(name), *size) for size in ((10**6, 5), (10**7, 5), (10**7, 1))]
-        for pair in chosen_pairs(arguments, ["products", "wordnet", "library"]):
+        for pair in chosen_pairs(arguments, ["products", "library"]):
             runs += predict_rows(pair, Path(name))
     publish({"logs": table(logs), "files": table(runs)}, arguments.docs)
 

@@ -195,5 +195,6 @@ def test_rows_are_written_before_the_input_ends_and_a_signal_leaves_nothing(text
         child.stdin.flush()
         wait_until(lambda: any(path.stat().st_size > 10**5 for path in tmp_path.iterdir()))
         child.send_signal(signal.SIGTERM)
+        child.stdin.close()  # Python hears of a signal only once a read of the pipe has returned
         assert child.wait(60) == 130
     assert list(tmp_path.iterdir()) == []
