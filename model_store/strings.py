@@ -1,12 +1,15 @@
 """Many strings in two arrays, with no Python object for each."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from model_store.arrays import Bytes, Longs, Mask, join_offsets, offsets_of
 from model_store.jit import helper, kernel
+
+_CHUNK = 2**16
 
 
 class Strings(NamedTuple):
@@ -18,6 +21,14 @@ class Strings(NamedTuple):
 
 def pack_strings(strings: Sequence[bytes]) -> Strings:
     return Strings(offsets_of(list(map(len, strings))), np.frombuffer(b"".join(strings), np.uint8))
+
+
+def pack_stream(strings: Iterable[bytes]) -> Strings:
+    """`pack_strings` for more than should be Python objects at once."""
+    rest, parts = iter(strings), [pack_strings([])]
+    while chunk := list(itertools.islice(rest, _CHUNK)):
+        parts.append(pack_strings(chunk))
+    return join_strings(parts)
 
 
 def string_at(strings: Strings, i: int) -> bytes:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import SparseRows, offsets_of
 from model_store.errors import DataError, DataWarning, OptionError
 from model_store.model_file import ModelInfo
 from model_store.options import parse_options
@@ -22,6 +21,7 @@ from trainer.readers.memory import read_memory
 from trainer.readers.options import ReadOptions
 from trainer.readers.paths import list_files
 from trainer.readers.reading import Reading, Report
+from trainer.sparse import only_entries
 
 
 class Source(NamedTuple):
@@ -96,9 +96,7 @@ def within_width(rows: Rows, model: ModelInfo, report: Report, name: object) -> 
         f"features past the model's {width:,} are ignored; check that this file and the training "
         "data both number them from 0, or both from 1",
     )
-    offsets, indices, values = rows.rows
-    is_kept = indices < np.uint32(width)
-    kept = SparseRows(offsets_of(is_kept)[offsets], indices[is_kept], values[is_kept])
+    kept = only_entries(rows.rows, rows.rows.indices < np.uint32(width))
     return replace(rows, rows=kept, width=width)
 
 

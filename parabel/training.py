@@ -1,10 +1,7 @@
 """`parabel.train`."""
 
-import contextlib
 import os
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +17,7 @@ from parabel.calibration import fit_reranker
 from parabel.data import Source, read_data, read_options
 from parabel.model import Model
 from parabel.options import count_threads
+from parabel.threads import thread_pool
 from trainer.dataset import Dataset, join_chunks
 from trainer.examples import Examples, select_examples
 from trainer.folding import fold_labels
@@ -76,7 +74,7 @@ def train_file(
 ) -> Trained:
     """The model stays mapped after its scratch folder is gone."""
     settings, threads = choose_settings(given_settings), count_threads(threads)
-    with scratch_folder() as folder, _threads(threads) as executor:
+    with scratch_folder() as folder, thread_pool(threads) as executor:
         data = read_data(source, threads, progress, [label_file] if label_file else [])
         (rows, lists), listed = data.dataset, None
         if label_file is not None:
@@ -144,12 +142,3 @@ def _share_weighted(rows: SparseRows, file: ModelFile) -> float:
     offsets = rows.offsets[: min(_SAMPLE_ROWS, file.info.n_rows) + 1]
     is_weighted = np.diff(file.contents.weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
     return float(np.logical_or.reduceat(is_weighted, offsets[:-1]).mean())
-
-
-@contextlib.contextmanager
-def _threads(n_threads: int) -> Iterator[Executor]:
-    executor = ThreadPoolExecutor(n_threads)
-    try:
-        yield executor
-    finally:  # after an error or Ctrl-C, wait only for the tasks that have begun
-        executor.shutdown(cancel_futures=True)

@@ -1,5 +1,6 @@
 """Merging labels that differ only in case or spacing."""
 
+import functools
 import itertools
 import unicodedata
 from collections.abc import Iterable
@@ -8,11 +9,9 @@ import numpy as np
 
 from model_store.arrays import Longs
 from model_store.labels import Labels
-from model_store.strings import Strings, join_strings, pack_strings, take_strings, unique_strings
+from model_store.strings import Strings, join_strings, pack_stream, take_strings, unique_strings
 from trainer.dataset import LabelLists, join_label_lists
 from trainer.readers.label_file import Listed
-
-_CHUNK = 2**16
 
 
 def fold_labels(lists: LabelLists, listed: Listed | None) -> tuple[LabelLists, Listed | None]:
@@ -40,18 +39,15 @@ def fold_labels(lists: LabelLists, listed: Listed | None) -> tuple[LabelLists, L
 
 def spell_as(lists: LabelLists, known: Labels) -> LabelLists:
     """Fold the labels of test rows, giving each its spelling among `known`, if it is there."""
-    keys = join_strings([_pack(map(_fold, known)), _pack(map(_fold, _used(lists)))])
-    _, groups = unique_strings(keys)
+    assert known.strings is not None
+    used, places = np.unique(lists.numbers, return_inverse=True)
+    given = functools.partial(map, lists.labels.__getitem__, used)
+    _, groups = unique_strings(_pack(map(_fold, itertools.chain(known, given()))))
     _, firsts = np.unique(groups, return_index=True)
-    spellings = join_strings([_pack(known), _pack(_used(lists))])
+    spellings = join_strings([known.strings, _pack(given())])
     chosen: Longs = firsts[groups[len(known) :]]
     labels = Labels(len(chosen), take_strings(spellings, chosen))
-    places = np.unique(lists.numbers, return_inverse=True)[1]
     return join_label_lists([lists._replace(numbers=places, labels=labels)])
-
-
-def _used(lists: LabelLists) -> Iterable[str]:
-    return map(lists.labels.__getitem__, np.unique(lists.numbers))
 
 
 def _single_spaced(label: str) -> str:
@@ -63,7 +59,4 @@ def _fold(label: str) -> str:
 
 
 def _pack(strings: Iterable[str]) -> Strings:
-    encoded, parts = map(str.encode, strings), [pack_strings([])]
-    while chunk := list(itertools.islice(encoded, _CHUNK)):
-        parts.append(pack_strings(chunk))
-    return join_strings(parts)
+    return pack_stream(map(str.encode, strings))

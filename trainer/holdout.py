@@ -15,6 +15,7 @@ from model_store.simd import float_bits
 from model_store.strings import blank_strings
 from trainer.examples import Examples, take_rows
 from trainer.problem import Problem
+from trainer.sparse import only_entries
 
 FEWEST_ROWS = 1500  # distinct ones, of which a fifth are held out
 _SHARE, _MOST_HELD = 5, 6000
@@ -37,7 +38,7 @@ def hold_out(examples: Examples, problem: Problem, seed: int) -> Holdout | None:
         return None
     n_held = min(len(distinct) // _SHARE, _MOST_HELD)
     is_held = keys < distinct[n_held]
-    rest = _only(examples.label_rows, ~is_held[examples.label_rows.indices])
+    rest = only_entries(examples.label_rows, ~is_held[examples.label_rows.indices])
     is_hidden = (np.diff(rest.offsets) == 0) & ~(examples.is_listed & _has_text(examples))
     return Holdout(is_held, np.sort(firsts[:n_held]), is_hidden)
 
@@ -45,7 +46,7 @@ def hold_out(examples: Examples, problem: Problem, seed: int) -> Holdout | None:
 def trial_examples(examples: Examples, holdout: Holdout) -> Examples:
     """The labels keep their places."""
     is_kept = ~holdout.is_held
-    pairs = _only(examples.label_rows, is_kept[examples.label_rows.indices])
+    pairs = only_entries(examples.label_rows, is_kept[examples.label_rows.indices])
     return examples._replace(
         rows=take_rows(examples.rows, np.flatnonzero(is_kept)),
         label_rows=pairs._replace(indices=offsets_of(is_kept).astype(np.uint32)[pairs.indices]),
@@ -59,16 +60,11 @@ def for_clustering(problem: Problem, holdout: Holdout) -> Problem:
     is_held = np.zeros(len(problem.rows.offsets) - 1, bool)
     is_held[: len(holdout.is_held)] = holdout.is_held
     is_kept = ~is_held[pairs.indices] | np.repeat(holdout.is_hidden, np.diff(pairs.offsets))
-    return problem._replace(label_rows=_only(pairs, is_kept))
+    return problem._replace(label_rows=only_entries(pairs, is_kept))
 
 
 def _has_text(examples: Examples) -> Mask | bool:
     return examples.texts is not None and np.diff(examples.texts.offsets) > 0
-
-
-def _only(pairs: SparseRows, is_kept: Mask) -> SparseRows:
-    offsets = offsets_of(is_kept)[pairs.offsets]
-    return SparseRows(offsets, pairs.indices[is_kept], pairs.values[is_kept])
 
 
 @kernel

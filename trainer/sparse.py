@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import Indices, SparseRows, join_offsets
+from model_store.arrays import Indices, Mask, SparseRows, join_offsets, offsets_of
 from model_store.jit import allocator, kernel
 from model_store.simd import prefetch
 
@@ -26,6 +26,11 @@ def from_scipy(matrix: Any) -> SparseRows:
 def join_sparse_rows(parts: Sequence[SparseRows]) -> SparseRows:
     offsets, indices, values = zip(*parts, strict=True)
     return SparseRows(join_offsets(offsets), np.concatenate(indices), np.concatenate(values))
+
+
+def only_entries(rows: SparseRows, is_kept: Mask) -> SparseRows:
+    offsets = offsets_of(is_kept)[rows.offsets]
+    return SparseRows(offsets, rows.indices[is_kept], rows.values[is_kept])
 
 
 @allocator

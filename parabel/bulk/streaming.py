@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from model_store.rows import Rows, Vectors
 from parabel.bulk.encoders import Encoder
 from parabel.bulk.found import find
 from parabel.data import within_width
+from parabel.threads import thread_pool
 from service.answers import Reason
 from service.options import SearchOptions
 from service.predictor import Predictor
@@ -59,15 +60,12 @@ def predict_files(
             write(lines)
             outcomes.update(counts)
 
-    pool = ThreadPoolExecutor(reading.threads)
-    try:
-        with contextlib.closing(_spans(predictor, options.k, files, reading)) as spans:
-            for span in spans:
-                pending.append(pool.submit(search, span))
-                write_until(_SPANS_AHEAD * reading.threads)
+    spans = _spans(predictor, options.k, files, reading)
+    with thread_pool(reading.threads) as pool, contextlib.closing(spans):
+        for span in spans:
+            pending.append(pool.submit(search, span))
+            write_until(_SPANS_AHEAD * reading.threads)
         write_until(0)
-    finally:
-        pool.shutdown(cancel_futures=True)
     return outcomes
 
 

@@ -14,14 +14,12 @@ import numpy as np
 
 from model_store.arrays import Longs
 from model_store.labels import Labels
-from model_store.strings import join_strings, pack_strings
+from model_store.strings import pack_stream
 from trainer.dataset import LabelLists
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table, read_rows
 from trainer.readers.tables.weights import weight_of
-
-_BATCH = 2**16
 
 
 class ClickLog:
@@ -124,10 +122,7 @@ class ClickLog:
 
     def _labels(self) -> Labels:
         rows = self._database.stream("SELECT encode(label) FROM labels ORDER BY rowid")
-        parts = [pack_strings([])]
-        while batch := [label for (label,) in itertools.islice(rows, _BATCH)]:
-            parts.append(pack_strings(batch))
-        strings = join_strings(parts)
+        strings = pack_stream(label for (label,) in rows)
         return Labels(len(strings.offsets) - 1, strings)
 
     def _report(self) -> None:
