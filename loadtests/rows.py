@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from model_store.arrays import DenseRows
 from model_store.strings import Strings
 from trainer.catalogue import make_pages
 from trainer.readers.files import read_file
@@ -20,5 +21,7 @@ def read_requests(path: Path | None) -> list[dict[str, Any]]:
     spans = map(slice, offsets[:-1], offsets[1:])
     if isinstance(rows, Strings):
         return [{"text": rows.data[span].tobytes().decode()} for span in spans]
+    if isinstance(rows.rows, DenseRows):
+        return [{"vector": rows.rows.values[span].tolist()} for span in spans]
     _, indices, values = rows.rows
     return [{"indices": indices[span].tolist(), "values": values[span].tolist()} for span in spans]

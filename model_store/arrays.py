@@ -25,6 +25,19 @@ class SparseRows(NamedTuple):
     values: Floats
 
 
+class DenseRows(NamedTuple):
+    """Rows of one width: row `i` starts at `values[offsets[i]]`.
+
+    They lie end to end, except in a selection that is handed straight to a kernel.
+    """
+
+    offsets: Longs
+    values: Floats
+
+
+VectorRows = SparseRows | DenseRows
+
+
 def offsets_of(lengths: NDArray[np.integer] | Mask | list[int]) -> Longs:
     """Where each of several pieces starts when they are laid end to end, and where all end."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

@@ -16,11 +16,13 @@ from model_store.forest import (
     GROUP_BLOCKS,
     ITEM_PADDING,
     RUN_PADDING,
+    DenseWeights,
     Forest,
     Paths,
     Weights,
     number_blocks,
     padded,
+    whole_vectors,
 )
 from model_store.jit import helper, kernel
 from model_store.reranker import NETWORK_SIZE, Reranker
@@ -50,7 +52,12 @@ def check_contents(contents: Contents) -> None:
         _check_reranker(contents.reranker)
     _check_nodes(contents.forest, contents.settings.trees)
     _check_targets(contents.forest, contents.paths, counted)
-    _check_weights(contents.weights, contents.forest, count_features(contents.space))
+    weights, n_features = contents.weights, count_features(contents.space)
+    if isinstance(weights, DenseWeights):
+        size = len(contents.forest.targets) * whole_vectors(n_features)
+        _need(isinstance(contents.space, InputColumns) and len(weights.matrix) == size, "weights")
+    else:
+        _check_weights(weights, contents.forest, n_features)
 
 
 def _need(holds: bool | np.bool_, part: str) -> None:

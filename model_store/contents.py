@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from model_store.arrays import MAX_WIDTH
 from model_store.container import Container, damaged, write_container
 from model_store.features import InputColumns, Vocabulary
-from model_store.forest import CUBED_HINGE, LOGISTIC, SQUARED_HINGE, Forest, Paths, Weights
+from model_store.forest import (
+    CUBED_HINGE,
+    LOGISTIC,
+    SQUARED_HINGE,
+    AnyWeights,
+    DenseWeights,
+    Forest,
+    Paths,
+    Weights,
+)
 from model_store.label_counts import LabelCounts
 from model_store.labels import Labels
 from model_store.reranker import Reranker
@@ -27,8 +36,12 @@ class Contents(NamedTuple):
     names: Strings | None  # at each label's place; empty where it has none
     forest: Forest
     paths: Paths
-    weights: Weights
+    weights: AnyWeights
     reranker: Reranker | None
+
+    @property
+    def is_dense(self) -> bool:
+        return isinstance(self.weights, DenseWeights)
 
     @property
     def n_features(self) -> int:
@@ -47,6 +60,7 @@ class Contents(NamedTuple):
 class _Facts(msgspec.Struct):
     settings: dict[str, Any]
     input: Literal["text", "vector"]
+    dense: bool
     label_strings: bool
     label_names: bool
     n_rows: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
@@ -74,6 +88,7 @@ _DTYPES = {
         "feature_runs": "<i8", "feature_bytes": "<i8", "run_groups": "<u4", "run_starts": "<u4",
         "runs": "|u1",
     },
+    "dense_weights": {"matrix": "|i1"},
 }  # fmt: skip
 
 
@@ -93,7 +108,7 @@ def write_contents(path: Path, contents: Contents) -> None:
         "forest": contents.forest,
         "paths": contents.paths,
         "reranker": contents.reranker,
-        "weights": contents.weights,
+        "dense_weights" if contents.is_dense else "weights": contents.weights,
     }
     arrays = {
         f"{name}.{field}": getattr(part, field).astype(dtype, copy=False)
@@ -104,6 +119,7 @@ def write_contents(path: Path, contents: Contents) -> None:
     facts = _Facts(
         settings=msgspec.structs.asdict(contents.settings),
         input="text" if is_text else "vector",
+        dense=contents.is_dense,
         label_strings=contents.labels.strings is not None,
         label_names=contents.names is not None,
         n_rows=contents.n_rows,
@@ -128,6 +144,11 @@ def read_contents(container: Container) -> Contents:
         space = InputColumns(**_part(container, "columns"), width=facts.n_features)
     strings = Strings(**_part(container, "labels")) if facts.label_strings else None
     counts = LabelCounts(**_part(container, "label_counts"))
+    weights: AnyWeights
+    if facts.dense:
+        weights = DenseWeights(**_part(container, "dense_weights"))
+    else:
+        weights = Weights(**_part(container, "weights"))
     return Contents(
         settings,
         facts.n_rows,
@@ -137,7 +158,7 @@ def read_contents(container: Container) -> Contents:
         Strings(**_part(container, "names")) if facts.label_names else None,
         Forest(**_part(container, "forest"), edge_cost=edge_cost(settings)),
         Paths(**_part(container, "paths")),
-        Weights(**_part(container, "weights")),
+        weights,
         Reranker(counts.labels, **_part(container, "reranker")) if settings.rerank else None,
     )
 

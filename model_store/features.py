@@ -1,17 +1,28 @@
 """A row as it is given, to the row that classifiers see: known features, in order, of length 1.
 
-Training and search both call `text_row` and `sparse_row`, so the two cannot drift apart.
+Training and search both call `text_row` and `vector_row`, so the two cannot drift apart.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Floats, Hashes, Indices, Longs, SparseRows, offsets_of
+from model_store.arrays import (
+    Bytes,
+    DenseRows,
+    Floats,
+    Hashes,
+    Indices,
+    Longs,
+    SparseRows,
+    offsets_of,
+)
+from model_store.forest import padded
 from model_store.hashing import bucket_of
-from model_store.jit import allocator, helper
+from model_store.jit import allocator, by_kind, helper
 from model_store.keys import keep_smallest, key_index, key_order, lower_bound, make_key, sort_keys
 from model_store.simd import float_bits, prefetch
 from model_store.strings import Strings
@@ -37,7 +48,10 @@ class InputColumns(NamedTuple):
 
 
 class Row(NamedTuple):
-    """Ascending, distinct features and their values, of unit length unless there are none."""
+    """Ascending, distinct features and their values, of unit length unless there are none.
+
+    A dense row lists no features. It has a value for each, and then zeros to whole vectors.
+    """
 
     features: Indices
     values: Floats
@@ -79,7 +93,7 @@ def text_row(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit
 
 
 @allocator
-def sparse_row(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> Row:
+def _sparse_row(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> Row:
     """Row `i`, with repeated indices summed, cut to its `limit` heaviest features.
 
     Every index must be under `columns.width`.
@@ -103,6 +117,24 @@ def sparse_row(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> R
                 size += 1
             total = 0.0
     return _unit_row(keys[:size], weights, limit)
+
+
+@allocator
+def _dense_row(columns: InputColumns, rows: DenseRows, i: int, limit: int) -> Row:
+    """Row `i`, whole, with the values that `_sparse_row` would give. It has `columns.width`."""
+    given = rows.values[rows.offsets[i] : rows.offsets[i + 1]]
+    size = len(columns.seen) or len(given)
+    values, squares = np.zeros(padded(size), np.float32), 0.0
+    for at in range(size):
+        values[at] += given[columns.seen[at] + 0 if len(columns.seen) else at]
+        squares += np.float64(values[at]) * values[at]
+    length = math.sqrt(squares)
+    for at in range(size):
+        values[at] /= length
+    return Row(np.empty(0, np.uint32), values[: len(values) * (squares > 0)])
+
+
+vector_row: Callable[..., Row] = by_kind({SparseRows: _sparse_row, DenseRows: _dense_row})
 
 
 @helper

@@ -4,12 +4,13 @@ A *column* is one classifier: a child of an inner node, or a label of a leaf. A 
 256 adjacent columns of one node, and a *group* is 256 consecutive blocks.
 
 Weights are stored by feature. A *segment* is one feature's weights in one block, and a *run* is
-its segments in one group.
+its segments in one group. A model trained on dense rows has a plain matrix instead.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_store.arrays import Bytes, Floats, Indices, Longs, offsets_of
 from model_store.jit import helper
@@ -48,6 +49,13 @@ class Weights(NamedTuple):
     runs: Bytes
 
 
+class DenseWeights(NamedTuple):
+    matrix: NDArray[np.int8]  # columns by features, flat; zeros pad each column to whole vectors
+
+
+AnyWeights = Weights | DenseWeights
+
+
 class Paths(NamedTuple):
     """The way up a tree, for scoring or explaining a label that is given."""
 
@@ -60,7 +68,9 @@ def number_blocks(node_columns: Longs) -> Longs:
     return offsets_of(-(-np.diff(node_columns) // BLOCK_COLUMNS))
 
 
-@helper
-def padded(width: int) -> int:
-    """A number of columns, rounded up to whole vectors."""
-    return (width + N_LANES - 1) & -N_LANES
+def whole_vectors(count: int) -> int:
+    """A number of columns or features, rounded up."""
+    return (count + N_LANES - 1) & -N_LANES
+
+
+padded = helper(whole_vectors)  # for kernels

@@ -2,19 +2,21 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import xxhash
 from numba.core import event
+from numba.extending import overload
 
 from model_store.kernel_cache import cache_root
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
@@ -51,8 +53,28 @@ def helper(function: Function) -> Function:
 
     Without numba's runtime it counts no references, which are atomic operations in a hot loop.
     """
-    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
-    return cast(Function, numba.njit(**options, **_COMMON)(function))
+    return cast(Function, numba.njit(**_HELPER, **_COMMON)(function))
+
+
+def by_kind(versions: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """One name for several helpers, or several allocators, that differ in one argument.
+
+    It is a named tuple, whose class picks the version as the caller is compiled.
+    """
+
+    def chosen(*arguments: Any) -> Any:
+        raise TypeError("only kernels call this")
+
+    compiled: dict[Any, Any] = dict(versions)
+    counts_references = next(iter(compiled.values())).targetoptions.get("_nrt", True)
+    options = _COMMON | _HELPER | {"_nrt": counts_references}
+
+    @overload(chosen, jit_options=options, strict=False)  # type: ignore[untyped-decorator]
+    def choose(*kinds: Any) -> Any:
+        (kind,) = {getattr(kind, "instance_class", None) for kind in kinds} & compiled.keys()
+        return compiled[kind].py_func
+
+    return chosen
 
 
 def announce_first_compile(say: Callable[[str], None]) -> None:

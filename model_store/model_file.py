@@ -23,6 +23,7 @@ class ModelInfo(msgspec.Struct):
     model_id: str
     format_version: int
     input: Literal["text", "vector"]
+    dense: bool
     n_labels: int
     n_features: int
     n_rows: int
@@ -42,6 +43,7 @@ class ModelFile:
             model_id=self._container.checksum,
             format_version=FORMAT_VERSION,
             input="text" if isinstance(contents.space, Vocabulary) else "vector",
+            dense=contents.is_dense,
             n_labels=len(contents.labels),
             n_features=contents.n_features,
             n_rows=contents.n_rows,

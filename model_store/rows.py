@@ -9,9 +9,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from model_store.arrays import MAX_WIDTH, Floats, Indices, Longs, SparseRows
+from model_store.arrays import MAX_WIDTH, DenseRows, Floats, Indices, Longs, SparseRows, VectorRows
 from model_store.errors import DataError
 from model_store.jit import kernel, specialise
+from model_store.layouts import from_matrix, is_dense
 from model_store.strings import Strings, pack_strings
 from model_store.text import normalise
 
@@ -19,11 +20,11 @@ LARGEST_VALUE = float(np.finfo(np.float32).max)
 
 
 class Vectors(msgspec.Struct, frozen=True):
-    """Rows of finite numbers, with every index under `width`, in any order and maybe repeated."""
+    """Rows of finite numbers. Indices are under `width`, in any order and maybe repeated."""
 
-    rows: SparseRows
+    rows: VectorRows
     width: int
-    dense: bool = False  # given as dense vectors, which are searched whole
+    dense: bool = False  # given as dense vectors, which are searched whole, whatever the layout
     exact_width: bool = True  # else `width` is only the least that holds the indices
 
 
@@ -32,6 +33,14 @@ Rows = Strings | Vectors  # the strings are normalised text
 
 def count_rows(rows: Rows) -> int:
     return len(rows.offsets if isinstance(rows, Strings) else rows.rows.offsets) - 1
+
+
+def slice_rows(rows: Rows, start: int, stop: int) -> Rows:
+    """A view, for search, which follows the offsets. They need not start at 0."""
+    if isinstance(rows, Strings):
+        return rows._replace(offsets=rows.offsets[start : stop + 1])
+    some = rows.rows._replace(offsets=rows.rows.offsets[start : stop + 1])
+    return msgspec.structs.replace(rows, rows=some)
 
 
 def as_rows(rows: Any) -> Rows:
@@ -83,6 +92,8 @@ def matrix_vectors(matrix: Any, name: str) -> Vectors:
     shape = matrix.shape
     if dense:
         matrix = finite_floats(matrix, name)
+        if is_dense(matrix, *shape):
+            return Vectors(from_matrix(matrix), shape[1], dense)
     elif matrix.format == "coo":  # repeats are summed on conversion, which must not wrap around
         matrix = finite_floats(matrix.data, name), matrix.coords
     try:
@@ -143,8 +154,7 @@ def dense_vector(vector: Any, width: int) -> Vectors:
     if values.shape != (width,):
         size = " x ".join(map(str, values.shape)) or "1"
         raise DataError(f"`vector` has {size} numbers, but the model takes exactly {width}")
-    rows = SparseRows(one_row(width), np.arange(width, dtype=np.uint32), values)
-    return Vectors(rows, width, dense=True)
+    return Vectors(DenseRows(one_row(width), values), width, dense=True)
 
 
 def finite_floats(numbers: Any, name: str) -> Floats:

@@ -11,6 +11,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     trees: Annotated[int, Meta(ge=1, le=100, description="Trees in the forest.")] = 3
     max_leaf: Annotated[int, Meta(ge=1, le=2**31, description="Most labels in a leaf.")] = 100
     arity: Annotated[int, Meta(ge=2, le=2**16, description="Most children of a node.")] = 16
+    split: Annotated[
+        Literal["kmeans", "random"],
+        Meta(description="How labels are halved. `random` shows what clustering buys."),
+    ] = "kmeans"
     loss: Annotated[
         Literal["hinge", "log"],
         Meta(description="Squared hinge loss, or log loss, which changes two defaults."),
@@ -21,7 +25,11 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = 1.0
     prune: Annotated[
         float,
-        Meta(ge=0, le=100, description="Drop weights smaller than this. 0.5 for log loss."),
+        Meta(
+            ge=0,
+            le=100,
+            description="Drop weights smaller than this. 0.5 for log loss. Dense rows keep all.",
+        ),
     ] = 0.1
     hinge_power: Annotated[
         int,

@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from model_store.errors import DataError, DataWarning, OptionError
+from model_store.layouts import as_sparse
 from model_store.model_file import ModelInfo
 from model_store.options import parse_options
 from model_store.rows import Rows, Vectors
@@ -87,7 +88,12 @@ def refuse_overwriting(out: Path, given: Sequence[Path], reading: dict[str, Any]
 def within_width(rows: Rows, model: ModelInfo, report: Report, name: object) -> Rows:
     """A file that states no width may have features that training never saw, past the model's."""
     width = model.n_features
-    if not isinstance(rows, Vectors) or model.input != "vector":
+    if model.input != "vector":
+        return rows
+    if not isinstance(rows, Vectors):
+        if name is not None:
+            cure = "name a column of vectors with --vector-column"
+            raise DataError(f"the model was trained on vectors, and this is text; {cure}")
         return rows
     if rows.exact_width or rows.width <= width:
         return rows
@@ -96,8 +102,10 @@ def within_width(rows: Rows, model: ModelInfo, report: Report, name: object) -> 
         f"features past the model's {width:,} are ignored; check that this file and the training "
         "data both number them from 0, or both from 1",
     )
-    kept = only_entries(rows.rows, rows.rows.indices < np.uint32(width))
-    return replace(rows, rows=kept, width=width)
+    entries = as_sparse(rows.rows, rows.width)
+    return replace(
+        rows, rows=only_entries(entries, entries.indices < np.uint32(width)), width=width
+    )
 
 
 def _paths(source: Source) -> list[Path] | None:

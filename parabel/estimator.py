@@ -40,6 +40,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         trees: int | None = None,
         max_leaf: int | None = None,
         arity: int | None = None,
+        split: Literal["kmeans", "random"] | None = None,
         loss: Literal["hinge", "log"] | None = None,
         cost: float | None = None,
         prune: float | None = None,
@@ -59,6 +60,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.trees = trees
         self.max_leaf = max_leaf
         self.arity = arity
+        self.split = split
         self.loss = loss
         self.cost = cost
         self.prune = prune

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import SparseRows
+from model_store.arrays import SparseRows, VectorRows
 from model_store.errors import OptionError, TrainingWarning
 from model_store.features import Vocabulary
+from model_store.forest import Weights
 from model_store.model_file import ModelFile, open_model
 from model_store.settings import choose_settings
 from parabel.calibration import fit_reranker
@@ -137,8 +138,11 @@ def _label_file_notes(examples: Examples, listed: Listed | None, least_count: in
     return notes
 
 
-def _share_weighted(rows: SparseRows, file: ModelFile) -> float:
+def _share_weighted(rows: VectorRows, file: ModelFile) -> float:
     """The share of some of the rows that have a feature with a weight."""
+    weights = file.contents.weights
+    if not isinstance(rows, SparseRows) or not isinstance(weights, Weights):
+        return 1.0
     offsets = rows.offsets[: min(_SAMPLE_ROWS, file.info.n_rows) + 1]
-    is_weighted = np.diff(file.contents.weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
+    is_weighted = np.diff(weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
     return float(np.logical_or.reduceat(is_weighted, offsets[:-1]).mean())

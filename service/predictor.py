@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from model_store.errors import OptionError
-from model_store.features import Row, Vocabulary
+from model_store.features import Row, Vocabulary, count_features
+from model_store.forest import whole_vectors
 from model_store.model_file import ModelFile
 from model_store.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
 from model_store.strings import Strings, pack_strings, string_at
@@ -20,6 +21,8 @@ from service.options import SearchOptions
 from service.searcher import Query, Ranking, Searcher
 from service.threads import share_out
 
+_DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
+
 
 class Predictor:
     """A search changes nothing in it, so threads may share it."""
@@ -28,6 +31,9 @@ class Predictor:
         self.model, self._contents = model, model.contents
         self._searcher, self._labels = Searcher(model.contents), model.contents.labels
         self._has_names = model.contents.names is not None
+        self._column_cost = len(model.contents.forest.roots)
+        if model.contents.is_dense:
+            self._column_cost *= -(-model.contents.n_features // _DENSE_FEATURES)
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
@@ -104,12 +110,17 @@ class Predictor:
         query = Query(rows, 0, self._searcher.plan(rows, SearchOptions()))
         self._searcher.row(query)
         row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
+        if self._contents.is_dense:
+            row = Row(row.features[:0], np.ones(whole_vectors(count_features(space)), np.float32))
         self._searcher.rescore(query, row, label, score_paths(self._contents, row, label), 1.0)
 
     def count_columns(self, options: SearchOptions) -> int:
-        """At most how many classifiers a search works out on one level: a measure of its cost."""
+        """At most how many classifiers a search works out on one level: a measure of its cost.
+
+        A wide dense one counts several times, since all of it is read however short the request.
+        """
         plan = self._searcher.sizes(options.k, options.beam, 0)
-        return len(self._contents.forest.roots) * plan.most_columns
+        return self._column_cost * plan.most_columns
 
     def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
         if numbers[0] < 0:

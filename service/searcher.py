@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Longs, SparseRows
+from model_store.arrays import DenseRows, Floats, Longs, VectorRows
 from model_store.contents import Contents
 from model_store.errors import DataError
 from model_store.features import NO_LIMIT, Row, Vocabulary
 from model_store.jit import specialise
+from model_store.layouts import as_dense, as_sparse
 from model_store.reranker import no_reranker
-from model_store.rows import Rows, Vectors, count_rows, sparse_vector
+from model_store.rows import Rows, Vectors, count_rows, slice_rows, sparse_vector
 from model_store.simd import N_LANES
 from model_store.strings import Strings, pack_strings
 from model_store.text import character_kinds
@@ -50,6 +51,7 @@ class Searcher:
 
     def __init__(self, contents: Contents) -> None:
         self.contents, self._space = contents, contents.space
+        self._is_dense = contents.is_dense
         self._reranker = contents.reranker or no_reranker()
         self.sizes = planner(contents.forest, POOL if contents.reranker else 0)
 
@@ -75,7 +77,7 @@ class Searcher:
 
     def rank_few(self, rows: Rows, plan: Plan) -> tuple[Numbers, Floats, WordCounts]:
         """As in a `Ranking`, from one kernel call."""
-        arrays = _arrays(rows)
+        arrays = self._arrays(rows)
         shape = len(arrays.offsets) - 1, plan.k
         labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
         return labels, scores, self._search(arrays, 0, plan, labels, scores)
@@ -85,7 +87,7 @@ class Searcher:
         labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
 
         def search(span: slice) -> None:
-            kernel(_arrays(rows), span.start, plan, labels[span], scores[span])
+            kernel(*self._locate(rows, span.start, span.stop), plan, labels[span], scores[span])
 
         share_out(search, len(labels), threads)
         return Ranking(labels, scores)
@@ -94,13 +96,13 @@ class Searcher:
         """Without padding. The plan's k may be more than its beam was widened for."""
         shape = 1, query.plan.k
         labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        words = self._search(_arrays(query.rows), query.i, query.plan, labels, scores)
+        words = self._search(*self._locate(query.rows, query.i), query.plan, labels, scores)
         n_ranked = np.count_nonzero(labels >= 0)
         return labels[0, :n_ranked], scores[0, :n_ranked], words
 
     def row(self, query: Query) -> Row:
         """What the classifiers see."""
-        place: tuple[Any, ...] = _arrays(query.rows), query.i, query.plan.most_features
+        place: tuple[Any, ...] = *self._locate(query.rows, query.i), query.plan.most_features
         if isinstance(self._space, Vocabulary):
             return row_of_text(character_kinds(), self._space, *place)
         return row_of_vector(self._space, *place)
@@ -140,7 +142,7 @@ class Searcher:
         return describe_labels(self._reranker, row, text, labels, scores, float(best))
 
     @functools.cached_property
-    def _search(self) -> Callable[[Strings | SparseRows, int, Plan, Numbers, Floats], WordCounts]:
+    def _search(self) -> Callable[[Strings | VectorRows, int, Plan, Numbers, Floats], WordCounts]:
         """The one kernel that this model's searches use."""
         contents = self.contents
         model: tuple[Any, ...] = (self._space, contents.forest, contents.weights, self._reranker)
@@ -149,11 +151,19 @@ class Searcher:
         if isinstance(self._space, Vocabulary):
             search, model, rows = search_texts, (character_kinds(), *model), pack_strings([b""])
         else:
-            search, rows = search_vectors, sparse_vector([], [], 1)
+            search, rows = search_vectors, sparse_vector([], [], self._space.width)
         results = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
-        examples = (*model, _arrays(rows), 0, self.sizes(1, 1, 1), *results)
+        examples = (*model, self._arrays(rows), 0, self.sizes(1, 1, 1), *results)
         return functools.partial(specialise(search, *examples), *model)
 
+    def _arrays(self, rows: Rows) -> Strings | VectorRows:
+        """In the layout that this model's kernels take."""
+        if not isinstance(rows, Vectors):
+            return rows
+        return (as_dense if self._is_dense else as_sparse)(rows.rows, self.contents.n_features)
 
-def _arrays(rows: Rows) -> Strings | SparseRows:
-    return rows.rows if isinstance(rows, Vectors) else rows
+    def _locate(self, rows: Rows, start: int, stop: int = 0) -> tuple[Strings | VectorRows, int]:
+        """Arrays that hold a row, or a span of them, and its place there. No other is converted."""
+        if isinstance(rows, Vectors) and isinstance(rows.rows, DenseRows) != self._is_dense:
+            rows, start = slice_rows(rows, start, stop or start + 1), 0
+        return self._arrays(rows), start

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 import parabel
 from model_store.store.changes import publish
-from tests.samples import topic_matrices
+from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
 from trainer.catalogue import make_pages, write_catalogue
 
@@ -81,6 +81,13 @@ def vector_model(matrices):
 def vector_file(vector_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "vector.parabel"
     vector_model.save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def dense_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "dense.parabel"
+    parabel.train(*embeddings(600, 37, 90), max_leaf=8, arity=4).save(path)
     return path
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import SparseRows
+from model_store.arrays import DenseRows, SparseRows
 
 
 def topic_matrices(n_rows, n_features, n_labels, seed=0):
@@ -21,6 +21,14 @@ def topic_matrices(n_rows, n_features, n_labels, seed=0):
     )
 
 
+def embeddings(n_rows, width, n_labels, seed=0):
+    """A dense X and label lists, where a row is near the mean of its two labels' own vectors."""
+    rng = np.random.default_rng(seed)
+    labels = np.column_stack([np.arange(n_rows) % n_labels, rng.integers(n_labels, size=n_rows)])
+    x = rng.normal(size=(n_labels, width))[labels].sum(axis=1) + rng.normal(size=(n_rows, width))
+    return x.astype(np.float32), [sorted({str(label) for label in row}) for row in labels]
+
+
 def unit(matrix):
     lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
     return matrix / np.where(lengths > 0, lengths, 1)
@@ -31,6 +39,13 @@ def sparse_rows(matrix):
     return SparseRows(matrix.indptr.astype(np.int64), matrix.indices.astype(np.uint32), matrix.data)
 
 
+def dense_rows(matrix):
+    matrix = np.asarray(matrix, np.float32)
+    return DenseRows(np.arange(len(matrix) + 1) * matrix.shape[1], matrix.ravel())
+
+
 def dense(rows, width):
+    if isinstance(rows, DenseRows):
+        return rows.values.reshape(-1, width)
     shape = (len(rows.offsets) - 1, width)
     return scipy.sparse.csr_array((rows.values, rows.indices, rows.offsets), shape).toarray()

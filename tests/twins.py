@@ -33,8 +33,13 @@ class NaiveForest:
         self.biases = arrays["forest.biases"][: len(self.targets)].astype(float)
         self.scales = arrays["forest.scales"][: len(self.targets)].astype(float)
         self.n_dense = self.n_sparse = self.n_long = 0
-        self.weights = self._unpack(arrays) * self.scales
         self.seen = arrays["columns.seen"] if len(arrays.get("columns.seen", ())) else slice(None)
+        if facts["dense"]:
+            size = len(np.zeros(facts["n_features"])[self.seen])
+            steps = arrays["dense_weights.matrix"].reshape(len(self.targets), -1)[:, :size].T
+        else:
+            steps = self._unpack(arrays)
+        self.weights = steps * self.scales
         self.terms, self.idf = arrays.get("vocabulary.terms"), arrays.get("vocabulary.idf")
 
     def feature(self, word):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Longs, SparseRows
+from model_store.arrays import Floats, Longs, SparseRows, VectorRows
 from model_store.forest import padded
 from model_store.jit import helper, kernel
 from model_store.simd import (
@@ -32,7 +32,7 @@ class Classifiers(NamedTuple):
 
 @kernel
 def fit_classifiers(
-    rows: SparseRows,
+    rows: VectorRows,
     n_features: int,
     label_rows: SparseRows,
     bounds: Longs,

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Indices, SparseRows
+from model_store.arrays import Indices
 from model_store.settings import Settings
 from trainer.progress import Progress
 from trainer.randomness import derive_seed
 from trainer.shape import halves
-from trainer.sparse import gather
+from trainer.sparse import gather_vectors
 from trainer.two_means import MAX_ROUNDS, balanced_two_means
 from trainer.workspace import LABEL_VECTORS, Workspace
 
@@ -31,7 +31,7 @@ def cluster_labels(
     progress: Progress,
 ) -> Indices:
     """Trees by labels: each tree's labels, in the order of its leaves."""
-    n_labels = len(workspace.read(LABEL_VECTORS, SparseRows).offsets) - 1
+    n_labels = len(workspace.read_rows(LABEL_VECTORS).offsets) - 1
     orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
     running: dict[Future[Indices], _Subtree] = {}
 
@@ -59,6 +59,12 @@ def cluster_labels(
     return orders
 
 
+def shuffle_labels(n_labels: int, settings: Settings) -> Indices:
+    """As `cluster_labels`, with every split at random, as a probabilistic label tree has them."""
+    seeds = (derive_seed(settings.seed, "split", tree) for tree in range(settings.trees))
+    return np.array([np.random.default_rng(s).permutation(n_labels) for s in seeds], np.uint32)
+
+
 def _depth(n_labels: int, max_leaf: int) -> int:
     return ((n_labels - 1) // max_leaf).bit_length()
 
@@ -66,12 +72,12 @@ def _depth(n_labels: int, max_leaf: int) -> int:
 def _order_subtree(
     workspace: Workspace, n_features: int, settings: Settings, subtree: _Subtree, labels: Indices
 ) -> Indices:
-    all_vectors = workspace.read(LABEL_VECTORS, SparseRows)
+    all_vectors = workspace.read_rows(LABEL_VECTORS)
     places = np.zeros(n_features, np.uint32)
     labels, spans = labels.copy(), [subtree.span]
     for span in spans:
         members = labels[span.start - subtree.span.start : span.stop - subtree.span.start]
-        vectors, features = gather(all_vectors, members, places)
+        vectors, features = gather_vectors(all_vectors, members, places)
         seed = derive_seed(settings.seed, "split", subtree.tree, span.start, span.stop)
         sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
         parts = sorted((members[sides == 1], members[sides == 0]), key=len, reverse=True)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import Longs, Mask, Reals, join_offsets, offsets_of
+from model_store.arrays import DenseRows, Longs, Mask, Reals, join_offsets, offsets_of
 from model_store.labels import Labels
+from model_store.layouts import as_matrix, as_sparse, from_matrix
 from model_store.rows import Rows, Vectors, count_rows
 from model_store.strings import Strings, join_strings, pack_strings, unique_strings
 from trainer.readers.row_labels import RowLabels
@@ -87,7 +88,10 @@ def _join_vectors(parts: Sequence[Vectors]) -> Vectors:
     widest = max(parts, key=lambda part: (part.width, part.exact_width))
     if len(parts) == 1:
         return widest
-    return replace(widest, rows=join_sparse_rows([part.rows for part in parts]))
+    if all(isinstance(part.rows, DenseRows) and part.width == widest.width for part in parts):
+        matrix = np.concatenate([as_matrix(part.rows, part.width) for part in parts])
+        return replace(widest, rows=from_matrix(matrix))
+    return replace(widest, rows=join_sparse_rows([as_sparse(p.rows, p.width) for p in parts]))
 
 
 def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import Floats, Indices, Longs, Mask, Reals, SparseRows
+from model_store.arrays import DenseRows, Floats, Indices, Longs, Mask, Reals, SparseRows
 from model_store.errors import DataError, OptionError
-from model_store.features import InputColumns
 from model_store.label_counts import LabelCounts
 from model_store.labels import Labels
+from model_store.layouts import as_matrix, from_matrix
 from model_store.rows import Rows, count_rows
 from model_store.settings import Settings
 from model_store.strings import (
@@ -87,6 +87,8 @@ def take_rows(rows: Rows, which: Longs) -> Rows:
         return rows
     if isinstance(rows, Strings):
         return take_strings(rows, which)
+    if isinstance(rows.rows, DenseRows):
+        return replace(rows, rows=from_matrix(as_matrix(rows.rows, rows.width)[which]))
     return replace(rows, rows=from_scipy(as_scipy(rows.rows, rows.width)[which]))
 
 
@@ -100,7 +102,9 @@ def _prepare_rows(rows: Rows, executor: Executor) -> tuple[Rows, Mask]:
     """Vectors get unit length. The mask says which rows have a word or a feature."""
     if isinstance(rows, Strings):
         return rows, count_words(rows) > 0
-    units = vector_rows(InputColumns(np.empty(0, np.uint32), rows.width), rows.rows, executor)
+    units = vector_rows(rows.rows, rows.width, executor)
+    if isinstance(units, DenseRows):
+        return replace(rows, rows=units), as_matrix(units, rows.width).any(axis=1)  # type: ignore[return-value]
     return replace(rows, rows=units), np.diff(units.offsets) > 0
 
 

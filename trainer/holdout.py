@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Hashes, Longs, Mask, SparseRows, offsets_of
+from model_store.arrays import DenseRows, Hashes, Longs, Mask, SparseRows, VectorRows, offsets_of
 from model_store.hashing import combine
-from model_store.jit import kernel
+from model_store.jit import by_kind, helper, kernel
 from model_store.rows import count_rows
 from model_store.simd import float_bits
 from model_store.strings import blank_strings
@@ -67,10 +67,23 @@ def _has_text(examples: Examples) -> Mask | bool:
     return examples.texts is not None and np.diff(examples.texts.offsets) > 0
 
 
+@helper
+def _listed_index(rows: SparseRows, i: int, at: int) -> int:
+    return int(rows.indices[at])
+
+
+@helper
+def _dense_index(rows: DenseRows, i: int, at: int) -> int:
+    return int(at - rows.offsets[i])
+
+
+_index = by_kind({SparseRows: _listed_index, DenseRows: _dense_index})
+
+
 @kernel
-def _hash_rows(rows: SparseRows, seed: int, keys: Hashes) -> None:
+def _hash_rows(rows: VectorRows, seed: int, keys: Hashes) -> None:
     for i in range(len(keys)):
         key = np.uint64(seed)
         for at in range(rows.offsets[i], rows.offsets[i + 1]):
-            key = combine(key, np.uint64((rows.indices[at] << 32) + float_bits(rows.values[at])))
+            key = combine(key, np.uint64((_index(rows, i, at) << 32) + float_bits(rows.values[at])))
         keys[i] = key

@@ -5,16 +5,21 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from model_store.arrays import SparseRows, offsets_of
+from model_store.arrays import DenseRows, SparseRows, VectorRows, offsets_of
 from model_store.jit import kernel
+from model_store.layouts import as_matrix, from_matrix
 from trainer.batches import split_by_size
-from trainer.sparse import join_sparse_rows, new_sparse_rows
+from trainer.sparse import as_scipy, join_sparse_rows, new_sparse_rows
+from trainer.unit_rows import vector_rows
 from trainer.workspace import LABEL_ROWS, ROWS, Workspace
 
 
-def label_vectors(workspace: Workspace, n_features: int, executor: Executor) -> SparseRows:
+def label_vectors(workspace: Workspace, n_features: int, executor: Executor) -> VectorRows:
     """A vector's features are in no order. Rows that cancel out give a vector of zeros."""
-    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
+    rows, label_rows = workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows)
+    if isinstance(rows, DenseRows):  # scipy adds the rows in order, and calls no threaded BLAS
+        sums = as_scipy(label_rows, len(rows.offsets) - 1) @ as_matrix(rows, n_features)
+        return vector_rows(from_matrix(sums), n_features, executor)
     work = offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
     tasks = [
         executor.submit(_sum_span, workspace, n_features, span, work[span.stop] - work[span.start])

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from model_store.arrays import Floats, Indices, join_offsets, offsets_of
+from model_store.arrays import Floats, Indices, SparseRows, join_offsets, offsets_of
 from model_store.forest import (
     GROUP_BLOCKS,
     ITEM_PADDING,
     RUN_PADDING,
+    DenseWeights,
     Forest,
     Paths,
     Weights,
@@ -25,12 +26,14 @@ from trainer.problem import Problem
 from trainer.progress import Progress
 from trainer.segments import Segments, join_segments, sort_by_feature
 from trainer.shape import Shape
-from trainer.shards import Shard
+from trainer.shards import DenseShard, Shard
 
 _WINDOW_PAIRS = 2**21
 
 
-def pack_forest(shape: Shape, orders: Indices, shards: Sequence[Shard], edge_cost: int) -> Forest:
+def pack_forest(
+    shape: Shape, orders: Indices, shards: Sequence[Shard | DenseShard], edge_cost: int
+) -> Forest:
     """`orders` holds the labels' numbers in the model. `shards` are in block order."""
     n_trees, n_nodes = len(orders), len(shape.starts)
     roots = np.arange(n_trees, dtype=np.uint32) * np.uint32(n_nodes)
@@ -71,10 +74,11 @@ def pack_reranker(examples: Examples, problem: Problem, network: Floats) -> Rera
     log_weights = np.bincount(labels, np.log(examples.label_rows.values), n_labels)
     priors = np.column_stack([np.log1p(counts), log_weights / np.maximum(counts, 1)])
     texts = examples.texts or Strings(np.zeros(n_labels + 1, np.int64), np.empty(0, np.uint8))
-    offsets, features, values = problem.rows
-    offsets = (
-        np.full(n_labels + 1, offsets[-1]) if examples.texts is None else offsets[-n_labels - 1 :]
-    )
+    offsets, features, values = texts.offsets, np.empty(0, np.uint32), np.empty(0, np.float32)
+    if examples.texts is not None:
+        assert isinstance(problem.rows, SparseRows)
+        offsets, features, values = problem.rows
+        offsets = offsets[-n_labels - 1 :]
     return Reranker(
         labels=examples.numbers,
         priors=priors.astype(np.float32).ravel(),
@@ -110,6 +114,17 @@ def pack_weights(
         np.concatenate([*run_starts, padding]),
         np.memmap(spill, np.uint8, "r"),
     )
+
+
+def pack_dense_weights(
+    shards: Sequence[DenseShard], spill: Path, progress: Progress
+) -> DenseWeights:
+    """As `pack_weights`. These shards need no merging."""
+    with spill.open("wb") as file:
+        for done, shard in enumerate(shards, 1):
+            file.write(shard.matrix.data)
+            progress("Packing", done / len(shards))
+    return DenseWeights(np.memmap(spill, np.int8, "r"))
 
 
 def _windows(shards: Sequence[Shard], n_features: int) -> Iterator[tuple[range, Segments]]:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import SparseRows, offsets_of
+from model_store.arrays import SparseRows, VectorRows, offsets_of
 from model_store.features import InputColumns, Vocabulary
-from model_store.rows import Vectors
+from model_store.layouts import as_matrix, as_sparse, from_matrix, is_dense
+from model_store.rows import Vectors, count_rows
 from model_store.strings import Strings, join_strings
 from trainer.examples import Examples
 from trainer.sparse import as_scipy, from_scipy
@@ -20,14 +21,15 @@ class Problem(NamedTuple):
     """If labels have texts, a row for each label follows the examples' rows. It may be empty."""
 
     space: Vocabulary | InputColumns
-    rows: SparseRows  # of unit length
+    rows: VectorRows  # of unit length
     label_rows: SparseRows  # the rows of each label, ascending, with what a miss on each costs
 
 
 def pose_problem(examples: Examples, ngrams: int, executor: Executor) -> Problem:
     rows, label_rows = examples.rows, examples.label_rows
-    if isinstance(rows, Vectors):
-        return Problem(*_without_unseen_columns(rows), label_rows)
+    if isinstance(rows, Vectors):  # the numbers choose the layout, so that their format does not
+        dense = is_dense(rows.rows.values, count_rows(rows), rows.width)
+        return Problem(*(_seen_dense if dense else _seen_sparse)(rows), label_rows)
     ngrams = ngrams or choose_ngrams(count_words(rows))
     if examples.texts is not None:
         label_rows = _with_text_rows(label_rows, len(rows.offsets) - 1, examples.texts)
@@ -36,8 +38,17 @@ def pose_problem(examples: Examples, ngrams: int, executor: Executor) -> Problem
     return Problem(vocabulary, text_rows(vocabulary, rows, executor), label_rows)
 
 
-def _without_unseen_columns(vectors: Vectors) -> tuple[InputColumns, SparseRows]:
-    rows = vectors.rows
+def _seen_dense(vectors: Vectors) -> tuple[InputColumns, VectorRows]:
+    """Without the columns that are all zeros."""
+    matrix = as_matrix(vectors.rows, vectors.width)
+    seen = np.flatnonzero(matrix.any(axis=0)).astype(np.uint32)
+    if len(seen) == vectors.width:
+        return InputColumns(np.empty(0, np.uint32), vectors.width), from_matrix(matrix)
+    return InputColumns(seen, vectors.width), from_matrix(matrix.take(seen, axis=1))
+
+
+def _seen_sparse(vectors: Vectors) -> tuple[InputColumns, VectorRows]:
+    rows = as_sparse(vectors.rows, vectors.width)
     ordered = np.sort(rows.indices)
     seen = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     if len(seen) == vectors.width:

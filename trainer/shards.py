@@ -1,21 +1,22 @@
-"""A shard: the classifiers of consecutive blocks, from one pure task, sorted by feature."""
+"""A shard: the classifiers of consecutive blocks, from one pure task, in the file's order."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Floats, Indices, Longs, SparseRows, offsets_of
-from model_store.forest import BLOCK_COLUMNS, number_blocks
+from model_store.arrays import Bytes, DenseRows, Floats, Indices, Longs, SparseRows, offsets_of
+from model_store.forest import BLOCK_COLUMNS, number_blocks, whole_vectors
 from model_store.settings import Settings
 from model_store.simd import N_LANES
 from trainer.batches import split_by_size
-from trainer.classifiers import fit_classifiers
+from trainer.classifiers import Classifiers, fit_classifiers
 from trainer.randomness import derive_seed
 from trainer.segments import encode_block, join_segments, sort_by_feature
 from trainer.shape import Shape
 from trainer.solver import Objective
-from trainer.sparse import gather
+from trainer.sparse import gather, gather_vectors
 from trainer.workspace import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
 
 # Enough tasks to keep many cores busy, and few enough files to map at once. The model's bytes do
@@ -34,6 +35,12 @@ class Shard(NamedTuple):
     blocks: Indices
     sizes: Bytes
     pairs: NDArray[np.uint16]
+    scales: Floats
+    biases: Floats
+
+
+class DenseShard(NamedTuple):
+    matrix: NDArray[np.int8]  # as in `DenseWeights`
     scales: Floats
     biases: Floats
 
@@ -57,19 +64,42 @@ def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int
 
 def train_shard(workspace: Workspace, n_features: int, settings: Settings, blocks: range) -> None:
     """Algorithm 1 for these blocks: each node's classifiers, on the rows that are active in it."""
-    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
+    is_dense = isinstance(workspace.read_rows(ROWS), DenseRows)
+    segments, matrices, scales, biases = [], [], [], []
+    for block, (fitted, features, width) in zip(
+        blocks, _fit_blocks(workspace, n_features, settings, blocks), strict=True
+    ):
+        if is_dense:
+            padding = (0, 0), (0, whole_vectors(n_features) - n_features)
+            matrices.append(np.pad(fitted.weights.T[:width], padding).ravel())
+        else:
+            segments.append(encode_block(fitted.weights, features, block))
+        scales.append(fitted.scales[:width])
+        biases.append(fitted.biases[:width])
+    columns = np.concatenate(scales), np.concatenate(biases)
+    if is_dense:
+        workspace.write(shard_name(blocks), DenseShard(np.concatenate(matrices), *columns))
+    else:
+        ordered = sort_by_feature(join_segments(segments), 0, n_features)
+        workspace.write(shard_name(blocks), Shard(*ordered, *columns))
+
+
+def _fit_blocks(
+    workspace: Workspace, n_features: int, settings: Settings, blocks: range
+) -> Iterator[tuple[Classifiers, Indices, int]]:
+    """Each block's classifiers, the features that they have weights for, and their number."""
+    rows, label_rows = workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows)
     shape = workspace.read(SHAPE, Shape)
     orders = workspace.read(ORDERS, Orders).labels.reshape(settings.trees, -1)
     node_blocks = _node_blocks(shape)
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
-    segments, scales, biases = [], [], []
     for block in blocks:
         tree, block_in_tree = divmod(block, int(node_blocks[-1]))
         node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
         labels = orders[tree, shape.starts[node] : shape.stops[node]].copy()
         node_label_rows, active = gather(label_rows, labels, row_places)
-        node_rows, features = gather(rows, active, feature_places)
+        node_rows, features = gather_vectors(rows, active, feature_places)
         first = (block_in_tree - node_blocks[node]) * BLOCK_COLUMNS
         bounds = shape.column_bounds(node)[first : first + BLOCK_COLUMNS + 1]
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
@@ -78,12 +108,7 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, settings.prune, seed
         )
-        segments.append(encode_block(fitted.weights, features, block))
-        scales.append(fitted.scales[: len(bounds) - 1])
-        biases.append(fitted.biases[: len(bounds) - 1])
-    ordered = sort_by_feature(join_segments(segments), 0, n_features)
-    shard = Shard(*ordered, np.concatenate(scales), np.concatenate(biases))
-    workspace.write(shard_name(blocks), shard)
+        yield fitted, features, len(bounds) - 1
 
 
 def _node_blocks(shape: Shape) -> Longs:

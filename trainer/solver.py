@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Indices, SparseRows
+from model_store.arrays import Floats, Indices, VectorRows
 from model_store.exponential import exp_minus
 from model_store.jit import allocator, helper, kernel
 from model_store.simd import (
@@ -24,6 +24,7 @@ from model_store.simd import (
     store,
     where_less,
 )
+from trainer.lanes import add_row, dot_row, prefetch_row
 from trainer.randomness import draw
 
 _ROWS_AHEAD = 4
@@ -46,7 +47,7 @@ class Objective(NamedTuple):
 
 @kernel
 def solve(
-    rows: SparseRows, n_features: int, marks: NDArray[np.int8], objective: Objective, seed: int
+    rows: VectorRows, n_features: int, marks: NDArray[np.int8], objective: Objective, seed: int
 ) -> Floats:
     """Weights as features × 16, flat, with the biases as one more feature at the end.
 
@@ -66,7 +67,7 @@ def solve(
 
 @helper
 def _descend(
-    rows: SparseRows,
+    rows: VectorRows,
     marks: NDArray[np.int8],
     order: Indices,
     objective: Objective,
@@ -79,17 +80,15 @@ def _descend(
     cost = splat(objective.cost)
     ridge, rate = _hinge_constants(cost)
     for turn in range(len(order)):
-        _prefetch_row(rows, marks, duals, order, turn)
+        _look_ahead(rows, marks, duals, weights, order, turn)
         row = order[turn]
-        start, stop = rows.offsets[row], rows.offsets[row + 1]
-        features, values = rows.indices[start:stop], rows.values[start:stop]
         mark, dual = load_int8(marks, row * N_LANES), load(duals, row * N_LANES)
         sign = mark * (1 / UNIT_MARK)
         if objective.is_weighted:
             cost = where_less(0, sign, sign * sign, 1) * objective.cost
             sign = where_less(0, sign, 1, sign)
             ridge, rate = _hinge_constants(cost)
-        margin = sign * (biases + _dot(features, values, weights))
+        margin = sign * (biases + dot_row(rows, row, weights))
         if objective.logistic:
             dual, step, gradient = _logistic_step(dual, margin, cost)
         else:
@@ -98,7 +97,7 @@ def _descend(
         store(duals, row * N_LANES, dual)
         if bits_less(0, absolute(step)):
             biases += step
-            _update(features, values, step, weights)
+            add_row(rows, row, step, weights)
         highest = where_less(highest, gradient, gradient, highest)
         lowest = where_less(gradient, lowest, gradient, lowest)
     store(weights, len(weights) - N_LANES, biases)
@@ -148,32 +147,17 @@ def _sigmoid(logit: Lanes) -> Lanes:
 
 
 @helper
-def _dot(features: Indices, values: Floats, weights: Floats) -> Lanes:
-    even = odd = splat(0)  # two sums, so that an addition need not wait for the last
-    for at in range(0, len(features) - 1, 2):
-        even += values[at] * load(weights, features[at] * N_LANES)
-        odd += values[at + 1] * load(weights, features[at + 1] * N_LANES)
-    if len(features) & 1:
-        even += values[-1] * load(weights, features[-1] * N_LANES)
-    return even + odd
-
-
-@helper
-def _update(features: Indices, values: Floats, step: Lanes, weights: Floats) -> None:
-    for at in range(len(features)):
-        place = features[at] * N_LANES
-        store(weights, place, load(weights, place) + values[at] * step)
-
-
-@helper
-def _prefetch_row(
-    rows: SparseRows, marks: NDArray[np.int8], duals: Floats, order: Indices, turn: int
+def _look_ahead(
+    rows: VectorRows,
+    marks: NDArray[np.int8],
+    duals: Floats,
+    weights: Floats,
+    order: Indices,
+    turn: int,
 ) -> None:
     prefetch(rows.offsets, order[min(turn + 2 * _ROWS_AHEAD, len(order) - 1)])
     row = order[min(turn + _ROWS_AHEAD, len(order) - 1)]
-    for at in (rows.offsets[row], rows.offsets[row] + N_LANES):
-        prefetch(rows.indices, at)
-        prefetch(rows.values, at)
+    prefetch_row(rows, row, weights)
     prefetch(marks, row * N_LANES)
     prefetch(duals, row * N_LANES)
 

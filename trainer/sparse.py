@@ -1,4 +1,4 @@
-"""Making, joining and selecting `SparseRows`."""
+"""Making, joining and selecting `SparseRows`, and selecting rows of either layout."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import Indices, Mask, SparseRows, join_offsets, offsets_of
+from model_store.arrays import (
+    DenseRows,
+    Indices,
+    Mask,
+    SparseRows,
+    VectorRows,
+    join_offsets,
+    offsets_of,
+)
 from model_store.jit import allocator, kernel
+from model_store.layouts import as_sparse
 from model_store.simd import prefetch
 
 _ROWS_AHEAD = 4
 
 
-def as_scipy(rows: SparseRows, width: int) -> Any:
+def as_scipy(rows: VectorRows, width: int) -> Any:
+    rows = as_sparse(rows, width)
     shape = (len(rows.offsets) - 1, width)
     return scipy.sparse.csr_matrix((rows.values, rows.indices.view(np.int32), rows.offsets), shape)
 
@@ -39,6 +49,14 @@ def new_sparse_rows(n_rows: int, capacity: int) -> SparseRows:
     offsets = np.empty(n_rows + 1, np.int64)
     offsets[0] = 0
     return SparseRows(offsets, np.empty(capacity, np.uint32), np.empty(capacity, np.float32))
+
+
+def gather_vectors(rows: VectorRows, which: Indices, places: Indices) -> tuple[VectorRows, Indices]:
+    """As `gather`. Dense rows keep every column, and are long enough to be read where they lie."""
+    if isinstance(rows, SparseRows):
+        return gather(rows, which, places)
+    offsets = np.append(rows.offsets[which], len(rows.values))
+    return DenseRows(offsets, rows.values), np.arange(len(places), dtype=np.uint32)
 
 
 @kernel

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Floats, Longs, SparseRows
-from model_store.jit import helper, kernel
+from model_store.arrays import DenseRows, Floats, Longs, SparseRows, VectorRows
+from model_store.jit import by_kind, helper, kernel
 from model_store.keys import key_index, make_key
 from model_store.simd import N_LANES, float_bits, load, splat, sum_lanes
 from trainer.randomness import draw
@@ -21,7 +21,7 @@ Sides = NDArray[np.int8]  # 1 for the + cluster and 0 for the -
 
 @kernel
 def balanced_two_means(
-    vectors: SparseRows, n_features: int, seed: int, max_rounds: int
+    vectors: VectorRows, n_features: int, seed: int, max_rounds: int
 ) -> tuple[Sides, float]:
     """The side of each of two or more unit vectors, and their mean similarity to their own mean."""
     n_labels = len(vectors.offsets) - 1
@@ -94,7 +94,7 @@ def _subtract_means(sums: Floats, lengths: tuple[float, float], direction: Float
 
 
 @helper
-def _project(vectors: SparseRows, direction: Floats, scores: Floats) -> None:
+def _project_sparse(vectors: SparseRows, direction: Floats, scores: Floats) -> None:
     for label in range(len(scores)):
         start, stop = vectors.offsets[label], vectors.offsets[label + 1]
         indices, values = vectors.indices[start:stop], vectors.values[start:stop]
@@ -111,14 +111,29 @@ def _project(vectors: SparseRows, direction: Floats, scores: Floats) -> None:
 
 
 @helper
-def _sum_sides(vectors: SparseRows, sides: Sides, sums: Floats) -> None:
+def _project_dense(vectors: DenseRows, direction: Floats, scores: Floats) -> None:
+    whole = len(direction) & -N_LANES
+    for label in range(len(scores)):
+        values, partial = vectors.values[vectors.offsets[label] :], splat(0)
+        for at in range(0, whole, N_LANES):
+            partial += load(values, at) * load(direction, at)
+        scores[label] = sum_lanes(partial)
+        for at in range(whole, len(direction)):
+            scores[label] += values[at] * direction[at]
+
+
+_project = by_kind({SparseRows: _project_sparse, DenseRows: _project_dense})
+
+
+@helper
+def _sum_sides(vectors: VectorRows, sides: Sides, sums: Floats) -> None:
     sums[:] = 0
     for label in range(len(sides)):
         _add(vectors, label, 1.0, sums[sides[label]])
 
 
 @helper
-def _move(vectors: SparseRows, before: Sides, after: Sides, sums: Floats) -> None:
+def _move(vectors: VectorRows, before: Sides, after: Sides, sums: Floats) -> None:
     """Update the sums with only the labels that changed sides."""
     for label in range(len(after)):
         if before[label] != after[label]:
@@ -127,11 +142,21 @@ def _move(vectors: SparseRows, before: Sides, after: Sides, sums: Floats) -> Non
 
 
 @helper
-def _add(vectors: SparseRows, label: int, sign: float, total: Floats) -> None:
+def _add_sparse(vectors: SparseRows, label: int, sign: float, total: Floats) -> None:
     start, stop = vectors.offsets[label], vectors.offsets[label + 1]
     indices, values = vectors.indices[start:stop], vectors.values[start:stop]
     for at in range(len(indices)):
         total[indices[at]] += np.float32(sign) * values[at]
+
+
+@helper
+def _add_dense(vectors: DenseRows, label: int, sign: float, total: Floats) -> None:
+    values = vectors.values[vectors.offsets[label] :]
+    for at in range(len(total)):
+        total[at] += np.float32(sign) * values[at]
+
+
+_add = by_kind({SparseRows: _add_sparse, DenseRows: _add_dense})
 
 
 @helper

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from concurrent.futures import Executor
 
-from model_store.arrays import Bytes, Longs, SparseRows
-from model_store.features import NO_LIMIT, InputColumns, Row, Vocabulary, sparse_row, text_row
+import numpy as np
+
+from model_store.arrays import Bytes, DenseRows, Floats, Longs, SparseRows, VectorRows
+from model_store.features import NO_LIMIT, InputColumns, Row, Vocabulary, text_row, vector_row
 from model_store.jit import helper, kernel
 from model_store.strings import Strings
 from model_store.text import character_kinds, most_terms
@@ -21,10 +23,21 @@ def text_rows(vocabulary: Vocabulary, texts: Strings, executor: Executor) -> Spa
     )
 
 
-def vector_rows(columns: InputColumns, given: SparseRows, executor: Executor) -> SparseRows:
-    return _in_spans(
-        lambda span: _sparse_rows(columns, given, span.start, span.stop), given.offsets, executor
+def vector_rows(given: VectorRows, width: int, executor: Executor) -> VectorRows:
+    """In the same layout."""
+    columns = InputColumns(np.empty(0, np.uint32), width)
+    if isinstance(given, SparseRows):
+        return _in_spans(
+            lambda span: _sparse_rows(columns, given, span.start, span.stop),
+            given.offsets,
+            executor,
+        )
+    units = np.zeros(len(given.values), np.float32)
+    spans = split_by_size(given.offsets)
+    list(
+        executor.map(lambda span: _dense_rows(columns, given, span.start, span.stop, units), spans)
     )
+    return given._replace(values=units)
 
 
 def _in_spans(
@@ -49,9 +62,19 @@ def _text_rows(
 def _sparse_rows(columns: InputColumns, given: SparseRows, start: int, stop: int) -> SparseRows:
     rows = new_sparse_rows(stop - start, given.offsets[stop] - given.offsets[start])
     for i in range(start, stop):
-        _append(rows, i - start, sparse_row(columns, given, i, NO_LIMIT))
+        _append(rows, i - start, vector_row(columns, given, i, NO_LIMIT))
     size = rows.offsets[-1]
     return SparseRows(rows.offsets, rows.indices[:size], rows.values[:size])
+
+
+@kernel
+def _dense_rows(
+    columns: InputColumns, given: DenseRows, start: int, stop: int, units: Floats
+) -> None:
+    for i in range(start, stop):
+        values, unit = vector_row(columns, given, i, NO_LIMIT).values, units[given.offsets[i] :]
+        for at in range(min(len(values), columns.width)):
+            unit[at] = values[at]
 
 
 @helper

@@ -8,10 +8,8 @@ from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from model_store.errors import DataError
-from model_store.rows import Rows, Vectors
+from model_store.rows import Rows, slice_rows
 from parabel.bulk.encoders import Encoder
 from parabel.bulk.found import find
 from parabel.data import within_width
@@ -79,12 +77,5 @@ def _spans(
             ids = ids or list(itertools.repeat(None, dataset.n_rows))
             for start in range(0, dataset.n_rows, step):
                 stop = start + step
-                yield _Span(n_rows + start + 1, _view(rows, start, stop), ids[start:stop])
+                yield _Span(n_rows + start + 1, slice_rows(rows, start, stop), ids[start:stop])
             n_rows += dataset.n_rows
-
-
-def _view(rows: Rows, start: int, stop: int) -> Rows:
-    """Search follows the offsets, so they need not start at 0."""
-    if isinstance(rows, Vectors):
-        return replace(rows, rows=rows.rows._replace(offsets=rows.rows.offsets[start : stop + 1]))
-    return rows._replace(offsets=rows.offsets[start : stop + 1])

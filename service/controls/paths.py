@@ -14,6 +14,7 @@ from model_store.forest import (
     CUBED_HINGE,
     GROUP_BLOCKS,
     LOGISTIC,
+    DenseWeights,
     Forest,
     Weights,
     padded,
@@ -62,9 +63,13 @@ def score_paths(contents: Contents, row: Row, labels: NDArray[np.int32]) -> Floa
 
 def weights_of(contents: Contents, row: Row, columns: Longs) -> Iterator[Floats]:
     """Columns by the row's features, some columns at a time, before scaling."""
-    step = _WEIGHTS_AT_ONCE // len(row.features) + 1
+    weights, step = contents.weights, _WEIGHTS_AT_ONCE // len(row.values) + 1
     for start in range(0, len(columns), step):
-        yield _read_weights(contents.forest, contents.weights, row.features, columns[start:][:step])
+        some = columns[start : start + step]
+        if isinstance(weights, DenseWeights):
+            yield weights.matrix.reshape(-1, len(row.values))[some].astype(np.float32)
+        else:
+            yield _read_weights(contents.forest, weights, row.features, some)
 
 
 @kernel

@@ -10,8 +10,17 @@ import numpy as np
 
 from model_store.arrays import Floats, Indices, Longs
 from model_store.features import Row
-from model_store.forest import BLOCK_COLUMNS, CUBED_HINGE, LOGISTIC, Forest, Weights, padded
-from model_store.jit import allocator, helper
+from model_store.forest import (
+    BLOCK_COLUMNS,
+    CUBED_HINGE,
+    LOGISTIC,
+    AnyWeights,
+    DenseWeights,
+    Forest,
+    Weights,
+    padded,
+)
+from model_store.jit import allocator, by_kind, helper
 from model_store.keys import keep_smallest, key_index, key_order, make_key, sort_keys
 from model_store.simd import (
     N_LANES,
@@ -25,6 +34,7 @@ from model_store.simd import (
     where_less,
 )
 from service.search.bounds import bound_lowest
+from service.search.dense_margins import dot_columns
 from service.search.margins import Frontier, new_frontier, sum_weights
 
 NO_LABEL = 2**32 - 1
@@ -56,7 +66,7 @@ def new_beam(beam: int, most_blocks: int, most_columns: int) -> Beam:
 
 @helper
 def beam_search(
-    forest: Forest, weights: Weights, tree: int, row: Row, beam: Beam, found: Candidates, at: int
+    forest: Forest, weights: AnyWeights, tree: int, row: Row, beam: Beam, found: Candidates, at: int
 ) -> int:
     """Write the labels of a tree's most likely leaves to `found[at:]`, and give where they end.
 
@@ -96,13 +106,13 @@ def _take_all(beam: Beam, n_best: int) -> int:
 
 
 @helper
-def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_opened: int) -> int:
+def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_opened: int) -> int:
     """Leave the path costs of each opened node's columns in `frontier.sums`, and give their end.
 
     Each node's are padded to whole vectors, with infinite costs.
     """
     sort_keys(beam.opened, n_opened)
-    sum_weights(weights, row, beam.frontier, _list_blocks(forest, beam, n_opened))
+    _sum_opened(weights, forest, row, beam, n_opened)
     place = 0
     for key in beam.opened[:n_opened]:
         first, stop = _columns(forest, key)
@@ -116,6 +126,24 @@ def _cost_columns(forest: Forest, weights: Weights, row: Row, beam: Beam, n_open
         costs[stop - first :] = np.inf
         place += len(costs)
     return place
+
+
+@helper
+def _sum_sparse(weights: Weights, forest: Forest, row: Row, beam: Beam, n_opened: int) -> None:
+    sum_weights(weights, row, beam.frontier, _list_blocks(forest, beam, n_opened))
+
+
+@helper
+def _sum_dense(weights: DenseWeights, forest: Forest, row: Row, beam: Beam, n_opened: int) -> None:
+    place = 0
+    for key in beam.opened[:n_opened]:
+        first, stop = _columns(forest, key)
+        sums = beam.frontier.sums[place : place + padded(stop - first)]
+        dot_columns(weights, row.values, first, stop, sums)
+        place += len(sums)
+
+
+_sum_opened = by_kind({Weights: _sum_sparse, DenseWeights: _sum_dense})
 
 
 @helper

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Floats, SparseRows
-from model_store.features import InputColumns, Row, Vocabulary, sparse_row, text_row
-from model_store.forest import Forest, Weights
-from model_store.jit import allocator, helper, kernel
+from model_store.arrays import Bytes, Floats, VectorRows
+from model_store.features import InputColumns, Row, Vocabulary, text_row, vector_row
+from model_store.forest import AnyWeights, DenseWeights, Forest, Weights
+from model_store.jit import allocator, by_kind, helper, kernel
 from model_store.reranker import Reranker
 from model_store.strings import Strings
 from service.search.beam import Beam, Candidates, beam_search, new_beam
@@ -62,18 +62,18 @@ def search_texts(
 def search_vectors(
     columns: InputColumns,
     forest: Forest,
-    weights: Weights,
+    weights: AnyWeights,
     reranker: Reranker,
-    rows: SparseRows,
+    rows: VectorRows,
     start: int,
     plan: Plan,
     labels: NDArray[np.int32],
     scores: Floats,
 ) -> tuple[int, int]:
-    """As `search_texts`, for rows whose indices are all under the model's width."""
+    """As `search_texts`, for rows of the model's width, dense if and only if its weights are."""
     scratch = _new_scratch(plan, len(forest.roots))
     for i in range(len(labels)):
-        row = sparse_row(columns, rows, start + i, plan.most_features)
+        row = vector_row(columns, rows, start + i, plan.most_features)
         n_ranked = _search(forest, weights, row, scratch)
         if n_ranked and plan.pool:
             _rerank(reranker, row, reranker.texts[:0], scratch, n_ranked)
@@ -87,8 +87,8 @@ def row_of_text(kinds: Bytes, vocabulary: Vocabulary, texts: Strings, i: int, li
 
 
 @kernel
-def row_of_vector(columns: InputColumns, rows: SparseRows, i: int, limit: int) -> Row:
-    return sparse_row(columns, rows, i, limit)
+def row_of_vector(columns: InputColumns, rows: VectorRows, i: int, limit: int) -> Row:
+    return vector_row(columns, rows, i, limit)
 
 
 @allocator
@@ -105,11 +105,19 @@ def _new_scratch(plan: Plan, n_trees: int) -> _Scratch:
 
 
 @helper
-def _search(forest: Forest, weights: Weights, row: Row, scratch: _Scratch) -> int:
+def _prefetch_nothing(weights: DenseWeights, row: Row) -> None:
+    pass
+
+
+_prefetch = by_kind({Weights: prefetch_features, DenseWeights: _prefetch_nothing})
+
+
+@helper
+def _search(forest: Forest, weights: AnyWeights, row: Row, scratch: _Scratch) -> int:
     """Algorithm 3. A row with no features gets nothing, not the labels that biases favour."""
-    if len(row.features) == 0:
+    if len(row.values) == 0:
         return 0
-    prefetch_features(weights, row)
+    _prefetch(weights, row)
     n_trees = len(forest.roots)
     n_first = n_found = 0
     for tree in range(n_trees):

@@ -110,7 +110,7 @@ def _describe(
         prefetch(reranker.features, reranker.vector_offsets[place])
         prefetch(reranker.values, reranker.vector_offsets[place])
     best = max(best, np.float32(_LEAST_SCORE))
-    log_best, row_length = math.log(best), math.log(len(row.features))
+    log_best, row_length = math.log(best), math.log(len(row.values))
     for i in range(len(labels)):
         place, inputs = places[i], notes.inputs[i * N_LANES : (i + 1) * N_LANES]
         log_score = math.log(max(scores[i], np.float32(_LEAST_SCORE)))

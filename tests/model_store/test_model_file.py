@@ -188,8 +188,22 @@ def test_saving_over_a_loaded_file_leaves_its_answers(text_model, vector_model, 
     assert loaded.predict("drill") == text_model.predict("drill") != []
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda facts, arrays: facts.update(n_features=49),
+        lambda facts, arrays: facts.update(dense=False),
+        lambda facts, arrays: arrays.update({"columns.seen": np.arange(9, dtype=np.uint32)}),
+        lambda facts, arrays: arrays.update({"dense_weights.matrix": np.zeros(48, np.int8)}),
+    ],
+)
+def test_dense_weights_of_another_size_are_refused(dense_file, tmp_path, change):
+    assert "weights" in refusal(rewritten(dense_file, tmp_path / "m", change))
+
+
 def test_any_changed_byte_of_a_long_runs_directory_is_refused(tmp_path):
-    parabel.train(np.ones((40, 1)), np.eye(40), trees=1, max_leaf=1, prune=0).save(tmp_path / "m")
+    x = np.tile([1, 0, 0], (40, 1))
+    parabel.train(x, np.eye(40), trees=1, max_leaf=1, prune=0).save(tmp_path / "m")
     n_segments = int(read_file(tmp_path / "m")[1]["weights.runs"][0]) + 1
     assert n_segments > 32
     for at in [*range(39), 37 + 2 * n_segments]:

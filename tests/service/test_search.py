@@ -8,7 +8,7 @@ import parabel
 from model_store.model_file import open_model
 from service.options import SearchOptions
 from service.predictor import Predictor
-from tests.samples import topic_matrices
+from tests.samples import embeddings, topic_matrices
 from tests.twins import NaiveForest
 
 
@@ -52,6 +52,7 @@ def test_kernel_matches_the_naive_twin(given_settings, tmp_path):
 def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(400, 24)), np.eye(100)[np.arange(400) % 100]
+    x = np.hstack([x, np.zeros((400, 40))])  # so that the rows are not dense
     model = parabel.train(x, y, max_leaf=25)
     model.save(tmp_path / "m")
     twin = NaiveForest(tmp_path / "m")
@@ -59,6 +60,59 @@ def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
     for row in x[:10]:
         assert_best_of(twin.search(row, 2), model.predict(row, beam=2), 10)
         assert_best_of(twin.path_products(row), model.predict(row, candidates=model.labels[:]), 10)
+
+
+@pytest.mark.parametrize(
+    ("width", "given_settings"),
+    [
+        (37, {}),
+        (1, {"max_leaf": 7}),
+        (16, {"preset": "paper", "max_leaf": 37}),
+        (50, {"loss": "log", "max_leaf": 21, "arity": 3}),
+        (20, {"trees": 1, "max_leaf": 600}),
+    ],
+    ids=str,
+)
+def test_dense_kernel_matches_the_naive_twin(width, given_settings, tmp_path):
+    x, labels = embeddings(900, width, 300)
+    x[:, 5:7] = 0  # which training then never sees
+    y = np.array([np.isin(np.arange(300), np.array(row, int)) for row in labels])
+    model = parabel.train(x, y, **given_settings)
+    assert model.info["dense"]
+    model.save(tmp_path / "m")
+    twin = NaiveForest(tmp_path / "m")
+    smallest_leaf = np.diff(twin.starts)[twin.is_leaf == 1].min()
+    for row in [*x[:5], *np.random.default_rng(0).normal(size=(3, width))]:
+        for k, beam in [(1, 1), (10, 3), (1000, 1)]:
+            expected = twin.search(row, max(beam, -(-k // smallest_leaf)))
+            assert_best_of(expected, model.predict(row, k, beam=beam), k)
+        some = {label: score for label, score in twin.path_products(row).items() if label % 7 == 0}
+        assert_best_of(some, model.predict(row, 100, candidates=list(map(str, some))), 100)
+
+
+def test_dense_model_answers_the_same_for_a_row_in_any_form(dense_file):
+    model, x = parabel.load(dense_file), embeddings(300, 37, 90)[0]
+    x[7], x[8, 3:] = 0, 0
+    for options in ({}, {"tail": 0.5}):
+        ranking = model.predict_many(x, threads=2, **options)
+        np.testing.assert_equal(ranking, model.predict_many(scipy.sparse.csr_array(x), **options))
+        for i in (0, 7, 8, 299):
+            expected = [
+                (model.labels[label], score)
+                for label, score in zip(ranking.indices[i], ranking.scores[i], strict=True)
+                if label >= 0
+            ]
+            assert len(expected) == 10 * (i != 7)
+            halves = np.tile(np.arange(37)[::-1], 2), np.tile(x[i, ::-1] / 2, 2)
+            for row in (x[i], x[i].tolist(), x[[i]], halves, x[i] * 2**100):
+                assert model.predict(row, **options) == expected
+    assert model.predict(([2, 2], [3e38, 3e38])) == model.predict(([2], [1]))
+
+
+def test_dense_row_with_only_columns_that_training_never_saw_gets_nothing():
+    x, labels = embeddings(60, 8, 6)
+    x[:, 0] = 0
+    assert parabel.train(x, labels).predict([1] + [0] * 7).reason == "no_known_features"
 
 
 @settings(max_examples=25)
@@ -98,8 +152,10 @@ def test_row_with_nothing_known_gets_no_labels(text_model, vector_model):
 
 def test_long_sparse_row_is_searched_on_its_heaviest_and_a_dense_one_whole():
     rng = np.random.default_rng(0)
-    model = parabel.train(rng.normal(size=(40, 1500)), np.eye(40), prune=0)
-    row = rng.normal(size=1500).astype(np.float32)
+    x, row = rng.normal(size=(40, 1500)), rng.normal(size=1500).astype(np.float32)
+    dense_model = parabel.train(x, np.eye(40))
+    assert dense_model.predict((np.arange(1500), row)) == dense_model.predict(row)
+    model = parabel.train(x * (rng.random(x.shape) < 0.4), np.eye(40), prune=0)
     cut = np.where(np.abs(row) >= np.sort(np.abs(row))[-1024], row, 0)
     assert model.predict((np.arange(1500), row)) == model.predict(cut) != model.predict(row)
     assert model.predict(scipy.sparse.csr_array(row[None])) == model.predict(cut)

@@ -21,13 +21,13 @@ def poll(server, path):
 
 
 def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
-    vector_file, text_file, tmp_path, monkeypatch
+    vector_file, text_file, dense_file, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with subprocess.Popen(
-        [*PARABEL, "serve", vector_file, text_file, "--port", str(port)]
+        [*PARABEL, "serve", vector_file, text_file, dense_file, "--port", str(port)]
     ) as process:
         try:
             server = Server(process, port, None)
@@ -46,6 +46,8 @@ def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
                 {"indices": [3, 1] * 2000, "values": [1, 0.5] * 2000, "k": 1000, "beam": 200},
                 {"vector": [1] * 120, "k": 1, "beam": 1, "min_score": 0},
                 {"vector": [1] * 120, "candidates": ["1", "x"], "negative_keywords": ["2"]},
+                {"model": "dense", "vector": [1] * 37, "candidates": ["1"], "tail": 1},
+                {"model": "dense", "indices": [3, 3], "values": [1, 2], "exclude_labels": ["1"]},
                 {"model": "text", "html": "<p>drill", "explain": True, "tail": 1, "k": 1},
                 {
                     "model": "text",

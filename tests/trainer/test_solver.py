@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from tests.samples import sparse_rows, topic_matrices, unit
+from tests.samples import dense_rows, sparse_rows, topic_matrices, unit
 from trainer.solver import UNIT_MARK, Objective, solve
 
 N_SIBLINGS = 13
@@ -15,10 +15,10 @@ def problem():
     return unit(x.toarray().astype(float)), 2 * y.toarray() - 1
 
 
-def ours(x, signs, objective):
+def ours(x, signs, objective, layout=sparse_rows):
     lanes = np.zeros((len(x), 16), np.int8)
     lanes[:, : signs.shape[1]] = signs * UNIT_MARK
-    return solve(sparse_rows(x), x.shape[1], lanes.ravel(), objective, 0).reshape(-1, 16)
+    return solve(layout(x), x.shape[1], lanes.ravel(), objective, 0).reshape(-1, 16)
 
 
 def liblinear(x, signs, logistic, cost):
@@ -39,6 +39,14 @@ def test_converged_weights_are_liblinears(problem, logistic, cost):
     expected = liblinear(*problem, logistic, cost)
     np.testing.assert_allclose(weights[:, :N_SIBLINGS], expected, atol=5e-3)
     assert not weights[:, N_SIBLINGS:].any()
+
+
+@pytest.mark.parametrize("logistic", [False, True])
+@pytest.mark.parametrize("width", [3, 16, 39])
+def test_dense_rows_give_liblinears_weights(problem, logistic, width):
+    x, signs = unit(problem[0][:, :width] + 0.05), problem[1]
+    weights = ours(x, signs, Objective(logistic, 1.0, False, 1e-4, 3000), dense_rows)
+    np.testing.assert_allclose(weights[:, :N_SIBLINGS], liblinear(x, signs, logistic, 1), atol=5e-3)
 
 
 @pytest.mark.parametrize(("logistic", "cost"), [(False, 1.0), (True, 10.0)])

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 
 import parabel
 from model_store.settings import Settings
-from tests.samples import dense, topic_matrices, unit
+from tests.samples import dense, embeddings, topic_matrices, unit
 from tests.twins import NaiveForest
 from trainer import clustering, packing, shards
 from trainer.examples import select_examples
@@ -89,12 +89,49 @@ def test_each_tree_has_every_label_once_in_an_order_of_its_own(vector_file):
     assert len(set(map(tuple, orders))) == 3
 
 
-def test_labels_that_share_features_share_a_leaf(tmp_path):
-    topic = np.arange(40) % 2
-    x = np.hstack([np.eye(2)[topic], np.random.default_rng(0).random((40, 20)) / 5])
-    parabel.train(x, np.eye(40), max_leaf=20, trees=1).save(tmp_path / "m")
+@pytest.mark.parametrize(("split", "n_topics"), [("kmeans", 1), ("random", 2)])
+@pytest.mark.parametrize("n_zeros", [0, 60])
+def test_labels_that_share_features_share_a_leaf_unless_split_at_random(
+    tmp_path, n_zeros, split, n_topics
+):
+    topic = np.arange(40) // 20
+    noise = np.random.default_rng(0).random((40, 20)) / 5
+    x = np.hstack([np.eye(2)[topic], noise, np.zeros((40, n_zeros))])
+    parabel.train(x, np.eye(40), max_leaf=20, trees=2, split=split).save(tmp_path / "m")
     forest = NaiveForest(tmp_path / "m")
-    assert [len(set(topic[forest.labels_under(leaf)])) for leaf in (1, 2)] == [1, 1]
+    leaves = [frozenset(forest.labels_under(leaf)) for leaf in (1, 2, 4, 5)]
+    assert [len(set(topic[list(leaf)])) for leaf in leaves] == [n_topics] * 4
+    assert len(set(leaves)) == 2 * n_topics
+
+
+def test_dense_rows_give_one_model_from_any_layout_and_on_any_threads(monkeypatch):
+    x, labels = embeddings(2000, 21, 150)
+    x[:, 4], x[5, :9] = 0, -0.0
+    options = {"max_leaf": 10, "rerank": True}
+    model = parabel.train(x, labels, threads=2, **options)
+    assert (model.info["dense"], model.info["calibrated"]) == (True, True)
+    assert model.info["settings"]["prune"] == 0
+    monkeypatch.setattr(shards, "_N_SHARDS", 7)
+    for rows in (scipy.sparse.coo_array(x), np.asfortranarray(x, np.float64), list(x)):
+        assert parabel.train(rows, labels, threads=1, **options).model_id == model.model_id
+    with pytest.warns(parabel.TrainingWarning, match="3,000 with no text or features"):
+        padded = parabel.train(
+            np.vstack([x, np.zeros((3000, 21))]), labels + [["1"]] * 3000, **options
+        )
+    assert padded.model_id == model.model_id
+
+
+def test_dense_path_learns_what_the_sparse_one_does():
+    x, labels = embeddings(3000, 40, 200)
+    wide = np.hstack([x, np.zeros((3000, 50))])
+    models = [parabel.train(rows[:2500], labels[:2500], prune=0) for rows in (x, wide)]
+    assert [model.info["dense"] for model in models] == [True, False]
+    dense_metrics, sparse_metrics = (
+        parabel.evaluate(model, rows[2500:], labels[2500:])
+        for model, rows in zip(models, (x, wide), strict=True)
+    )
+    assert dense_metrics["P@1"] > 70
+    assert dense_metrics == pytest.approx(sparse_metrics, abs=1)
 
 
 def test_same_bytes_on_one_thread_and_on_two(pages_file, text_file, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.samples import sparse_rows, unit
+from tests.samples import dense_rows, sparse_rows, unit
 from trainer.two_means import MAX_ROUNDS, balanced_two_means, rank_rule
 
 seeds = st.integers(0, 2**32)
@@ -34,6 +34,14 @@ def test_theorem_2_1_rank_rule_beats_every_balanced_assignment(seed, n_labels):
     sides = rank_rule((vectors @ (plus - minus)).astype(np.float32))
     assert abs(2 * int(sides.sum()) - n_labels) <= 1
     assert objective(sides) == pytest.approx(best, abs=1e-6)
+
+
+@given(seeds, st.integers(2, 60), st.integers(3, 40))
+def test_dense_vectors_are_split_as_sparse_ones_are(seed, n_labels, width):
+    vectors = unit(np.random.default_rng(seed).normal(size=(n_labels, width)))
+    sides, reported = balanced_two_means(dense_rows(vectors), width, seed, MAX_ROUNDS)
+    assert (sides == balanced_two_means(sparse_rows(vectors), width, seed, MAX_ROUNDS)[0]).all()
+    assert reported == pytest.approx(similarity(vectors, sides), abs=1e-4)
 
 
 @given(seeds, st.integers(2, 150))

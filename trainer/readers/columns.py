@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from model_store.errors import DataError
+from model_store.errors import DataError, OptionError
 from trainer.readers.reading import Reading
 
 _MOST_SHOWN = 12
@@ -14,19 +14,21 @@ class Columns(NamedTuple):
 
     text: tuple[int, ...]
     html: int | None
+    vector: int | None  # if so, there is neither text nor HTML
     label: int | None
     weight: int | None
     id: int | None
     label_name: str  # folded
     is_weight_doubtful: bool  # one number under `weight`, beside lists, may be a product's mass
+    has_unused_vector: bool
     missing: frozenset[tuple[str, str]]  # each needed column that is not there, and its flag
 
     def compact(self) -> tuple[list[int], "Columns"]:
         """The places that are used, and these columns among those alone."""
-        used = sorted({*self.text, *(place for place in self[1:5] if place is not None)})
-        html, label, weight, id = (None if p is None else used.index(p) for p in self[1:5])
+        used = sorted({*self.text, *(place for place in self[1:6] if place is not None)})
+        html, vector, label, weight, id = (None if p is None else used.index(p) for p in self[1:6])
         text = tuple(map(used.index, self.text))
-        return used, self._replace(text=text, html=html, label=label, weight=weight, id=id)
+        return used, Columns(text, html, vector, label, weight, id, *self[6:])
 
 
 def find_columns(names: Sequence[str], reading: Reading) -> Columns:
@@ -48,10 +50,19 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
             missing.add((usual[-1] if named is None else named, f"--{role}-column"))
         return None
 
-    html = find("text", None, "html") if options.text_column is None else None
-    named_texts: Sequence[str | None] = options.text_column or [None]
-    found = [find("text", name, "text", needed=html is None) for name in named_texts]
+    vector = find("vector", options.vector_column, "vector")
+    html, named_texts = None, options.text_column or (None,)
+    if options.vector_column:
+        if options.text_column:
+            raise OptionError("a row is text or a vector; give --text-column or --vector-column")
+        named_texts = ()
+    elif options.text_column is None:
+        html = find("text", None, "html")
+    found = [find("text", n, "text", needed=html is None and vector is None) for n in named_texts]
     text = tuple(place for place in found if place is not None)
+    has_both = vector is not None and (bool(text) or html is not None)
+    if has_both or options.text_column:
+        vector = None
     if [folded[place] for place in text] == ["html"]:
         text, html = (), found[0]
     label = find("label", options.label_column, "labels", "label", needed=reading.labelled)
@@ -61,8 +72,20 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
     is_usual_weight = weight is not None and folded[weight] == "weight"
     is_doubtful = is_usual_weight and options.weight_column is None and label_name != "label"
     if not reading.labelled:  # so the options that a model was trained with can be given again
-        missing = {item for item in missing if item[1] in ("--text-column", "--id-column")}
-    return Columns(text, html, label, weight, id, label_name, is_doubtful, frozenset(missing))
+        missing = {item for item in missing if item[1] not in ("--label-column", "--weight-column")}
+    is_unused = has_both and options.text_column is None
+    return Columns(
+        text,
+        html,
+        vector,
+        label,
+        weight,
+        id,
+        label_name,
+        is_doubtful,
+        is_unused,
+        frozenset(missing),
+    )
 
 
 def describe_missing(missing: Iterable[tuple[str, str]], names: Sequence[str]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model_store.errors import DataError
-from model_store.rows import Vectors
+from model_store.rows import Rows, Vectors
 from trainer.dataset import Dataset, join_chunks
 from trainer.readers.annif import read_annif
 from trainer.readers.fasttext import read_fasttext
@@ -47,20 +47,29 @@ def stream_files(files: Sequence[Path], reading: Reading) -> Generator[Chunk, No
     """Chunks that are not empty, and all of one kind. Click logs in a row are grouped as one."""
     if len(files) > 1 and reading.options.y is not None:
         raise DataError(f"--y has the labels of one matrix, and DATA is {len(files)} files")
-    first: tuple[Path, str] | None = None
+    firsts: dict[str, tuple[Path, str]] = {}
     for path, chunk in _chunks(files, reading):
         if chunk.dataset.n_rows:
-            kind = "vectors" if isinstance(chunk.dataset.rows, Vectors) else "text"
-            first = first or (path, kind)
-            if kind != first[1]:
-                raise DataError(f"{path} has {kind}, but {first[0]} has {first[1]}; give one kind")
+            for trait, kind in _traits(chunk.dataset.rows).items():
+                first, theirs = firsts.setdefault(trait, (path, kind))
+                if kind != theirs:
+                    raise DataError(f"{path} has {kind}, but {first} has {theirs}; give one kind")
             yield chunk
-    if first is None:
+    if not firsts:
         raise DataError(f"{describe_files(files)}: it has no rows")
 
 
 def describe_files(files: Sequence[Path]) -> str:
     return f"{files[0]} and {len(files) - 1:,} more" if len(files) > 1 else str(files[0])
+
+
+def _traits(rows: Rows) -> dict[str, str]:
+    """What all of DATA must agree in. Dense vectors of two widths are from two encoders."""
+    if not isinstance(rows, Vectors):
+        return {"kind": "text"}
+    return {"kind": "vectors"} | (
+        {"width": f"vectors of {rows.width:,} numbers"} if rows.dense else {}
+    )
 
 
 def _chunks(files: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, Chunk]]:

@@ -13,7 +13,7 @@ from model_store.errors import DataError
 from trainer.readers.columns import describe_missing, find_columns
 from trainer.readers.lines import Batch, line_error
 from trainer.readers.reading import Chunk, Reading
-from trainer.readers.records import Record, make_chunk, record_maker
+from trainer.readers.records import Record, SameKind, make_chunk, record_maker
 
 _SHAPE = 'each line must be one object, such as {"text": "red shoes", "labels": ["shoes"]}'
 
@@ -22,6 +22,7 @@ def read_jsonl(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterat
     """A row may lack any field, but a field that is needed must be in some row."""
     first_names: tuple[str, ...] | None = None
     missing: frozenset[tuple[str, str]] = frozenset()
+    check = SameKind().check
 
     @functools.lru_cache
     def maker(names: tuple[str, ...]) -> Callable[[Sequence[Any]], Record]:
@@ -38,7 +39,7 @@ def read_jsonl(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterat
             if line and not line.isspace():
                 try:
                     fields = _fields(line)
-                    records.append(maker(tuple(fields))(list(fields.values())))
+                    records.append(check(maker(tuple(fields))(list(fields.values()))))
                 except DataError as error:
                     raise line_error(path, number, str(error)) from None
         yield make_chunk(records)

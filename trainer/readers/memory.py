@@ -9,6 +9,7 @@ import scipy.sparse
 
 from model_store.errors import DataError
 from model_store.labels import Labels
+from model_store.layouts import as_sparse
 from model_store.rows import as_rows, count_dimensions, count_rows, matrix_vectors
 from trainer.dataset import Dataset, LabelLists, join_label_lists, list_labels
 from trainer.readers.row_labels import RowLabels, row_labels
@@ -104,7 +105,7 @@ def _row_labels(i: int, given: object, weights: Iterator[object]) -> RowLabels:
 
 def _matrix_labels(matrix: Any) -> LabelLists:
     vectors = matrix_vectors(matrix, "the labels")
-    offsets, columns, values = vectors.rows
+    offsets, columns, values = as_sparse(vectors.rows, vectors.width)
     if values.min(initial=0) < 0:
         raise DataError("the label matrix has a negative entry; use 0 where a row lacks a label")
     if vectors.dense and values.max(initial=0) > 1:

@@ -18,6 +18,9 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         tuple[str, ...] | None,
         Meta(description="The column or JSON field of the text, if not `text`."),
     ] = None
+    vector_column: Annotated[
+        str | None, Meta(description="That of dense vectors, to be read in place of text.")
+    ] = None
     label_column: Annotated[
         str | None, Meta(description="That of the labels, if not `label` or `labels`.")
     ] = None

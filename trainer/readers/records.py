@@ -4,6 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from model_store.arrays import Floats
 from model_store.errors import DataError
 from model_store.pages import page_text
 from model_store.strings import pack_strings
@@ -12,26 +15,59 @@ from trainer.dataset import Dataset, list_labels
 from trainer.readers.columns import Columns
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.row_labels import RowLabels, row_labels, split_cell
+from trainer.readers.vectors import read_vector, stack_vectors
 
-Record = tuple[bytes, RowLabels, str | None]  # the normalised text, the labels, and the id
+Row = bytes | Floats  # normalised text, or a vector; either may be empty
+Record = tuple[Row, RowLabels, str | None]  # the last is the id
 NO_LABELS: RowLabels = ([], None)
 
 _DOUBTFUL_WEIGHT = "`weight` beside lists of labels is not used; to use it, --weight-column weight"
+_UNUSED_VECTOR = "its text is read, and not its vectors; for those, --vector-column vector"
+
+
+class SameKind:
+    """Holds one file's rows to being all text, or all vectors of one width."""
+
+    def __init__(self) -> None:
+        self._first: int | None = None  # a vector's width, or 0 for text
+
+    def check(self, record: Record) -> Record:
+        row = record[0]
+        kind = 0 if isinstance(row, bytes) else len(row)
+        if kind != self._first and len(row):
+            if self._first is not None:
+                raise DataError(f"it has {_kind(kind)}, but the first row has {_kind(self._first)}")
+            self._first = kind
+        return record
+
+
+def _kind(width: int) -> str:
+    return f"a vector of {width:,} numbers" if width else "text"
 
 
 def make_chunk(records: Sequence[Record]) -> Chunk:
-    texts, lists, ids = zip(*records, strict=True) if records else ((), (), ())
-    return Chunk(Dataset(pack_strings(texts), list_labels(lists)), list(ids))
+    """Their rows are of the same kind, but for empty ones."""
+    rows, lists, ids = zip(*records, strict=True) if records else ((), (), ())
+    is_text = np.ndarray not in (kinds := set(map(type, rows)))
+    if len(kinds) > 1:
+        is_text = any(isinstance(row, bytes) and row for row in rows)
+        rows = tuple(row if len(row) else b"" for row in rows)
+    packed = pack_strings(rows) if is_text else stack_vectors(rows)
+    return Chunk(Dataset(packed, list_labels(lists)), list(ids))
 
 
 def record_maker(
     path: Path, columns: Columns, separator: str | None, reading: Reading
 ) -> Callable[[Sequence[Any]], Record]:
     """With a `separator`, a string under the labels or the weights is a cell that holds a list."""
-    text_places, html, label, weight, id = columns[:5]
+    text_places, html, vector, label, weight, id = columns[:6]
+    if columns.has_unused_vector:
+        reading.report.note(path, _UNUSED_VECTOR)
     is_row_weight = reading.options.weight_column is not None
 
-    def text_of(cells: Sequence[Any]) -> bytes:
+    def row_of(cells: Sequence[Any]) -> Row:
+        if vector is not None:
+            return read_vector(cells[vector])
         if len(text_places) == 1:
             text = _text(cells[text_places[0]])
         else:
@@ -52,10 +88,10 @@ def record_maker(
         if is_row_weight and weights is not None and isinstance(labels, list):
             weights = weights if isinstance(weights, list) else [weights]
             weights = weights * len(labels) if len(weights) == 1 else weights
-        return text_of(cells), row_labels(labels, weights), None
+        return row_of(cells), row_labels(labels, weights), None
 
     def unlabelled(cells: Sequence[Any]) -> Record:
-        return text_of(cells), NO_LABELS, None if id is None else _id(cells[id])
+        return row_of(cells), NO_LABELS, None if id is None else _id(cells[id])
 
     return labelled if reading.labelled else unlabelled
 
@@ -64,7 +100,8 @@ def _text(cell: object) -> str:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, bool) or not isinstance(cell, int | float | None):
-        raise DataError(f'"text" must be a string, not {type(cell).__name__}')
+        hint = "; name a field of vectors with --vector-column" * isinstance(cell, list)
+        raise DataError(f'"text" must be a string, not {type(cell).__name__}{hint}')
     return "" if cell is None else str(cell)  # an export may write the text "501" as a number
 
 

@@ -1,7 +1,8 @@
 """Grouping click logs, which have one pair a line, into rows.
 
-DuckDB groups by a digest of the id or the text, so long texts cost it nothing. A second scan then
-picks out the first line of each row, which also keeps rows in their order of first appearance.
+DuckDB groups by a digest of the id, the text or the vector, so long rows cost it nothing. A second
+scan then picks out the first line of each row, which also keeps rows in their order of first
+appearance.
 """
 
 import functools
@@ -40,6 +41,8 @@ class ClickLog:
         columns, labelled = table.columns, reading.labelled
         texts = ", ".join(map(table.cell, columns.text or [None]))
         text = f"coalesce(nullif(concat_ws(' ', {texts}), ''), {table.cell(columns.html)})"
+        if columns.vector is not None:
+            text = f"nullif({table.cell(columns.vector)}::VARCHAR, '[]')"
         with table.scanning():
             weight = weight_of(self._database, table, reading.report) if labelled else "NULL"
             cells = table.select(

@@ -35,7 +35,8 @@ def open_parquet(database: Database, path: Path, link: Path, reading: Reading) -
         raise DataError(f"{path}: no column is named {describe_missing(columns.missing, names)}")
     for place in [*columns.text, columns.html, columns.id]:
         if place is not None and _is_nested(types[place]):
-            raise DataError(f"{path}: the column {names[place]!r} must hold text or numbers")
+            hint = "; name a column of vectors with --vector-column" * (place in columns.text)
+            raise DataError(f"{path}: the column {names[place]!r} must hold text or numbers{hint}")
     return Table(
         path,
         link,

@@ -10,7 +10,7 @@ import duckdb
 from model_store.errors import DataError
 from trainer.readers.columns import Columns
 from trainer.readers.reading import Chunk, Reading
-from trainer.readers.records import Record, make_chunk, record_maker
+from trainer.readers.records import Record, SameKind, make_chunk, record_maker
 from trainer.readers.tables.database import SPILL, Database, first_line
 
 _CHUNK_BYTES = 2**22
@@ -73,11 +73,11 @@ def read_rows(
     make_record = record_maker(table.path, columns, separator, reading)
     query = table.select(*map(table.cell, places))
     records: list[Record] = []
-    size = 0
+    size, check = 0, SameKind().check
     with table.scanning():
         for row, cells in wanted(database.stream(query, table.parameters)):
             try:
-                records.append(make_record(cells))
+                records.append(check(make_record(cells)))
             except DataError as error:
                 raise table.error(row, str(error)) from None
             size += len(records[-1][0]) + 64
