@@ -9,26 +9,24 @@ from model_store.errors import DataError
 from model_store.rows import Vectors, finite_floats, matrix_vectors
 
 NO_VECTOR = np.empty(0, np.float32)
+_SHAPE = "the vector must be a flat list of numbers, such as [0.1, -0.2]"
 
 
 def read_vector(cell: object) -> Floats:
     """From a list, or one written out as JSON, numpy or PostgreSQL do. It may be missing."""
-    if isinstance(cell, str):
-        numbers = cell.strip().strip("[]{}()").replace(",", " ").split()
-        if "..." in numbers:
-            raise DataError("the vector was cut short with ...; write it as a list, not an array")
-        try:
-            cell = np.array(numbers, np.float64)
-        except ValueError:
-            raise DataError("the vector must be a list of numbers, such as [0.1, -0.2]") from None
     if cell is None:
         return NO_VECTOR
-    vector = finite_floats(cell, "the vector's numbers")
-    if vector.ndim == 2 and len(vector) == 1:  # a batch of one, as an encoder gives it
-        return vector.ravel()
-    if vector.ndim != 1:
-        raise DataError("the vector must be a flat list of numbers, such as [0.1, -0.2]")
-    return vector
+    if isinstance(cell, str):
+        cell = cell.strip().strip("[]{}()").replace(",", " ").split()
+        if "..." in cell:
+            raise DataError("the vector was cut short with ...; write it as a list, not an array")
+    try:
+        numbers = np.array(cell, np.float64)
+    except (ValueError, TypeError, OverflowError):
+        raise DataError(_SHAPE) from None
+    if numbers.shape[:-1] not in ((), (1,)) or not numbers.ndim:  # an encoder gives a batch of one
+        raise DataError(_SHAPE)
+    return finite_floats(numbers.ravel(), "the vector's numbers, none of them missing,")
 
 
 def stack_vectors(vectors: Sequence[Floats | bytes]) -> Vectors:
