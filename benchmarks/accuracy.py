@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import parabel
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs, texts_of
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
 from trainer.readers.files import read_file
@@ -23,8 +23,7 @@ THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 def scores_and_hits(model: parabel.Model, pair: Pair) -> tuple[Any, Any]:
     """Of the top ten of each labelled test row; a score is NaN where a row has fewer."""
     rows, lists = read_file(pair.test, ReadOptions())
-    texts = [text.tobytes().decode() for text in np.split(rows.data, rows.offsets[1:-1])]
-    indices, scores = model.predict_many(texts, DEPTH)
+    indices, scores = model.predict_many(texts_of(rows), DEPTH)
     truths = np.split(model.labels.find(lists.labels, lists.numbers), lists.offsets[1:-1])
     hits = np.array([np.isin(row, truth) for row, truth in zip(indices, truths, strict=True)])
     labelled = np.diff(lists.offsets) > 0

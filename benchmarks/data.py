@@ -5,6 +5,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from model_store.strings import Strings
+from trainer.dataset import Dataset
+from trainer.readers.files import read_file
+from trainer.readers.options import ReadOptions
+
 
 class Pair(NamedTuple):
     name: str
@@ -15,6 +22,13 @@ class Pair(NamedTuple):
     def label_file(self) -> Path | None:
         path = self.train.with_name("labels.tsv")
         return path if path.exists() else None
+
+    def read(self) -> list[Dataset]:
+        return [read_file(path, ReadOptions()) for path in (self.train, self.test)]
+
+
+def texts_of(strings: Strings) -> list[str]:
+    return [part.tobytes().decode() for part in np.split(strings.data, strings.offsets[1:-1])]
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""An environment for each peer. None of them is a dependency of Parabel."""
+"""An environment for each peer, and for the text encoder. Parabel depends on none of them."""
 
 import subprocess
 import sys
@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 _INSTALLS = {
     "omikuji": [["omikuji==0.5.2", "scipy"]],
     "pecos": [["numpy<2", "scipy<1.14", "scikit-learn"], ["--no-deps", "libpecos==1.2.8"]],
+    "embedder": [["torch==2.13.0", "sentence-transformers==6.3.0"]],
     "napkinxc": [["napkinxc==0.7.2"]],
 }
 

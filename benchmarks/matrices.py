@@ -1,4 +1,4 @@
-"""The same matrices for every system, from a train and a test file that Parabel can read."""
+"""The same matrices for every system, sparse or dense as the rows are."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,12 +8,11 @@ import scipy.sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from model_store.arrays import Longs, SparseRows
+from benchmarks.data import texts_of
+from model_store.arrays import DenseRows, Longs, SparseRows
 from model_store.rows import Vectors
 from model_store.strings import Strings
 from trainer.dataset import Dataset
-from trainer.readers.files import read_file
-from trainer.readers.options import ReadOptions
 from trainer.sparse import as_scipy
 from trainer.vocabulary import choose_ngrams, count_words
 
@@ -27,21 +26,31 @@ class Truth(NamedTuple):
     labels: Longs
 
 
-def write_matrices(train_file: Path, test_file: Path, folder: Path) -> Truth:
+def write_matrices(train: Dataset, test: Dataset, folder: Path) -> Truth:
     """Rows with no label are left out, and so are training rows with no feature."""
-    train, test = (read_file(path, ReadOptions()) for path in (train_file, test_file))
     x, test_x = _features(train, test)
+    is_dense = isinstance(train.rows, Vectors) and isinstance(train.rows.rows, DenseRows)
+
+    def save(name: str, rows: Any) -> None:
+        if is_dense:
+            np.save(folder / f"{name}.x.npy", rows.toarray())
+        else:
+            scipy.sparse.save_npz(folder / f"{name}.x.npz", rows, compressed=False)
+
     offsets, numbers, labels, _ = train.label_lists
     ones = np.ones(len(numbers), np.float32)
     y = as_scipy(SparseRows(offsets, numbers.astype(np.uint32), ones), len(labels))
     kept = (x.getnnz(axis=1) > 0) & (y.getnnz(axis=1) > 0)
-    _write(folder, "train", x[kept], y[kept])
-    small_y = y[kept][:_N_SMALL_ROWS]
-    _write(folder, "small", x[kept][:_N_SMALL_ROWS], small_y[:, small_y.getnnz(axis=0) > 0])
+    x, y = x[kept], y[kept]
+    small_y = y[:_N_SMALL_ROWS]
+    small = x[:_N_SMALL_ROWS], small_y[:, small_y.getnnz(axis=0) > 0]
+    for part, (rows, truth) in {"train": (x, y), "small": small}.items():
+        save(part, rows)
+        _write(folder, part, rows, truth)
     offsets, numbers, test_labels, _ = test.label_lists
     test_x = test_x[np.diff(offsets) > 0]
-    scipy.sparse.save_npz(folder / "test.x.npz", test_x, compressed=False)
-    scipy.sparse.save_npz(folder / "first.x.npz", test_x[:1], compressed=False)
+    save("test", test_x)
+    save("first", test_x[:1])
     return Truth(np.unique(offsets), labels.find(test_labels, numbers))
 
 
@@ -50,8 +59,8 @@ def _features(train: Dataset, test: Dataset) -> list[Any]:
         ngrams = choose_ngrams(count_words(train.rows))
         vectoriser = TfidfVectorizer(min_df=2, sublinear_tf=True, ngram_range=(1, ngrams))
         matrices = [
-            vectoriser.fit_transform(_texts(train.rows)),
-            vectoriser.transform(_texts(test.rows)),
+            vectoriser.fit_transform(texts_of(train.rows)),
+            vectoriser.transform(texts_of(test.rows)),
         ]
     elif isinstance(train.rows, Vectors) and isinstance(test.rows, Vectors):
         matrices = [as_scipy(rows.rows, train.rows.width) for rows in (train.rows, test.rows)]
@@ -62,12 +71,7 @@ def _features(train: Dataset, test: Dataset) -> list[Any]:
     return [normalize(matrix).astype(np.float32) for matrix in matrices]
 
 
-def _texts(strings: Strings) -> list[str]:
-    return [part.tobytes().decode() for part in np.split(strings.data, strings.offsets[1:-1])]
-
-
 def _write(folder: Path, part: str, x: Any, y: Any) -> None:
-    scipy.sparse.save_npz(folder / f"{part}.x.npz", x, compressed=False)
     scipy.sparse.save_npz(folder / f"{part}.y.npz", y, compressed=False)
     with (folder / f"{part}.txt").open("w") as file:  # omikuji trains only from a file
         print(*x.shape, y.shape[1], file=file)

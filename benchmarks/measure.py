@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import scipy.sparse
 
 N_SINGLE_ROWS = 1000
@@ -55,11 +56,16 @@ def peak_memory_mb(status: str = "") -> float:
     return int(re.findall(r"VmHWM:\s+(\d+) kB", status)[0]) * 1024 / 1e6
 
 
+def load_rows(folder: Path, part: str) -> Any:
+    dense = folder / f"{part}.x.npy"
+    return np.load(dense) if dense.exists() else scipy.sparse.load_npz(dense.with_suffix(".npz"))
+
+
 def train(system: Any, folder: Path, own: Path, _: str) -> dict[str, Any]:
     """A small model comes first: it compiles kernels, and is the 'other model' of `search`."""
 
     def trainer(part: str, target: Path) -> Callable[[], Any]:
-        x, y = (scipy.sparse.load_npz(folder / f"{part}.{name}.npz") for name in "xy")
+        x, y = load_rows(folder, part), scipy.sparse.load_npz(folder / f"{part}.y.npz")
         target.mkdir(parents=True, exist_ok=True)
         return lambda: system.train(x, y, folder / f"{part}.txt", target)
 
@@ -73,7 +79,7 @@ def train(system: Any, folder: Path, own: Path, _: str) -> dict[str, Any]:
 
 
 def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
-    x = scipy.sparse.load_npz(folder / "test.x.npz")
+    x = load_rows(folder, "test")
     other = system.load(own / "small", mode)
     rows = [other.prepare(row) for row in x]
     other.one(rows[0])
@@ -103,7 +109,7 @@ def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
 def start(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
     """Load and answer once. The caller times the process up to the moment that this gives."""
     searcher = system.load(own, mode)
-    searcher.one(searcher.prepare(scipy.sparse.load_npz(folder / "first.x.npz")))
+    searcher.one(searcher.prepare(load_rows(folder, "first")[0]))
     return {"answered_at": time.time()}
 
 

@@ -1,4 +1,4 @@
-"""Tables of results, and their places in `docs/benchmarks.md`."""
+"""Tables of results, and their places in the docs."""
 
 import os
 import platform
@@ -25,11 +25,11 @@ def hardware() -> str:
     )
 
 
-def publish(sections: dict[str, str], to_docs: bool) -> None:
+def publish(sections: dict[str, str], to_docs: bool, page: Path = PAGE) -> None:
     """Print the sections and, if asked, put each between its markers in the page."""
     for name, text in (sections | {"hardware": hardware()}).items():
         print(text)
         if to_docs:
             start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
-            before, _, rest = PAGE.read_text().partition(start)
-            PAGE.write_text(before + start + text + rest[rest.index(end) :])
+            before, _, rest = page.read_text().partition(start)
+            page.write_text(before + start + text + rest[rest.index(end) :])

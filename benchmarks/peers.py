@@ -67,7 +67,7 @@ def measure_all(pairs: list[Pair], systems: list[str], scratch: Path, results: R
     truths = {}
     for i, pair in enumerate(pairs):
         (scratch / str(i)).mkdir()
-        truths[i] = write_matrices(pair.train, pair.test, scratch / str(i))
+        truths[i] = write_matrices(*pair.read(), scratch / str(i))
     for i, system in sorted(
         itertools.product(truths, systems), key=lambda job: job[1] == "napkinxc"
     ):

@@ -23,25 +23,25 @@ _PRECISIONS = ("P@1", "P@3", "P@5")
 
 
 def write_report(results: Results, to_docs: bool) -> None:
-    sections = {"peers": f"{_figures_table(results)}\n{_notes(results)}"}
+    sections = {"peers": f"{figures_table(results)}\n{_notes(results)}"}
     if all(len(systems) > 1 for systems in results.values()):
-        sections["ratios"] = _ratios_table(results)
+        sections["ratios"] = ratios_table(results)
     publish(sections, to_docs)
     _plot(results, (PAGE.parent if to_docs else ROOT / ".bench") / "benchmarks.png")
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _figures_table(results: Results) -> str:
+def figures_table(results: Results) -> str:
     costs = _COSTS | _OTHER_COSTS
     rows = [["set", "system", *(f"{title}, {unit}" for title, unit, _ in costs.values())]]
     rows[0].append(" / ".join(_PRECISIONS))
     for name, systems in results.items():
         for system, figures in systems.items():
             cells = (
-                _number(figures[key] * scale) if key in figures else ""
+                number(figures[key] * scale) if key in figures else ""
                 for key, (_, _, scale) in costs.items()
             )
             precisions = " / ".join(f"{figures[key]:.2f}" for key in _PRECISIONS)
@@ -53,14 +53,14 @@ def _figures_table(results: Results) -> str:
 
 def _notes(results: Results) -> str:
     loads = [
-        f"{_number(1000 * systems['pecos']['mapped_load_s'])} ms on `{name}`"
+        f"{number(1000 * systems['pecos']['mapped_load_s'])} ms on `{name}`"
         for name, systems in results.items()
         if "pecos" in systems
     ]
     return f"PECOS's mapped copy loads in {', '.join(loads)}.\n" if loads else ""
 
 
-def _ratios_table(results: Results) -> str:
+def ratios_table(results: Results) -> str:
     titles = (title for title, _, _ in _COSTS.values())
     rows = [["set", *titles, "two threads over one", f"{' / '.join(_PRECISIONS)}, less the best"]]
     for name, systems in results.items():
@@ -84,7 +84,7 @@ def _plot(results: Results, path: Path) -> None:
             values = [figures.get(key, 0) * scale for figures in systems.values()]
             colours = ["#1f6feb" if system == "parabel" else "#b6bcc4" for system in systems]
             bars = panel.barh([_NAMES[system] for system in systems], values, color=colours)
-            panel.bar_label(bars, [_number(value) if value else "" for value in values], padding=3)
+            panel.bar_label(bars, [number(value) if value else "" for value in values], padding=3)
             panel.set(xticks=[], xlim=(0, 1.25 * max(values)))
             panel.spines[["top", "right", "bottom"]].set_visible(False)
             panel.tick_params(length=0)

@@ -8,7 +8,7 @@ TRAINING_THREADS = 2
 
 
 class Searcher(NamedTuple):
-    """A loaded model. What `prepare` does to a one-row matrix is not timed."""
+    """A loaded model. What `prepare` does to a sparse or dense row is not timed."""
 
     prepare: Callable[[Any], Any]
     one: Callable[[Any], Any]  # a prepared row to its best K

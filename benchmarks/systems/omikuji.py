@@ -1,6 +1,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import omikuji
 
 from benchmarks.systems import BEAM, MAX_LEAF, TRAINING_THREADS, TREES, K, Searcher
@@ -25,8 +26,13 @@ def load(folder: Path, mode: str) -> Searcher:
     def one(pairs: Any) -> Any:
         return model.predict(pairs, beam_size=BEAM, top_k=K)
 
+    def prepare(row: Any) -> list[tuple[int, float]]:
+        if isinstance(row, np.ndarray):
+            return list(enumerate(row.tolist()))
+        return list(zip(row.indices.tolist(), row.data.tolist(), strict=True))
+
     return Searcher(
-        prepare=lambda row: list(zip(row.indices.tolist(), row.data.tolist(), strict=True)),
+        prepare=prepare,
         one=one,
         many=lambda _, rows: list(map(one, rows)),
         rankings=lambda answers: [[label for label, _ in answer] for answer in answers],

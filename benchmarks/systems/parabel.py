@@ -1,6 +1,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import parabel
 from benchmarks.systems import BEAM, MAX_LEAF, TRAINING_THREADS, TREES, K, Searcher
 
@@ -16,7 +18,7 @@ def save(model: Any, folder: Path) -> None:
 def load(folder: Path, mode: str) -> Searcher:
     model = parabel.load(folder / "model")
     return Searcher(
-        prepare=lambda row: (row.indices, row.data),
+        prepare=lambda row: row if isinstance(row, np.ndarray) else (row.indices, row.data),
         one=lambda row: model.predict(row, K, beam=BEAM),
         many=lambda x, _: model.predict_many(x, K, beam=BEAM, threads=1),
         rankings=lambda ranking: ranking.indices.tolist(),

@@ -45,7 +45,7 @@ def load(folder: Path, mode: str) -> Searcher:
         return row.indices[np.argsort(-row.data, kind="stable")[:K]].tolist()
 
     return Searcher(
-        prepare=lambda row: row,
+        prepare=lambda row: row.reshape(1, -1),
         one=lambda row: best(summed(row)),
         many=lambda x, _: summed(x),
         rankings=lambda scores: list(map(best, scores)),
