@@ -76,13 +76,15 @@ def read_data(
     return Data(Dataset(rows, lists), reading.report, name)
 
 
-def refuse_overwriting(out: Path, given: Sequence[Path], reading: dict[str, Any]) -> None:
+def refuse_overwriting(
+    out: Path, given: Sequence[Path], reading: dict[str, Any], flag: str = "--out"
+) -> None:
     """`given` are files and folders that will be read."""
     options = read_options(reading)
     paths = [*given, *([] if options.y is None else [Path(options.y)])]
     for file in list_files(paths, Reading(options, Report())):
         if out.exists() and file.exists() and out.samefile(file):
-            raise OptionError(f"{out}: --out would overwrite the data; name another file")
+            raise OptionError(f"{out}: {flag} would overwrite the data; name another file")
 
 
 def within_width(rows: Rows, model: ModelInfo, report: Report, name: object) -> Rows:
