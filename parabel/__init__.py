@@ -23,7 +23,7 @@ from model_store.pages import page_text
 
 if TYPE_CHECKING:
     from parabel.estimator import ParabelClassifier as ParabelClassifier
-    from parabel.evaluation import evaluate
+    from parabel.evaluation import compare, evaluate
     from parabel.model import Model, Ranking, load
     from parabel.predictions import Prediction, Predictions
     from parabel.training import train
@@ -42,6 +42,7 @@ __all__ = [
     "Ranking",
     "StoreError",
     "TrainingWarning",
+    "compare",
     "evaluate",
     "load",
     "page_text",
@@ -56,6 +57,7 @@ _MODULES = {
     "Predictions": "predictions",
     "Ranking": "model",
     "load": "model",
+    "compare": "evaluation",
     "evaluate": "evaluation",
     "train": "training",
 }

@@ -1,20 +1,25 @@
-"""`parabel.evaluate`: the service ranks, and the trainer's metrics score the rankings."""
+"""`parabel.evaluate` and `parabel.compare`."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from model_store.errors import DataError, OptionError
-from model_store.label_counts import inverse_propensities
+from model_store.errors import OptionError
 from model_store.options import parse_options
-from parabel.data import Data, Source, read_data, within_width
+from parabel.data import Source, read_data
+from parabel.judging.cases import find_cases
+from parabel.judging.comparison import compare_models
+from parabel.judging.judge import Judge
+from parabel.judging.thresholds import try_thresholds
 from parabel.model import Model
-from parabel.options import MetricOptions, count_threads
+from parabel.options import MetricOptions, ThresholdOptions, count_threads
 from service.options import SearchOptions
-from trainer.folding import spell_as
-from trainer.metrics import score_rankings
+from trainer.metrics import name_by_depth
+
+_OF_THRESHOLD = "precision", "recall", "answered"
 
 
 def evaluate(
@@ -25,6 +30,7 @@ def evaluate(
     k: int | Sequence[int] | None = None,
     beam: int | None = None,
     tail: float | None = None,
+    min_score: float | None = None,
     propensity: tuple[float, float] | None = None,
     threads: int | None = None,
     **reading: Any,
@@ -33,42 +39,67 @@ def evaluate(
 
     The data and its reading options are as for `train`. A label that training never saw is a miss.
     Rows with no label are left out of `n_rows`, and counted in `n_rows_without_labels`.
+    `min_score` adds the `precision`, `recall` and share of rows `answered` at that threshold.
     """
     if not isinstance(model, Model):
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
-    ks = [int(k)] if isinstance(k, int | np.integer) else k
-    metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
-    search = parse_options({"beam": beam, "tail": tail}, SearchOptions)
-    test = read_data(Source(data, labels, None, reading), count_threads(threads))
+    metrics, search = parse_measuring(k, propensity, beam, tail)
+    threshold = parse_options({"min_score": min_score}, ThresholdOptions)
+    threads = count_threads(threads)
+    test = read_data(Source(data, labels, None, reading), threads)
     with test.naming():
-        measured = measure(model, test, metrics, search, threads)
+        judge = Judge(model._file, find_cases(test), threads)
+        measured = measure(judge, metrics, search, threshold.min_score)
     test.warn()
     return measured
 
 
+def compare(
+    old: Model,
+    new: Model,
+    data: Any,
+    labels: Any = None,
+    *,
+    k: int | Sequence[int] | None = None,
+    beam: int | None = None,
+    tail: float | None = None,
+    propensity: tuple[float, float] | None = None,
+    threads: int | None = None,
+    **reading: Any,
+) -> dict[str, Any]:
+    """What changed from one model to another: the object that `parabel compare --json` prints.
+
+    The data and the options are as for `evaluate`. `alarms` is empty unless something looks broken.
+    """
+    if not isinstance(old, Model) or not isinstance(new, Model):
+        raise OptionError("compare takes two models first, as `train` and `load` give")
+    metrics, search = parse_measuring(k, propensity, beam, tail)
+    threads = count_threads(threads)
+    test = read_data(Source(data, labels, None, reading), threads)
+    with test.naming():
+        found = compare_models(old._file, new._file, find_cases(test), metrics, search, threads)
+    test.warn()
+    comparison: dict[str, Any] = msgspec.to_builtins(found)
+    return comparison
+
+
+def parse_measuring(
+    k: Any, propensity: Any, beam: Any, tail: Any
+) -> tuple[MetricOptions, SearchOptions]:
+    ks = [int(k)] if isinstance(k, int | np.integer) else k
+    metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
+    return metrics, parse_options({"beam": beam, "tail": tail}, SearchOptions)
+
+
 def measure(
-    model: Model,
-    test: Data,
-    metrics: MetricOptions,
-    search: SearchOptions,
-    threads: int | None,
+    judge: Judge, metrics: MetricOptions, search: SearchOptions, min_score: float | None = None
 ) -> dict[str, float]:
-    """`evaluate`, on data that has been read. The depths decide k."""
-    contents, lists = model._file.contents, test.dataset.label_lists
-    rows = within_width(test.dataset.rows, model._file.info, test.report, test.name)
-    if contents.settings.fold_labels and contents.labels.strings is not None:
-        lists = spell_as(lists, contents.labels)
-    labelled = np.diff(lists.offsets) > 0
-    if not labelled.any():
-        raise DataError("no row has a label, so there is nothing to measure against")
-    search = msgspec.structs.replace(search, k=max(metrics.k))
-    ranking = model._predictor.predict_many(rows, search, count_threads(threads))
-    distinct, places = np.unique(lists.numbers, return_inverse=True)
-    truth = contents.labels.find(lists.labels, distinct)[places]
-    counts = contents.label_counts.of(truth)
-    weights = inverse_propensities(counts, contents.n_rows, *metrics.propensity)
-    offsets = np.unique(lists.offsets)  # those of the labelled rows
-    return score_rankings(ranking.indices[labelled], offsets, truth, weights, metrics.k) | {
-        "n_rows": int(labelled.sum()),
-        "n_rows_without_labels": int((~labelled).sum()),
-    }
+    """The result of `evaluate`. The depths decide k."""
+    measured = judge.metrics(metrics, search)
+    if min_score is not None:
+        at = {}
+        for k in set(metrics.k):
+            (kept,) = try_thresholds(judge, replace(search, k=k), [min_score])
+            at[k] = {name: getattr(kept, name) for name in _OF_THRESHOLD}
+        measured |= name_by_depth(at, metrics.k) | {"min_score": min_score}
+    return measured | judge.cases.sizes

@@ -34,8 +34,8 @@ __all__ = ["Model", "Ranking", "load"]
 class Model:
     """Made by `parabel.train` or `parabel.load`. Threads may share it."""
 
-    def __init__(self, file: ModelFile) -> None:
-        self._file = file
+    def __init__(self, file: ModelFile, holdout_metrics: dict[str, float] | None = None) -> None:
+        self._file, self._holdout_metrics = file, holdout_metrics
         self._predictor = Predictor(file)
 
     def __repr__(self) -> str:
@@ -43,7 +43,7 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's bytes, for joblib and multiprocessing."""
-        return Model, (self._file,)
+        return Model, (self._file, self._holdout_metrics)
 
     @property
     def model_id(self) -> str:
@@ -60,6 +60,11 @@ class Model:
         """What `parabel inspect --json` prints."""
         info: dict[str, Any] = msgspec.to_builtins(self._file.info)
         return info
+
+    @property
+    def holdout_metrics(self) -> dict[str, float] | None:
+        """After `train(holdout=...)`, what `evaluate` gives on the held-out rows. Not saved."""
+        return self._holdout_metrics
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model's one file. It appears whole or not at all."""

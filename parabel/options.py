@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 from model_store.options import parse_options
 from service.options import MAX_K, PROPENSITY
 
+SWEPT_SEARCH_OPTIONS = "beam", "tail"
+
 _Positive = Annotated[float, Meta(gt=0, le=100)]
 
 
@@ -27,6 +29,20 @@ class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         tuple[_Positive, _Positive],
         Meta(description="A,B of the propensity model, for PSP and PSnDCG."),
     ] = PROPENSITY
+
+
+class ThresholdOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    min_score: Annotated[
+        Annotated[float, Meta(ge=0, le=1)] | None,
+        Meta(description="Add the precision, recall and share of rows answered at this threshold."),
+    ] = None
+
+
+class HoldoutOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    holdout: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        Meta(description="Keep this share of the texts from training, and measure on them."),
+    ] = None
 
 
 class PublishOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -8,8 +8,8 @@ from model_store.errors import DataError, ModelError
 from model_store.model_file import ModelFile
 from model_store.store.ledger import Ledger, open_version
 from parabel.data import Source, read_data
-from parabel.evaluation import measure
-from parabel.model import Model
+from parabel.judging.cases import find_cases
+from parabel.judging.judge import Judge
 from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
 
@@ -55,8 +55,8 @@ class ReleaseCheck:
         return comparison
 
     def _measure(self, file: ModelFile) -> dict[str, float]:
-        depths = MetricOptions(k=(1, 5))
-        return measure(Model(file), self._data, depths, SearchOptions(), self._threads)
+        judge = Judge(file, find_cases(self._data), self._threads)
+        return judge.metrics(MetricOptions(k=(1, 5)), SearchOptions())
 
 
 def change_for_clients(store: Path, ledger: Ledger, new: ModelFile) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +14,18 @@ from model_store.errors import OptionError, TrainingWarning
 from model_store.features import Vocabulary
 from model_store.forest import Weights
 from model_store.model_file import ModelFile, open_model
-from model_store.settings import choose_settings
+from model_store.options import parse_options
+from model_store.settings import Settings, choose_settings
 from parabel.calibration import fit_reranker
-from parabel.data import Source, read_data, read_options
+from parabel.data import Data, Source, read_data, read_options
+from parabel.evaluation import measure
+from parabel.judging.cases import find_cases
+from parabel.judging.held_out import split_data
+from parabel.judging.judge import Judge
 from parabel.model import Model
-from parabel.options import count_threads
+from parabel.options import HoldoutOptions, MetricOptions, count_threads
 from parabel.threads import thread_pool
+from service.options import SearchOptions
 from trainer.dataset import Dataset, join_chunks
 from trainer.examples import Examples, select_examples
 from trainer.folding import fold_labels
@@ -39,6 +46,16 @@ class Trained(NamedTuple):
     n_skipped: int  # rows
     omissions: list[str]  # all that was left out, and why
     warnings: list[str]
+    holdout_metrics: dict[str, float] | None = None
+
+
+class Chosen(NamedTuple):
+    """What is to be learnt from, and what the user should hear of the rest."""
+
+    examples: Examples
+    n_skipped: int
+    omissions: list[str]
+    notes: list[str]
 
 
 def train(
@@ -47,6 +64,7 @@ def train(
     *,
     weights: Any = None,
     label_file: str | os.PathLike[str] | None = None,
+    holdout: float | None = None,
     threads: int | None = None,
     **options: Any,
 ) -> Model:
@@ -54,16 +72,18 @@ def train(
 
     `weights` are click counts or grades, in the form of the labels. The settings and the reading
     options are those of `parabel train --help`, with underscores: `max_leaf`, `text_column` and so
-    on. Rows with no label or no feature are left out, with a `TrainingWarning`.
+    on. Rows with no label or no feature are left out, with a `TrainingWarning`. `holdout` is a
+    share of the distinct rows to keep from training; the model's `holdout_metrics` are on those.
     """
     if not isinstance(label_file, str | os.PathLike | None):
         raise OptionError(f"`label_file` must be a path, not {type(label_file).__name__}")
     reading = {name: options.pop(name, None) for name in ReadOptions.__struct_fields__}
     names = None if label_file is None else Path(label_file)
-    trained = train_file(Source(data, labels, weights, reading), names, options, threads, silent)
+    source = Source(data, labels, weights, reading)
+    trained = train_file(source, names, options, threads, silent, holdout)
     for warning in trained.warnings:
         warnings.warn(warning, TrainingWarning, stacklevel=2)
-    return Model(trained.file)
+    return Model(trained.file, trained.holdout_metrics)
 
 
 def train_file(
@@ -72,31 +92,70 @@ def train_file(
     given_settings: dict[str, Any],
     threads: int | None,
     progress: Progress,
+    holdout: float | None = None,
+) -> Trained:
+    settings, threads = choose_settings(given_settings), count_threads(threads)
+    share, held = parse_options({"holdout": holdout}, HoldoutOptions).holdout, None
+    data, listed = read_training(source, label_file, threads, progress)
+    progress("Features", 0.0)
+    with thread_pool(threads) as executor:
+        if share is not None:
+            with data.naming():
+                rest, held = split_data(data.dataset, share, settings.seed, executor)
+            data = data._replace(dataset=rest)
+            del rest
+        chosen = choose_examples(data, listed, settings, executor)
+    data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
+    trained = _train_chosen(chosen, data, settings, threads, progress)
+    if held is None:
+        return trained
+    judge = Judge(trained.file, find_cases(data._replace(dataset=held)), threads)
+    return trained._replace(holdout_metrics=measure(judge, MetricOptions(), SearchOptions()))
+
+
+def read_training(
+    source: Source, label_file: Path | None, threads: int, progress: Progress = silent
+) -> tuple[Data, Listed | None]:
+    data = read_data(source, threads, progress, [label_file] if label_file else [])
+    if label_file is None:
+        return data, None
+    encoding = read_options(source.reading).encoding
+    return data, read_label_file(label_file, encoding, data.dataset.label_lists.labels)
+
+
+def train_data(data: Data, listed: Listed | None, settings: Settings, threads: int) -> Trained:
+    """Train on data that has been read, and leave it as it is."""
+    with thread_pool(threads) as executor:
+        chosen = choose_examples(data, listed, settings, executor)
+    return _train_chosen(chosen, data, settings, threads, silent)
+
+
+def choose_examples(
+    data: Data, listed: Listed | None, settings: Settings, executor: Executor
+) -> Chosen:
+    (rows, lists), least = data.dataset, settings.min_label_count
+    if settings.fold_labels:
+        lists, listed = fold_labels(lists, listed)
+    with data.naming():
+        examples, skipped, n_rare = select_examples(
+            Dataset(rows, lists), listed, settings, executor
+        )
+    rows_left_out = [f"rows: {skipped}"] * any(skipped)
+    rare = [f"labels with under {least:,} rows: {n_rare:,}"] * (n_rare > 0)
+    notes = [f"skipped {rows}" for rows in rows_left_out] + _label_file_notes(
+        examples, listed, least
+    )
+    return Chosen(examples, sum(skipped), rows_left_out + data.report.omissions + rare, notes)
+
+
+def _train_chosen(
+    chosen: Chosen, data: Data, settings: Settings, threads: int, progress: Progress
 ) -> Trained:
     """The model stays mapped after its scratch folder is gone."""
-    settings, threads = choose_settings(given_settings), count_threads(threads)
     with scratch_folder() as folder, thread_pool(threads) as executor:
-        data = read_data(source, threads, progress, [label_file] if label_file else [])
-        (rows, lists), listed = data.dataset, None
-        if label_file is not None:
-            encoding = read_options(source.reading).encoding
-            listed = read_label_file(label_file, encoding, lists.labels)
-        progress("Features", 0.0)
-        if settings.fold_labels:
-            lists, listed = fold_labels(lists, listed)
-        with data.naming():
-            examples, skipped, n_rare = select_examples(
-                Dataset(rows, lists), listed, settings, executor
-            )
-        data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
-        del rows, lists
-        file, notes = _learn(examples, Job(settings, folder, executor, progress), threads)
-    notes = _label_file_notes(examples, listed, settings.min_label_count) + notes
-    data.report.skipped[f"labels with under {settings.min_label_count:,} rows"] += n_rare
-    rows_left_out = [f"rows: {skipped}"] * any(skipped)
-    notes = [f"skipped {rows}" for rows in rows_left_out] + notes
-    omissions = rows_left_out + data.report.omissions
-    return Trained(file, sum(skipped), omissions, data.report.notes + list(map(data.placed, notes)))
+        file, notes = _learn(chosen.examples, Job(settings, folder, executor, progress), threads)
+    placed = list(map(data.placed, chosen.notes + notes))
+    return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)
 
 
 def _learn(examples: Examples, job: Job, threads: int) -> tuple[ModelFile, list[str]]:

@@ -5,9 +5,12 @@ from typing import Any
 
 import click
 
-from parabel.cli.flags import flags, json_flag
-from parabel.cli.output import print_json, print_table
-from parabel.options import MetricOptions, Resources
+from model_store.files import is_store
+from model_store.options import parse_options
+from parabel.cli.flags import flags, json_flag, report_flag, take
+from parabel.cli.output import print_json, print_table, printable
+from parabel.options import MetricOptions, Resources, ThresholdOptions, count_threads
+from parabel.tables import count_measured, metrics_table
 from service.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
@@ -16,30 +19,61 @@ from trainer.readers.options import ReadOptions
 @click.argument("model", type=Path)
 @click.argument("data", type=Path, nargs=-1, required=True)
 @json_flag
+@report_flag
 @flags(MetricOptions)
+@flags(ThresholdOptions)
 @flags(SearchOptions, "beam", "tail")
 @flags(Resources)
 @flags(ReadOptions)
-def evaluate(model: Path, data: tuple[Path, ...], as_json: bool, **options: Any) -> None:
-    """Measure MODEL on the labelled rows of DATA, in percent."""
-    import parabel
-    from parabel.cli.progress import announce_compiling
+def evaluate(
+    model: Path, data: tuple[Path, ...], as_json: bool, report: Path | None, **given: Any
+) -> None:
+    """Measure MODEL on the labelled rows of DATA, in percent.
 
+    Each depth is measured on what a request for that many labels gets. The report is about a
+    request for the largest.
+    """
+    from model_store.store.ledger import open_model_or_store
+    from parabel.cli.progress import announce_compiling
+    from parabel.data import Source, read_data, read_options
+    from parabel.evaluation import measure, parse_measuring
+    from parabel.judging.cases import find_cases
+    from parabel.judging.judge import Judge
+    from parabel.reports.destination import check_report
+
+    reading, threads = take(given, ReadOptions), count_threads(given["threads"])
+    options, search = parse_measuring(*(given[n] for n in ("k", "propensity", "beam", "tail")))
+    min_score = parse_options(take(given, ThresholdOptions), ThresholdOptions).min_score
+    if report is not None:
+        check_report(report, data if is_store(model) else [model, *data], reading)
     announce_compiling()
-    metrics = parabel.evaluate(parabel.load(model), data, **options)
+    file = open_model_or_store(model)
+    test = read_data(Source(data, None, None, reading), threads)
+    with test.naming():
+        judge = Judge(file, find_cases(test), threads)
+        metrics = measure(judge, options, search, min_score)
+    test.warn()
     if as_json:
         print_json(metrics)
     else:
         print_metrics(metrics)
+    if report is not None:
+        from parabel.reports.evaluation import evaluation_page
+
+        save_report(
+            report, evaluation_page(judge, options, search, min_score, data, read_options(reading))
+        )
 
 
 def print_metrics(metrics: dict[str, float]) -> None:
-    families: dict[str, dict[str, str]] = {}
-    for name, value in metrics.items():
-        family, at, k = name.partition("@")
-        if at:
-            families.setdefault(family, {})[at + k] = f"{value:.2f}"
-    print_table([["", *families["P"]], *([name, *row.values()] for name, row in families.items())])
-    left_out = metrics["n_rows_without_labels"]
-    note = f"; {left_out:,} with no label left out" if left_out else ""
-    click.echo(f"{metrics['n_rows']:,} rows{note}")
+    print_table(metrics_table(metrics))
+    click.echo(count_measured(metrics))
+    if "min_score" in metrics:
+        click.echo(f"The last three are of the labels that score {metrics['min_score']:g} or more.")
+
+
+def save_report(path: Path, page: str) -> None:
+    from parabel.reports.destination import write_report
+
+    write_report(path, page)
+    click.echo(f"Wrote {printable(str(path))}.", err=True)

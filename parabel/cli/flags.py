@@ -1,6 +1,7 @@
 """Command-line options, made from the structs that define them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -13,16 +14,19 @@ _REPEATED = object()  # the type of an option that is given once for each string
 
 
 def flags(
-    kind: type[msgspec.Struct], *only: str, environment: bool = False
+    kind: type[msgspec.Struct], *only: str, environment: bool = False, several: bool = False
 ) -> Callable[[Command], Command]:
-    """An option for each field, or for those named. One that is not given arrives as None."""
+    """An option for each field, or for those named. One that is not given arrives as None.
+
+    With `several`, each takes a list of values.
+    """
     info = inspect.type_info(kind)
     assert isinstance(info, inspect.StructType)
 
     def decorate(command: Command) -> Command:
         for field in reversed(info.fields):
             if not only or field.name in only:
-                command = _option(field, environment)(command)
+                command = _option(field, environment, several)(command)
         return command
 
     return decorate
@@ -34,12 +38,21 @@ def take(given: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+label_file_flag = click.option(
+    "--label-file", type=Path, metavar="FILE",
+    help="Names for labels that are ids: a label, a tab and its name on each line.",
+)  # fmt: skip
+report_flag = click.option(
+    "--report", type=Path, metavar="FILE.html",
+    help="Also write a page with plots. It needs the `plots` extra.",
+)  # fmt: skip
 
 
-def _option(field: inspect.Field, environment: bool) -> Callable[[Command], Command]:
+def _option(field: inspect.Field, environment: bool, several: bool) -> Callable[[Command], Command]:
     assert isinstance(field.type, inspect.Metadata)
     description = (field.type.extra_json_schema or {})["description"]
     default, flag, kind = field.default, field.name.replace("_", "-"), _click_type(field.type.type)
+    kind = _Several(kind) if several else kind
     if kind is click.BOOL:
         switch = f"--{flag}/--no-{flag}" if default is None else f"--{flag}"
         return click.option(switch, is_flag=True, default=None, help=description)
@@ -73,7 +86,9 @@ def _click_type(kind: inspect.Type) -> Any:
         case inspect.IntType():
             return _Whole(kind.ge, kind.le)
         case inspect.FloatType():
-            return _Number(kind.gt if kind.ge is None else kind.ge, kind.le, kind.ge is None)
+            least = kind.gt if kind.ge is None else kind.ge
+            most = kind.lt if kind.le is None else kind.le
+            return _Number(least, most, kind.ge is None, kind.le is None)
         case inspect.LiteralType():
             return click.Choice(kind.values, case_sensitive=False)
         case inspect.VarTupleType(item_type=item) | inspect.TupleType(item_types=(item, *_)):
@@ -95,5 +110,13 @@ class _Several(click.ParamType[list[Any]]):
     def __init__(self, item: Any) -> None:
         self._item = item
 
+    def get_metavar(self, param: Any, ctx: Any) -> str | None:
+        if isinstance(self._item, click.Choice):
+            return ",".join(self._item.choices)
+        return "yes,no" if self._item is click.BOOL else None
+
     def convert(self, value: Any, param: Any, ctx: Any) -> list[Any]:
-        return [self._item.convert(part, param, ctx) for part in value.split(",")]
+        parts = [part.strip() for part in value.split(",")]
+        if not all(parts):
+            self.fail(f"{value!r} has an empty value.", param, ctx)
+        return [self._item.convert(part, param, ctx) for part in parts]

@@ -10,6 +10,7 @@ from typing import NoReturn
 import click
 
 from model_store.errors import ParabelError
+from parabel.cli.compare import compare
 from parabel.cli.demo import demo
 from parabel.cli.evaluate import evaluate
 from parabel.cli.inspect import inspect
@@ -17,11 +18,12 @@ from parabel.cli.output import print_warning, printable
 from parabel.cli.predict import predict
 from parabel.cli.publish import publish, rollback
 from parabel.cli.serve import serve
+from parabel.cli.sweep import sweep
 from parabel.cli.train import train
 
 
 @click.group(
-    commands=[train, evaluate, predict, inspect, serve, publish, rollback, demo],
+    commands=[train, evaluate, compare, sweep, predict, inspect, serve, publish, rollback, demo],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="parabel")

@@ -8,19 +8,18 @@ from typing import Any
 import click
 
 from model_store.settings import Settings
-from parabel.cli.flags import flags, take
+from parabel.cli.evaluate import print_metrics
+from parabel.cli.flags import flags, label_file_flag, take
 from parabel.cli.output import megabytes, print_warning, printable
-from parabel.options import Resources
+from parabel.options import HoldoutOptions, Resources
 from trainer.readers.options import ReadOptions
 
 
 @click.command()
 @click.argument("data", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
-@click.option(
-    "--label-file", type=Path, metavar="FILE",
-    help="Names for labels that are ids: a label, a tab and its name on each line.",
-)  # fmt: skip
+@label_file_flag
+@flags(HoldoutOptions)
 @flags(Settings)
 @flags(Resources)
 @flags(ReadOptions)
@@ -47,8 +46,8 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     announce_compiling()
     source, settings = Source(data, None, None, take(options, ReadOptions)), take(options, Settings)
     with progress_bars() as progress:
-        model, n_skipped, omissions, warnings = train_file(
-            source, label_file, settings, options.get("threads"), progress
+        model, n_skipped, omissions, warnings, metrics = train_file(
+            source, label_file, settings, options.get("threads"), progress, options.get("holdout")
         )
     model.save(out)
     for warning in warnings:
@@ -65,6 +64,9 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
         f"Re-ranker: {_used(info.calibrated)}{', so scores are probabilities' * info.calibrated}.\n"
         f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."
     )
+    if metrics is not None:
+        click.echo("\nOn the held-out rows, which this model never saw, in percent:")
+        print_metrics(metrics)
 
 
 def _used(is_used: bool) -> str:

@@ -1,0 +1,85 @@
+"""`parabel sweep`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from model_store.errors import OptionError
+from model_store.options import parse_options
+from model_store.settings import Settings
+from parabel.cli.evaluate import save_report
+from parabel.cli.flags import flags, json_flag, label_file_flag, report_flag, take
+from parabel.cli.output import print_json, print_table, print_warning
+from parabel.options import SWEPT_SEARCH_OPTIONS, MetricOptions, Resources, count_threads
+from parabel.tables import count_measured, sweep_table
+from service.options import SearchOptions
+from trainer.readers.options import ReadOptions
+
+
+@click.command()
+@click.argument("train", type=Path)
+@click.argument("test", type=Path)
+@json_flag
+@report_flag
+@label_file_flag
+@flags(Settings, several=True)
+@flags(SearchOptions, *SWEPT_SEARCH_OPTIONS, several=True)
+@flags(MetricOptions)
+@flags(Resources)
+@flags(ReadOptions)
+@click.option("--test-y", metavar="FILE", help="TEST's label matrix, where --y is TRAIN's.")
+def sweep(
+    train: Path,
+    test: Path,
+    as_json: bool,
+    report: Path | None,
+    label_file: Path | None,
+    test_y: str | None,
+    **given: Any,
+) -> None:
+    """Train on TRAIN with a grid of settings, and measure on TEST.
+
+    Each setting takes a list, as in --trees 1,3,5 --rerank yes,no. A model is trained for each
+    combination, and is searched with every --beam and --tail. No model is saved.
+    """
+    from parabel.cli.progress import announce_compiling, progress_bars
+    from parabel.data import Source, read_data
+    from parabel.judging import sweep as sweeping
+    from parabel.judging.grid import make_grid
+    from parabel.reports.destination import check_report
+    from parabel.training import read_training
+
+    swept = (*Settings.__struct_fields__, *SWEPT_SEARCH_OPTIONS)
+    grid = make_grid({name: given[name] for name in swept if given[name] is not None})
+    metrics = parse_options(take(given, MetricOptions), MetricOptions)
+    reading, threads = take(given, ReadOptions), count_threads(given["threads"])
+    if (reading["y"] is None) != (test_y is None):
+        raise OptionError("matrices need both --y, with TRAIN's labels, and --test-y, with TEST's")
+    if report is not None:
+        others = (Path(path) for path in (label_file, test_y) if path)
+        check_report(report, [train, test, *others], reading)
+    announce_compiling()
+    warnings: list[str] = []
+    with progress_bars() as progress:
+        source = Source([test], None, None, reading | {"y": test_y})
+        test_data = read_data(source, threads, others=[label_file] if label_file else [])
+        source = Source([train], None, None, reading)
+        train_data, listed = read_training(source, label_file, threads, progress)
+        results = sweeping.sweep(
+            train_data, test_data, grid, metrics,
+            listed=listed, threads=threads, progress=progress, warn=warnings.append,
+        )  # fmt: skip
+    for warning in dict.fromkeys(warnings + test_data.report.notes):
+        print_warning(warning)
+    if as_json:
+        print_json({"results": results})
+    else:
+        deepest = max(metrics.k)
+        shown = [*dict.fromkeys(f"P@{k}" for k in metrics.k), f"nDCG@{deepest}", f"PSP@{deepest}"]
+        print_table(sweep_table(results, shown))
+        click.echo(f"{count_measured(results[0].metrics)}; µs is the median of one query")
+    if report is not None:
+        from parabel.reports.sweep import sweep_page
+
+        save_report(report, sweep_page(results, metrics.k, str(train), str(test)))

@@ -1,0 +1,27 @@
+"""The changes between two models that look like a fault, and not like chance."""
+
+from collections.abc import Mapping, Sequence
+
+from parabel.judging.bootstrap import Difference
+from parabel.judging.label_changes import WordChange
+
+# Of fifteen 95% intervals one often excludes zero by chance, and on enough rows any two seeds
+# differ. So a fall counts only if all its interval lies this far down, as a share of the metric.
+_LEAST_FALL = 0.01
+_MOST_WORDS = 3
+
+
+def find_alarms(metrics: Mapping[str, Difference], words: Sequence[WordChange]) -> list[str]:
+    alarms = [
+        f'labels with the word "{w.word}" went from {w.old_hits:,} hits to {w.new_hits:,}, and '
+        f"from {w.old_pairs:,} training pairs to {w.new_pairs:,}"
+        for w in words[:_MOST_WORDS]
+    ]
+    falls = [name for name, metric in metrics.items() if metric.high < -_LEAST_FALL * metric.old]
+    if falls:
+        first, n_more = metrics[falls[0]], len(falls) - 1
+        alarms.append(
+            f"{falls[0]} fell from {first.old:.2f} to {first.new:.2f}"
+            + f", and {n_more} more of the metrics fell" * (n_more > 0)
+        )
+    return alarms

@@ -1,0 +1,75 @@
+"""One numbering for the labels of two models and of the rows that they are compared on."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.arrays import Longs, Mask
+from model_store.contents import Contents
+from model_store.labels import Labels
+from model_store.strings import Strings, join_strings, pack_stream, take_strings, unique_strings
+from trainer.dataset import LabelLists, join_label_lists
+from trainer.folding import fold_labels
+
+
+class Side(NamedTuple):
+    """One model's labels in the common numbering."""
+
+    contents: Contents
+    common: Longs  # the number of the label at each of its places
+    own: Longs  # for each common label: its own number for that, or -1
+    counts: Longs  # for each common label: its rows in training
+
+    @property
+    def has(self) -> Mask:
+        return self.own >= 0
+
+    def translate(self, ranked: NDArray[np.int32]) -> Longs:
+        return np.where(ranked >= 0, self.common[self.contents.label_counts.places(ranked)], -1)
+
+    def name_of(self, label: int) -> str | None:
+        if self.contents.names is None or self.own[label] < 0:
+            return None
+        return self.contents.spell_names([int(self.own[label])])[0]
+
+
+class CommonLabels(NamedTuple):
+    truth: LabelLists  # its `labels` are those of the rows and of both models
+    old: Side
+    new: Side
+
+    def name_of(self, label: int) -> str | None:
+        return self.new.name_of(label) or self.old.name_of(label)
+
+
+def number_together(old: Contents, new: Contents, truth: LabelLists) -> CommonLabels:
+    """If either model folds its labels, all are folded, so that neither loses by its spelling."""
+    used, places = np.unique(truth.numbers, return_inverse=True)
+    parts = [_spell(model.labels, model.label_counts.labels) for model in (old, new)]
+    strings, numbers = unique_strings(join_strings([*parts, _spell(truth.labels, used)]))
+    every = LabelLists(
+        np.arange(len(numbers) + 1), numbers, Labels(len(strings.offsets) - 1, strings)
+    )
+    if old.settings.fold_labels or new.settings.fold_labels:
+        every, _ = fold_labels(every, None)
+    ends = list(itertools.accumulate(len(part.offsets) - 1 for part in parts))
+    of_old, of_new, of_truth = np.split(every.numbers, ends)
+    truth = join_label_lists([LabelLists(truth.offsets, of_truth[places], every.labels)])
+    n_labels = len(every.labels)
+    return CommonLabels(truth, _side(old, of_old, n_labels), _side(new, of_new, n_labels))
+
+
+def _spell(labels: Labels, numbers: Sequence[int] | NDArray[np.integer]) -> Strings:
+    if labels.strings is None:
+        return pack_stream(b"%d" % number for number in numbers)
+    return take_strings(labels.strings, np.asarray(numbers, np.int64))
+
+
+def _side(contents: Contents, common: Longs, n_labels: int) -> Side:
+    own = np.full(n_labels, -1, np.int64)
+    own[common] = contents.label_counts.labels
+    counts = np.bincount(common, contents.label_counts.counts, n_labels).astype(np.int64)
+    return Side(contents, common, own, counts)

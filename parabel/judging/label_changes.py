@@ -1,0 +1,106 @@
+"""Which labels, and which words in them, changed from one model to the next."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import Struct
+
+from model_store.arrays import Longs, Mask
+from model_store.text import normalise
+from parabel.judging.common_labels import CommonLabels
+
+_MOST_LISTED = 20
+_MOST_READ = 200_000  # of the most frequent labels, for their words; those with hits are read too
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # `\w` would split Hindi and Thai at their marks
+
+# A word collapses if under half of its hits or a fifth of its training pairs are left, and enough
+# are gone that chance is no cause.
+_HITS_LEFT, _FEWEST_HITS_LOST = 0.5, 15
+_PAIRS_LEFT, _FEWEST_PAIRS_LOST = 0.2, 50
+
+
+class Tally(Struct):
+    """Hits are among the top k, and pairs are those of training."""
+
+    old_hits: int
+    new_hits: int
+    old_pairs: int
+    new_pairs: int
+
+
+class LabelChange(Tally):
+    label: str
+    name: str | None
+
+
+class WordChange(Tally):
+    """The sums over all labels that have the word, in their name if they have one."""
+
+    word: str
+
+
+class Listing(Struct):
+    n_labels: int
+    labels: list[LabelChange]  # the first few
+
+
+class Changes(NamedTuple):
+    common: CommonLabels
+    old_hits: Longs  # for each label
+    new_hits: Longs
+
+    def listings(self) -> dict[str, Listing]:
+        _, old, new = self.common
+        gains = self.new_hits - self.old_hits
+        return {
+            "vanished": self._list(old.has & ~new.has, -old.counts, gains),
+            "appeared": self._list(new.has & ~old.has, -new.counts, -gains),
+            "lost": self._list(gains < 0, gains, new.counts - old.counts),
+            "gained": self._list(gains > 0, -gains, old.counts - new.counts),
+        }
+
+    def collapsed_words(self) -> list[WordChange]:
+        """A category that an export dropped shows as a word that its labels have in common."""
+        _, old, new = self.common
+        labels_with: dict[str, list[int]] = defaultdict(list)
+        for label, text in self._texts():
+            for word in set(_WORD.findall(normalise(text).decode())):
+                labels_with[word].append(label)
+        # With less data of every kind, each word is expected to have fewer pairs.
+        scale = min(new.counts.sum() / old.counts.sum(), 1.0)
+        tallies = self._tallies()
+        words = (WordChange(*tallies[ls].sum(axis=0).tolist(), w) for w, ls in labels_with.items())
+        collapsed = [word for word in words if _has_collapsed(word, scale)]
+        collapsed.sort(key=lambda w: (w.new_hits - w.old_hits, w.new_pairs - w.old_pairs, w.word))
+        return collapsed[:_MOST_LISTED]
+
+    def _texts(self) -> Iterator[tuple[int, str]]:
+        truth, old, new = self.common
+        frequent = np.argsort(-np.maximum(old.counts, new.counts), kind="stable")[:_MOST_READ]
+        for label in np.union1d(frequent, np.flatnonzero(self.old_hits + self.new_hits)).tolist():
+            yield label, self.common.name_of(label) or truth.labels[label]
+
+    def _tallies(self) -> Longs:
+        _, old, new = self.common
+        return np.column_stack([self.old_hits, self.new_hits, old.counts, new.counts])
+
+    def _list(self, is_listed: Mask, first_key: Longs, second_key: Longs) -> Listing:
+        common, labels, tallies = self.common, np.flatnonzero(is_listed), self._tallies()
+        shown = labels[np.lexsort((second_key[labels], first_key[labels]))[:_MOST_LISTED]]
+        changes = [
+            LabelChange(*tallies[i].tolist(), common.truth.labels[i], common.name_of(i))
+            for i in shown.tolist()
+        ]
+        return Listing(len(labels), changes)
+
+
+def _has_collapsed(word: Tally, scale: float) -> bool:
+    def falls(before: float, after: float, share_left: float, fewest_lost: int) -> bool:
+        return after < share_left * before and before - after >= fewest_lost
+
+    return falls(word.old_hits, word.new_hits, _HITS_LEFT, _FEWEST_HITS_LOST) or falls(
+        scale * word.old_pairs, word.new_pairs, _PAIRS_LEFT, _FEWEST_PAIRS_LOST
+    )

@@ -1,0 +1,33 @@
+"""How long one query takes, in this process and on one thread."""
+
+import time
+
+import numpy as np
+
+from model_store.arrays import Longs, Reals
+from model_store.rows import count_rows
+from parabel.judging.judge import Judge
+from service.options import SearchOptions
+from trainer.examples import take_rows
+
+_MOST_QUERIES, _N_WARM_UP = 1000, 20
+
+
+def time_queries(judge: Judge, search: SearchOptions) -> Reals:
+    """The microseconds that each of a sample of the rows takes, with its labels' strings."""
+    sample = take_rows(judge.rows, spread_over(count_rows(judge.rows), _MOST_QUERIES))
+    queries = [take_rows(sample, np.array([i])) for i in range(count_rows(sample))]
+    for query in queries[-_N_WARM_UP:]:
+        judge.predictor.predict(query, search)
+    seconds = []
+    for query in queries:
+        started = time.perf_counter()
+        judge.predictor.predict(query, search)
+        seconds.append(time.perf_counter() - started)
+    return 1e6 * np.array(seconds)
+
+
+def spread_over(n_items: int, most: int) -> Longs:
+    """The places of at most `most` items, at even steps."""
+    n_taken = min(n_items, most)
+    return np.arange(n_taken) * n_items // max(n_taken, 1)

@@ -1,0 +1,71 @@
+"""Why each true label that a search did not give was missed."""
+
+import enum
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.arrays import Longs
+from parabel.judging.cases import pairs_in
+from parabel.judging.judge import Judge
+from parabel.judging.latency import spread_over
+from parabel.judging.rankings import split_rows
+from service.answers import Answer
+from service.options import SearchOptions
+from trainer.examples import take_rows
+from trainer.metrics import ABSENT, find_ranks, rows_of
+
+_EXAMPLES_OF_EACH = 4
+
+
+class Fate(enum.IntEnum):
+    """Of a pair. The first that holds is its fate."""
+
+    HIT = 0
+    UNSEEN = 1  # the model has no such label
+    NO_FEATURES = 2  # the row has no feature that the model knows
+    LOST_BY_BEAM = 3  # no tree's beam reached the label's leaf
+    RANKED_LOW = 4
+
+
+class Miss(NamedTuple):
+    fate: Fate
+    row: int  # among the judge's
+    label: str
+    name: str | None
+    count: int  # of its rows in training
+    answer: Answer
+    is_true: list[bool]  # for each label of the answer
+
+
+def find_fates(judge: Judge, search: SearchOptions) -> Longs:
+    contents = judge.model.contents
+    plan = judge.searcher.plan(judge.rows, search)
+    everything = plan._replace(k=len(contents.forest.roots) * plan.most_columns, pool=0)
+    is_blank, is_reached = np.empty((2, len(judge.truth)), bool)
+    for span, rows in split_rows(judge.rows, everything.k):
+        reached = judge.searcher.rank_many(rows, everything, judge.threads).indices
+        pairs, offsets = pairs_in(judge.offsets, span)
+        is_reached[pairs] = find_ranks(reached, offsets, judge.truth[pairs]) != ABSENT
+        is_blank[pairs] = reached[rows_of(offsets), 0] < 0
+    is_unseen = contents.label_counts.places(judge.truth) < 0
+    tests = [judge.ranks(search) != ABSENT, is_unseen, is_blank, ~is_reached, is_reached]
+    return np.select(tests, list(Fate)).astype(np.int64)
+
+
+def pick_misses(judge: Judge, search: SearchOptions, fates: Longs) -> list[Miss]:
+    """A few of each kind, at even steps through the data."""
+    contents, rows, misses = judge.model.contents, rows_of(judge.offsets), []
+    for fate in list(Fate)[1:]:
+        pairs = np.flatnonzero(fates == fate)
+        for pair in pairs[spread_over(len(pairs), _EXAMPLES_OF_EACH)].tolist():
+            row, name = int(rows[pair]), None
+            if contents.names is not None and fate != Fate.UNSEEN:
+                (name,) = contents.spell_names([int(judge.truth[pair])])
+            true = judge.lists.numbers[judge.offsets[row] : judge.offsets[row + 1]]
+            spelt = set(judge.lists.labels.spell(true.tolist()))
+            answer = judge.predictor.predict(take_rows(judge.rows, np.array([row])), search)
+            label, count = judge.lists.labels[judge.lists.numbers[pair]], int(judge.counts[pair])
+            is_true = [given in spelt for given in answer.labels]
+            misses.append(Miss(fate, row, label, name, count, answer, is_true))
+    return misses

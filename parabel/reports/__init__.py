@@ -1,0 +1,1 @@
+"""HTML files with their plots inside."""

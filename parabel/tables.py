@@ -1,0 +1,60 @@
+"""Results as rows of strings, the same for the terminal and for reports."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from parabel.judging.sweep import Result
+
+Table = list[list[str]]
+
+
+def fixed(value: float, digits: int = 2) -> str:
+    """NaN is a share of nothing."""
+    return "-" if math.isnan(value) else f"{value:,.{digits}f}"
+
+
+def metrics_table(metrics: Mapping[str, float]) -> Table:
+    families: dict[str, dict[str, str]] = {}
+    for name, value in metrics.items():
+        family, at, k = name.partition("@")
+        if at:
+            families.setdefault(family, {})[at + k] = fixed(value)
+    return [["", *families["P"]], *([name, *row.values()] for name, row in families.items())]
+
+
+def count_measured(sizes: Mapping[str, Any]) -> str:
+    n_rows, left_out = sizes["n_rows"], sizes["n_rows_without_labels"]
+    note = f"; {left_out:,} with no label left out" if left_out else ""
+    return f"{n_rows:,} row{'s' * (n_rows != 1)}{note}"
+
+
+def varied_options(results: Sequence["Result"]) -> list[str]:
+    return [name for name in results[0].options if len({r.options[name] for r in results}) > 1]
+
+
+def spell_value(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def spell_options(options: Mapping[str, object]) -> str:
+    return ", ".join(f"{name.replace('_', '-')} {spell_value(v)}" for name, v in options.items())
+
+
+def sweep_table(results: Sequence["Result"], metrics: Sequence[str]) -> Table:
+    names = varied_options(results)
+    table = [[*(name.replace("_", "-") for name in names), *metrics, "train s", "MB", "µs"]]
+    for result in results:
+        table.append([
+            *(spell_value(result.options[name]) for name in names),
+            *(fixed(result.metrics[name]) for name in metrics),
+            fixed(result.train_seconds, 1), fixed(result.n_bytes / 1e6), fixed(result.latency_us, 0),
+        ])  # fmt: skip
+    return table
+
+
+def shorten(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."

@@ -1,0 +1,51 @@
+"""A fingerprint of each row, which rows that a model may not tell apart have in common."""
+
+from concurrent.futures import Executor
+
+import numpy as np
+
+from model_store.arrays import Bytes, Hashes, SparseRows
+from model_store.features import InputColumns
+from model_store.hashing import combine
+from model_store.jit import kernel
+from model_store.rows import Rows, Vectors, count_rows
+from model_store.simd import float_bits
+from model_store.strings import Strings
+from model_store.text import character_kinds, find_terms, is_word, most_terms
+from trainer.unit_rows import vector_rows
+
+BLANK = np.uint64(0)  # the key of a row with no word or feature
+
+
+def row_keys(rows: Rows, seed: int, executor: Executor) -> Hashes:
+    """A text is its set of words, and a vector is its direction."""
+    keys = np.full(count_rows(rows), BLANK)
+    if isinstance(rows, Strings):
+        _add_words(rows, character_kinds(), seed, keys)
+    else:
+        _add_entries(_unit_rows(rows, executor), seed, keys)
+    return keys
+
+
+def _unit_rows(rows: Vectors, executor: Executor) -> SparseRows:
+    return vector_rows(InputColumns(np.empty(0, np.uint32), rows.width), rows.rows, executor)
+
+
+@kernel
+def _add_words(texts: Strings, kinds: Bytes, seed: int, keys: Hashes) -> None:
+    for i in range(len(keys)):
+        text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+        terms = np.empty(most_terms(len(text), 1), np.uint64)
+        terms = terms[: find_terms(text, kinds, 1, terms)]
+        terms.sort()
+        for at in range(len(terms)):
+            if is_word(terms[at]) and (at == 0 or terms[at] != terms[at - 1]):
+                keys[i] += combine(np.uint64(seed), terms[at])
+
+
+@kernel
+def _add_entries(rows: SparseRows, seed: int, keys: Hashes) -> None:
+    for i in range(len(keys)):
+        for at in range(rows.offsets[i], rows.offsets[i + 1]):
+            entry = np.uint64((rows.indices[at] << 32) + float_bits(rows.values[at]))
+            keys[i] += combine(np.uint64(seed), entry)
