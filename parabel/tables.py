@@ -51,7 +51,8 @@ def sweep_table(results: Sequence["Result"], metrics: Sequence[str]) -> Table:
         table.append([
             *(spell_value(result.options[name]) for name in names),
             *(fixed(result.metrics[name]) for name in metrics),
-            fixed(result.train_seconds, 1), fixed(result.n_bytes / 1e6), fixed(result.latency_us, 0),
+            fixed(result.train_seconds, 1), fixed(result.n_bytes / 1e6),
+            fixed(result.latency_us, 0),
         ])  # fmt: skip
     return table
 

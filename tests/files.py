@@ -27,9 +27,17 @@ def read(data, **options):
     return read_data(Source(data, None, None, options), threads=2)
 
 
+def read_data_in_memory(rows, labels):
+    return read_data(Source(rows, labels, None, {}), threads=2)
+
+
 def read_rows(data, **options):
+    return as_lists(read(data, **options).dataset)
+
+
+def as_lists(dataset):
     """The rows, and each one's labels: a list, or a dict if there are weights."""
-    rows, (offsets, numbers, labels, weights) = read(data, **options).dataset
+    rows, (offsets, numbers, labels, weights) = dataset
     lists = [labels.spell(part.tolist()) for part in np.split(numbers, offsets[1:-1])]
     if weights is not None:
         parts = zip(lists, np.split(weights, offsets[1:-1]), strict=True)

@@ -5,10 +5,10 @@ from concurrent.futures import Executor
 import numpy as np
 
 from model_store.arrays import Bytes, Hashes, SparseRows
-from model_store.features import InputColumns
 from model_store.hashing import combine
 from model_store.jit import kernel
-from model_store.rows import Rows, Vectors, count_rows
+from model_store.layouts import as_sparse
+from model_store.rows import Rows, count_rows
 from model_store.simd import float_bits
 from model_store.strings import Strings
 from model_store.text import character_kinds, find_terms, is_word, most_terms
@@ -23,12 +23,9 @@ def row_keys(rows: Rows, seed: int, executor: Executor) -> Hashes:
     if isinstance(rows, Strings):
         _add_words(rows, character_kinds(), seed, keys)
     else:
-        _add_entries(_unit_rows(rows, executor), seed, keys)
+        units = vector_rows(rows.rows, rows.width, executor)
+        _add_entries(as_sparse(units, rows.width), seed, keys)
     return keys
-
-
-def _unit_rows(rows: Vectors, executor: Executor) -> SparseRows:
-    return vector_rows(InputColumns(np.empty(0, np.uint32), rows.width), rows.rows, executor)
 
 
 @kernel

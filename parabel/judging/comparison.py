@@ -73,7 +73,8 @@ def compare_models(
     changes = Changes(common, *hits)  # of the last search, which is the deepest
     words = changes.collapsed_words()
     return Comparison(
-        old=_identify(old), new=_identify(new), **cases.sizes, alarms=find_alarms(metrics, words),
+        old=_identify(old), new=_identify(new), n_rows=len(cases.places),
+        n_rows_without_labels=cases.n_unlabelled, alarms=find_alarms(metrics, words),
         metrics=metrics, overlap={str(k): overlap[k] for k in ks}, k=max(ks), collapsed_words=words,
         **changes.listings(),
     )  # fmt: skip

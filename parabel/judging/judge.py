@@ -56,7 +56,7 @@ class Judge:
     def metrics(self, options: MetricOptions, search: SearchOptions) -> dict[str, float]:
         """Each depth is measured on what a request for that many labels gets."""
         weights = inverse_propensities(self.counts, self.model.info.n_rows, *options.propensity)
-        scorer, at = Scorer(self.offsets, weights), {}
+        scorer, at = Scorer(self.offsets, weights), dict[int, dict[str, float]]()
         for deepest, ks in plan_searches([self.searcher], search, options.k):
             ranks = self.ranks(deepest)
             at |= {k: scorer.percents(ranks, k) for k in ks}

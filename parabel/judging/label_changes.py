@@ -31,12 +31,12 @@ class Tally(Struct):
     new_pairs: int
 
 
-class LabelChange(Tally):
+class LabelChange(Tally, kw_only=True):
     label: str
     name: str | None
 
 
-class WordChange(Tally):
+class WordChange(Tally, kw_only=True):
     """The sums over all labels that have the word, in their name if they have one."""
 
     word: str
@@ -72,7 +72,10 @@ class Changes(NamedTuple):
         # With less data of every kind, each word is expected to have fewer pairs.
         scale = min(new.counts.sum() / old.counts.sum(), 1.0)
         tallies = self._tallies()
-        words = (WordChange(*tallies[ls].sum(axis=0).tolist(), w) for w, ls in labels_with.items())
+        words = (
+            WordChange(*tallies[labels].sum(axis=0).tolist(), word=word)
+            for word, labels in labels_with.items()
+        )
         collapsed = [word for word in words if _has_collapsed(word, scale)]
         collapsed.sort(key=lambda w: (w.new_hits - w.old_hits, w.new_pairs - w.old_pairs, w.word))
         return collapsed[:_MOST_LISTED]
@@ -91,7 +94,7 @@ class Changes(NamedTuple):
         common, labels, tallies = self.common, np.flatnonzero(is_listed), self._tallies()
         shown = labels[np.lexsort((second_key[labels], first_key[labels]))[:_MOST_LISTED]]
         changes = [
-            LabelChange(*tallies[i].tolist(), common.truth.labels[i], common.name_of(i))
+            LabelChange(*tallies[i].tolist(), label=common.truth.labels[i], name=common.name_of(i))
             for i in shown.tolist()
         ]
         return Listing(len(labels), changes)

@@ -24,7 +24,7 @@ def time_queries(judge: Judge, search: SearchOptions) -> Reals:
         started = time.perf_counter()
         judge.predictor.predict(query, search)
         seconds.append(time.perf_counter() - started)
-    return 1e6 * np.array(seconds)
+    return np.array(seconds, np.float64) * 1e6
 
 
 def spread_over(n_items: int, most: int) -> Longs:

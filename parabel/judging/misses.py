@@ -33,7 +33,7 @@ class Miss(NamedTuple):
     row: int  # among the judge's
     label: str
     name: str | None
-    count: int  # of its rows in training
+    n_training_rows: int  # of the label
     answer: Answer
     is_true: list[bool]  # for each label of the answer
 

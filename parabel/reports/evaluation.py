@@ -108,7 +108,7 @@ def _latency_section(judge: Judge, search: SearchOptions) -> Html:
     values = dict(zip(levels, np.percentile(times, [*levels.values()]).tolist(), strict=True))
 
     def draw(axes: Axes) -> None:
-        axes.hist(times, 40, (0, 1.25 * values["99th percentile"]))
+        axes.hist(times, bins=40, range=(0, 1.25 * values["99th percentile"]))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
     return section(

@@ -73,7 +73,7 @@ def _causes(fates: Longs, k: int) -> Html:
 def _example(miss: Miss, originals: dict[int, Original]) -> Html:
     number, id, text = originals[miss.row]
     place = f"row {number:,}" + (f", id {shorten(id, _LONGEST_LABEL)}" if id else "")
-    seen = f" (training rows: {miss.count:,})" * (miss.fate != Fate.UNSEEN)
+    seen = f" (training rows: {miss.n_training_rows:,})" * (miss.fate != Fate.UNSEEN)
     return tag(
         "article",
         tag("p", tag("bdi", shorten(text or "", _LONGEST_TEXT)), " ", tag("small", place)),
