@@ -44,8 +44,9 @@ def spell_options(options: Mapping[str, object]) -> str:
     return ", ".join(f"{name.replace('_', '-')} {spell_value(v)}" for name, v in options.items())
 
 
-def sweep_table(results: Sequence["Result"], metrics: Sequence[str]) -> Table:
+def sweep_table(results: Sequence["Result"], ks: Sequence[int]) -> Table:
     names = varied_options(results)
+    metrics = [*dict.fromkeys(f"P@{k}" for k in ks), f"nDCG@{max(ks)}", f"PSP@{max(ks)}"]
     table = [[*(name.replace("_", "-") for name in names), *metrics, "train s", "MB", "µs"]]
     for result in results:
         table.append([

@@ -75,9 +75,7 @@ def sweep(
     if as_json:
         print_json({"results": results})
     else:
-        deepest = max(metrics.k)
-        shown = [*dict.fromkeys(f"P@{k}" for k in metrics.k), f"nDCG@{deepest}", f"PSP@{deepest}"]
-        print_table(sweep_table(results, shown))
+        print_table(sweep_table(results, metrics.k))
         click.echo(f"{count_measured(results[0].metrics)}; µs is the median of one query")
     if report is not None:
         from parabel.reports.sweep import sweep_page

@@ -71,12 +71,12 @@ def compare_models(
     metrics = dict(zip(named, bootstrap(*zip(*named.values(), strict=True)), strict=True))
     hits = (np.bincount(truth.numbers[r != ABSENT], minlength=len(truth.labels)) for r in ranks)
     changes = Changes(common, *hits)  # of the last search, which is the deepest
-    words = changes.collapsed_words()
+    words, listings = changes.collapsed_words(), changes.listings()
+    alarms = find_alarms(metrics, words, listings["vanished"], int(changes.old_hits.sum()))
     return Comparison(
         old=_identify(old), new=_identify(new), n_rows=len(cases.places),
-        n_rows_without_labels=cases.n_unlabelled, alarms=find_alarms(metrics, words),
-        metrics=metrics, overlap={str(k): overlap[k] for k in ks}, k=max(ks), collapsed_words=words,
-        **changes.listings(),
+        n_rows_without_labels=cases.n_unlabelled, alarms=alarms, metrics=metrics,
+        overlap={str(k): overlap[k] for k in ks}, k=max(ks), collapsed_words=words, **listings,
     )  # fmt: skip
 
 

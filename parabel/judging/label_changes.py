@@ -16,10 +16,11 @@ _MOST_LISTED = 20
 _MOST_READ = 200_000  # of the most frequent labels, for their words; those with hits are read too
 _WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # `\w` would split Hindi and Thai at their marks
 
-# A word collapses if under half of its hits or a fifth of its training pairs are left, and enough
-# are gone that chance is no cause.
-_HITS_LEFT, _FEWEST_HITS_LOST = 0.5, 15
-_PAIRS_LEFT, _FEWEST_PAIRS_LOST = 0.2, 50
+# A word collapses if under half of its hits or a third of its training pairs are left, and enough
+# are gone that chance is seldom the cause. A dropped category keeps up to a quarter of its pairs,
+# from the rows of its neighbours.
+_HITS_LEFT, FEWEST_HITS_LOST = 1 / 2, 15
+_PAIRS_LEFT, _FEWEST_PAIRS_LOST = 1 / 3, 30
 
 
 class Tally(Struct):
@@ -44,6 +45,8 @@ class WordChange(Tally, kw_only=True):
 
 class Listing(Struct):
     n_labels: int
+    old_hits: int  # of them all
+    new_hits: int
     labels: list[LabelChange]  # the first few
 
 
@@ -97,13 +100,14 @@ class Changes(NamedTuple):
             LabelChange(*tallies[i].tolist(), label=common.truth.labels[i], name=common.name_of(i))
             for i in shown.tolist()
         ]
-        return Listing(len(labels), changes)
+        old_hits, new_hits = tallies[labels, :2].sum(axis=0).tolist()
+        return Listing(len(labels), old_hits, new_hits, changes)
 
 
 def _has_collapsed(word: Tally, scale: float) -> bool:
     def falls(before: float, after: float, share_left: float, fewest_lost: int) -> bool:
         return after < share_left * before and before - after >= fewest_lost
 
-    return falls(word.old_hits, word.new_hits, _HITS_LEFT, _FEWEST_HITS_LOST) or falls(
+    return falls(word.old_hits, word.new_hits, _HITS_LEFT, FEWEST_HITS_LOST) or falls(
         scale * word.old_pairs, word.new_pairs, _PAIRS_LEFT, _FEWEST_PAIRS_LOST
     )

@@ -1,6 +1,7 @@
 """The page of `parabel sweep --report`."""
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 
 from matplotlib.axes import Axes
@@ -16,6 +17,7 @@ _COSTS: dict[str, tuple[str, Measure]] = {
     "latency": ("median µs a query", lambda result: result.latency_us),
     "size": ("MB", lambda result: result.n_bytes / 1e6),
 }
+_NUMBER_OFFSETS = (-9, 3), (8, -7), (0, 9)  # in turn, since neighbours on the front are often close
 
 
 def sweep_page(results: Sequence[Result], ks: Sequence[int], train: str, test: str) -> str:
@@ -65,10 +67,10 @@ def _draw(results: Sequence[Result], cost: Measure, metric: str, axes: Axes) -> 
                 )
     for x, y, style in zip(costs, gains, styles, strict=True):
         axes.plot(x, y, color=style["color"], marker=style["marker"], markersize=5.5)
-    for i in front:
+    for i, offset in zip(front, itertools.cycle(_NUMBER_OFFSETS)):
         axes.annotate(
-            str(i + 1), (costs[i], gains[i]), (-4, 3), textcoords="offset points", ha="right",
-            fontsize=8,
+            str(i + 1), (costs[i], gains[i]), offset, textcoords="offset points", ha="center",
+            va="center", fontsize=8,
         )  # fmt: skip
     fit_x(axes, costs)
     axes.margins(0.08)
@@ -78,7 +80,7 @@ def _draw(results: Sequence[Result], cost: Measure, metric: str, axes: Axes) -> 
 
 
 def _table_section(results: Sequence[Result], metric: str, ks: Sequence[int]) -> Html:
-    header, *rows = sweep_table(results, [name for name in results[0].metrics if "@" in name])
+    header, *rows = sweep_table(results, ks)
     costs = [result.latency_us for result in results]
     return section(
         "All results",

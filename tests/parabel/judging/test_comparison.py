@@ -83,6 +83,23 @@ def test_a_dropped_category_is_on_the_first_lines(text_file, broken_model, tmp_p
     assert any(line.startswith("Vanished") and "toaster" in line for line in lines[:10])
 
 
+def test_a_category_too_small_to_move_the_metrics_raises_an_alarm():
+    """Some of its labels' rows are of another category, and survive."""
+    rest = [(f"item {i}", f"thing {i}") for i in range(200)] + [("steps", "step ladder")] * 12
+    dropped = [(f"ladder {i}", f"ladder {i}") for i in range(10)] * 4
+    old, new = (parabel.train(*map(list, zip(*r, strict=True))) for r in (rest + dropped, rest))
+    (alarm,) = parabel.compare(old, new, ["item 1"], ["thing 1"])["alarms"]
+    assert '"ladder"' in alarm
+    assert "from 52 training pairs to 12" in alarm
+
+
+def test_vanished_labels_that_share_no_word_raise_an_alarm():
+    texts, ids = [f"item{i}" for i in range(60)], [str(1000 + i) for i in range(60)]
+    old, new = parabel.train(texts, ids), parabel.train(texts[:40], ids[:40])
+    alarms = parabel.compare(old, new, texts, ids, k=1)["alarms"]
+    assert alarms[0] == "labels that vanished had 20 of the old model's 60 hits"
+
+
 def test_a_model_that_folds_its_labels_loses_none_by_their_spelling():
     texts = ["red shoes", "blue hat"]
     old = parabel.train(texts, ["Shoes", "hat"])
