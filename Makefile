@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint loadtest bench
+.PHONY: demo test lint loadtest bench supplement
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
@@ -30,6 +30,13 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.files $(ARGS)
 	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
+	$(BIN)/python -m benchmarks.dense $(ARGS)
+
+# As in ARGS="--pair EURLex-4K train.txt test.txt".
+supplement: ARGS ?= --docs
+supplement: .venv/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.supplement $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
