@@ -5,49 +5,33 @@ controls cost.
 import argparse
 import statistics
 import time
-from typing import Any
-
-import numpy as np
 
 import parabel
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs, texts_of
+from benchmarks.data import Pair, add_data_arguments, chosen_pairs
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
-from trainer.readers.files import read_file
-from trainer.readers.options import ReadOptions
+from parabel.data import Source, read_data
+from parabel.judging.breakdown import calibration, calibration_error
+from parabel.judging.cases import find_cases
+from parabel.judging.judge import Judge
+from service.options import SearchOptions
 
-N_BINS, DEPTH, N_TIMED = 10, 10, 500
+DEPTH, N_TIMED = 10, 500
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
-
-
-def scores_and_hits(model: parabel.Model, pair: Pair) -> tuple[Any, Any]:
-    """Of the top ten of each labelled test row; a score is NaN where a row has fewer."""
-    rows, lists = read_file(pair.test, ReadOptions())
-    indices, scores = model.predict_many(texts_of(rows), DEPTH)
-    truths = np.split(model.labels.find(lists.labels, lists.numbers), lists.offsets[1:-1])
-    hits = np.array([np.isin(row, truth) for row, truth in zip(indices, truths, strict=True)])
-    labelled = np.diff(lists.offsets) > 0
-    return np.where(indices >= 0, scores, np.nan)[labelled], hits[labelled]
-
-
-def calibration_error(scores: Any, hits: Any) -> float:
-    """The gap between the mean score and the share of hits, averaged over bins by their sizes."""
-    given = ~np.isnan(scores)
-    bins = np.minimum(scores[given] * N_BINS, N_BINS - 1).astype(int)
-    return np.abs(np.bincount(bins, scores[given] - hits[given])).sum() / given.sum()
 
 
 def step_row(pair: Pair, step: str, model: parabel.Model, tail: float = 0) -> list[str]:
     metrics = parabel.evaluate(model, pair.test, tail=tail)
-    error = "" if tail else f"{calibration_error(*scores_and_hits(model, pair)):.3f}"
+    judge = Judge(model._file, find_cases(read_data(Source(pair.test, None, None, {}), 1)), 1)
+    error = "" if tail else f"{calibration_error(calibration(judge, SearchOptions(k=DEPTH))):.3f}"
     figures = (f"{metrics[name]:.2f}" for name in ("P@1", "P@5", "PSP@1", "PSP@5"))
     return [f"`{pair.name}`" * (step == "the trees alone"), step, *figures, error]
 
 
 def threshold_row(pair: Pair, model: parabel.Model) -> list[str]:
-    scores, hits = scores_and_hits(model, pair)
-    kept = [scores >= threshold for threshold in THRESHOLDS]
-    return [f"`{pair.name}`", *(f"{hits[k].mean():.0%} / {k.any(axis=1).mean():.0%}" for k in kept)]
+    kept = (parabel.evaluate(model, pair.test, k=DEPTH, min_score=t) for t in THRESHOLDS)
+    cells = (f"{m[f'precision@{DEPTH}']:.0f}% / {m[f'answered@{DEPTH}']:.0f}%" for m in kept)
+    return [f"`{pair.name}`", *cells]
 
 
 def control_times(pair: Pair, model: parabel.Model) -> dict[str, str]:

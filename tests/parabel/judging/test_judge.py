@@ -41,10 +41,12 @@ def graded(model, rows, **options):
     ]
 
 
-def test_each_depth_is_what_a_request_for_that_many_gets(text_model, rows):
-    metrics = evaluate(text_model, rows, k=[1000, 1, 30], beam=1)
-    for k in (1, 30, 1000):
-        n_hits = sum(hit for row in graded(text_model, rows, k=k, beam=1) for _, hit in row)
+@pytest.mark.parametrize("tail", [0, 1])
+def test_each_depth_is_what_a_request_for_that_many_gets(text_model, rows, tail):
+    ks, search = [1000, 1, 5, 24, 30], {"beam": 1, "tail": tail}
+    metrics = evaluate(text_model, rows, k=ks, **search)
+    for k in ks:
+        n_hits = sum(hit for row in graded(text_model, rows, k=k, **search) for _, hit in row)
         assert metrics[f"P@{k}"] == pytest.approx(100 * n_hits / (k * len(rows)))
 
 
