@@ -179,6 +179,9 @@ def _learn(examples: Examples, job: Job, threads: int) -> tuple[ModelFile, list[
     if network is None:
         orders = order_labels(problem, job)
     file = open_model(train_forest(examples, problem, orders, network, job))
+    usual = choose_settings({"loss": settings.loss})
+    if file.info.dense and settings.prune not in (0, usual.prune):
+        notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")
     if len(examples.numbers) > 1 and _share_weighted(problem.rows, file) < 0.5:
         notes.append("most rows have no weight left and get one answer; raise cost or lower prune")
     return file, notes

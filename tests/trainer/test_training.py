@@ -190,3 +190,10 @@ def test_unused_columns_cost_nothing_and_keep_their_numbers():
 def test_rows_that_cancel_out_still_train():
     model = parabel.train([[1, 0], [-1, 0], [0, 1], [0, 2]], list("aabb"), max_leaf=1)
     assert [prediction.label for prediction in model.predict([0, 1])] == ["b", "a"]
+
+
+def test_pruning_that_dense_rows_ignore_is_warned_of():
+    rows = embeddings(60, 8, 5)
+    with pytest.warns(parabel.TrainingWarning, match="prune has no effect on dense rows"):
+        model = parabel.train(*rows, prune=0.3)
+    assert model.model_id == parabel.train(*rows).model_id
