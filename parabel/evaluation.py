@@ -95,7 +95,12 @@ def measure(
     judge: Judge, metrics: MetricOptions, search: SearchOptions, min_score: float | None = None
 ) -> dict[str, float]:
     """The result of `evaluate`. The depths decide k."""
-    measured = judge.metrics(metrics, search)
+    measured, data = judge.metrics(metrics, search), judge.cases.data
+    if (judge.truth < 0).all():
+        data.report.note(
+            data.name or "the data",
+            "the model knows none of these labels; they must be spelt as in training",
+        )
     if min_score is not None:
         at = {}
         for k in set(metrics.k):

@@ -10,7 +10,7 @@ from service.options import MAX_K, PROPENSITY
 
 SWEPT_SEARCH_OPTIONS = "beam", "tail"
 
-_Positive = Annotated[float, Meta(gt=0, le=100)]
+_Propensity = Annotated[float, Meta(ge=0.01, le=100)]  # past these, the weights can overflow
 
 
 class Resources(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -26,7 +26,7 @@ class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         Meta(min_length=1, description="The depths to measure at."),
     ] = (1, 3, 5)
     propensity: Annotated[
-        tuple[_Positive, _Positive],
+        tuple[_Propensity, _Propensity],
         Meta(description="A,B of the propensity model, for PSP and PSnDCG."),
     ] = PROPENSITY
 

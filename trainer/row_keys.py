@@ -9,12 +9,12 @@ from model_store.hashing import combine
 from model_store.jit import kernel
 from model_store.layouts import as_sparse
 from model_store.rows import Rows, count_rows
-from model_store.simd import float_bits
 from model_store.strings import Strings
 from model_store.text import character_kinds, find_terms, is_word, most_terms
 from trainer.unit_rows import vector_rows
 
 BLANK = np.uint64(0)  # the key of a row with no word or feature
+_N_AXES, _STEPS = 4, 1024
 
 
 def row_keys(rows: Rows, seed: int, executor: Executor) -> Hashes:
@@ -24,7 +24,7 @@ def row_keys(rows: Rows, seed: int, executor: Executor) -> Hashes:
         _add_words(rows, character_kinds(), seed, keys)
     else:
         units = vector_rows(rows.rows, rows.width, executor)
-        _add_entries(as_sparse(units, rows.width), seed, keys)
+        _add_direction(as_sparse(units, rows.width), seed, keys)
     return keys
 
 
@@ -41,8 +41,14 @@ def _add_words(texts: Strings, kinds: Bytes, seed: int, keys: Hashes) -> None:
 
 
 @kernel
-def _add_entries(rows: SparseRows, seed: int, keys: Hashes) -> None:
+def _add_direction(rows: SparseRows, seed: int, keys: Hashes) -> None:
+    """From a few rounded projections, since scaling a vector changes its last bits."""
     for i in range(len(keys)):
-        for at in range(rows.offsets[i], rows.offsets[i + 1]):
-            entry = np.uint64((rows.indices[at] << 32) + float_bits(rows.values[at]))
-            keys[i] += combine(np.uint64(seed), entry)
+        start, stop = rows.offsets[i], rows.offsets[i + 1]
+        for axis in range(_N_AXES if stop > start else 0):
+            projection = 0.0
+            for at in range(start, stop):
+                bits = combine(np.uint64(axis), np.uint64(rows.indices[at]))
+                projection += rows.values[at] * (bits / 2.0**63 - 1)
+            step = np.uint64(np.int64(np.floor(projection * _STEPS)))
+            keys[i] = combine(keys[i] + np.uint64(seed), step)

@@ -1,5 +1,6 @@
 """Command-line options, made from the structs that define them."""
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +19,7 @@ def flags(
 ) -> Callable[[Command], Command]:
     """An option for each field, or for those named. One that is not given arrives as None.
 
-    With `several`, each takes a list of values.
+    With `several`, each takes a list of values, and may be repeated.
     """
     info = inspect.type_info(kind)
     assert isinstance(info, inspect.StructType)
@@ -69,6 +70,8 @@ def _option(field: inspect.Field, environment: bool, several: bool) -> Callable[
         *names,
         f"--{flag}",
         type=kind,
+        multiple=several,
+        callback=(lambda _, __, lists: [*itertools.chain(*lists)] or None) if several else None,
         help=description,
         envvar=f"PARABEL_{field.name.upper()}" if environment else None,
         show_envvar=environment,

@@ -24,6 +24,8 @@ def find_alarms(
         alarms.append(
             f"labels that vanished had {vanished.old_hits:,} of the old model's {n_hits:,} hits"
         )
+    if not any(metric.old or metric.new for metric in metrics.values()):
+        alarms.append("neither model gets any label right, so this data can check nothing")
     falls = [name for name, metric in metrics.items() if metric.high < -_LEAST_FALL * metric.old]
     if falls:
         first, n_more = metrics[falls[0]], len(falls) - 1

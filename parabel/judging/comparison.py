@@ -83,8 +83,8 @@ def compare_models(
 class _Ranker:
     def __init__(self, role: str, model: ModelFile, side: Side, cases: Cases) -> None:
         self.searcher, self._predictor = Searcher(model.contents), Predictor(model)
-        self._side, self._rows = side, cases.rows_for(model)
         try:
+            self._side, self._rows = side, cases.rows_for(model)
             self.searcher.plan(self._rows, SearchOptions())
         except DataError as error:
             raise DataError(f"it does not suit the {role} model: {error}") from None

@@ -19,11 +19,13 @@ def check_report(path: Path, inputs: Sequence[Path], reading: dict[str, Any]) ->
     real = Path(os.path.realpath(path))
     try:
         refuse_overwriting(path, inputs, reading, "--report")
-        if real.suffix.lower() not in (".html", ".htm") or (real.exists() and not real.is_file()):
-            raise OptionError(f"{path}: --report must name a file that ends in .html")
+        if real.suffix.lower() not in (".html", ".htm"):
+            raise OptionError(f"{real}: --report must name a file that ends in .html")
+        if real.exists() and not real.is_file():
+            raise _unwritable(path, "it is not a plain file")
+        if not real.parent.is_dir():
+            raise _unwritable(path, f"there is no folder {real.parent}; make it first")
         tempfile.TemporaryFile(dir=real.parent).close()
-    except FileNotFoundError:
-        raise _unwritable(path, f"there is no folder {path.parent}; make it first") from None
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
 

@@ -48,3 +48,15 @@ def test_only_a_file_without_a_header_may_be_narrower_than_the_model(vector_mode
 def test_data_with_no_labels_is_refused(model):
     with pytest.raises(parabel.DataError, match="no row has a label"):
         parabel.evaluate(model, ["shoes"], [[]])
+
+
+def test_labels_of_which_none_is_known_are_warned_of(model):
+    with pytest.warns(parabel.DataWarning, match="knows none of these labels"):
+        assert parabel.evaluate(model, ["red shoes"], ["SHOES"])["P@1"] == 0
+
+
+def test_no_accepted_propensity_overflows(model):
+    rows = ["red shoes"], [["shoes", "cap"]]
+    assert 0 < parabel.evaluate(model, *rows, propensity=(100, 0.01))["PSP@5"] < 100
+    with pytest.raises(parabel.OptionError, match="propensity"):
+        parabel.evaluate(model, *rows, propensity=(100, 0.0001))

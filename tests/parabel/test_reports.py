@@ -55,7 +55,7 @@ def test_evaluation_has_every_part_and_users_text_stays_text(text_file, tmp_path
 
 def test_sweep_prints_and_plots_every_result(pages_file, tmp_path):
     report = tmp_path / "sweep.html"
-    grid = "--trees", "1,2", "--rerank", "no", "--beam", "1, 5"
+    grid = "--trees", "1", "--trees", "2", "--rerank", "no", "--beam", "1, 5"
     result = run_parabel("sweep", pages_file, pages_file, *grid, "--report", report)
     header, *lines, _ = (line.split() for line in result.stdout.splitlines())
     assert header[:3] == ["trees", "beam", "P@1"]
@@ -74,10 +74,12 @@ def test_the_front_has_the_results_that_none_beats_in_both():
     [
         ("data.html", "overwrite the data"),
         ("report.pdf", "ends in .html"),
+        ("folder.html", "not a plain file"),
         ("nowhere/report.html", "there is no folder"),
     ],
 )
 def test_a_report_that_cannot_be_written_is_refused_first(name, words, tmp_path):
+    (tmp_path / "folder.html").mkdir()
     with pytest.raises(parabel.OptionError, match=words):
         check_report(tmp_path / name, [write(tmp_path / "data.html", "a")], {})
 

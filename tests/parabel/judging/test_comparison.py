@@ -100,6 +100,11 @@ def test_vanished_labels_that_share_no_word_raise_an_alarm():
     assert alarms[0] == "labels that vanished had 20 of the old model's 60 hits"
 
 
+def test_data_that_checks_nothing_raises_an_alarm(text_model):
+    (alarm,) = parabel.compare(text_model, text_model, ["drill"], ["DRILL"])["alarms"]
+    assert "can check nothing" in alarm
+
+
 def test_a_model_that_folds_its_labels_loses_none_by_their_spelling():
     texts = ["red shoes", "blue hat"]
     old = parabel.train(texts, ["Shoes", "hat"])

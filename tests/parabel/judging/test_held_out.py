@@ -28,7 +28,7 @@ def test_texts_that_a_model_sees_alike_stay_on_one_side():
 def test_vectors_of_one_direction_stay_on_one_side(layout, share_zero):
     x, _ = embeddings(100, 40, 5)
     x *= np.random.default_rng(0).random(x.shape) >= share_zero
-    rows, labels = layout(np.vstack([x, 4 * x])), [[str(i % 100)] for i in range(200)]
+    rows, labels = layout(np.vstack([x, 0.3 * x])), [[str(i % 100)] for i in range(200)]
     (_, rest), (_, held) = split(rows, labels, 0.1)
     assert (len(rest), len(held)) == (180, 20)
     assert not set(map(tuple, rest)) & set(map(tuple, held))
