@@ -14,24 +14,31 @@ from parabel.data import Source, read_data
 from parabel.judging.breakdown import calibration, calibration_error
 from parabel.judging.cases import find_cases
 from parabel.judging.judge import Judge
+from parabel.judging.thresholds import try_thresholds
+from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
 
 DEPTH, N_TIMED = 10, 500
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 
 
+def judge_of(pair: Pair, model: parabel.Model) -> Judge:
+    threads = count_threads(None)
+    test = read_data(Source(pair.test, None, None, {}), threads)
+    return Judge(model._file, find_cases(test), threads)
+
+
 def step_row(pair: Pair, step: str, model: parabel.Model, tail: float = 0) -> list[str]:
-    metrics = parabel.evaluate(model, pair.test, tail=tail)
-    judge = Judge(model._file, find_cases(read_data(Source(pair.test, None, None, {}), 1)), 1)
+    judge = judge_of(pair, model)
+    metrics = judge.metrics(MetricOptions(), SearchOptions(tail=float(tail)))
     error = "" if tail else f"{calibration_error(calibration(judge, SearchOptions(k=DEPTH))):.3f}"
     figures = (f"{metrics[name]:.2f}" for name in ("P@1", "P@5", "PSP@1", "PSP@5"))
     return [f"`{pair.name}`" * (step == "the trees alone"), step, *figures, error]
 
 
 def threshold_row(pair: Pair, model: parabel.Model) -> list[str]:
-    kept = (parabel.evaluate(model, pair.test, k=DEPTH, min_score=t) for t in THRESHOLDS)
-    cells = (f"{m[f'precision@{DEPTH}']:.0f}% / {m[f'answered@{DEPTH}']:.0f}%" for m in kept)
-    return [f"`{pair.name}`", *cells]
+    kept = try_thresholds(judge_of(pair, model), SearchOptions(k=DEPTH), THRESHOLDS)
+    return [f"`{pair.name}`", *(f"{one.precision:.0f}% / {one.answered:.0f}%" for one in kept)]
 
 
 def control_times(pair: Pair, model: parabel.Model) -> dict[str, str]:

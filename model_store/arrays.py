@@ -45,6 +45,11 @@ def offsets_of(lengths: NDArray[np.integer] | Mask | list[int]) -> Longs:
     return offsets
 
 
+def rows_of(offsets: Longs) -> Longs:
+    """The row that each entry is in."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
 def join_offsets(parts: Sequence[Longs]) -> Longs:
     """The offsets of all the pieces of several parts, laid end to end."""
     return offsets_of(np.concatenate([np.diff(part) for part in parts]))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_store.arrays import DenseRows, Floats, SparseRows, VectorRows, offsets_of
+from model_store.arrays import DenseRows, Floats, SparseRows, VectorRows, offsets_of, rows_of
 
 
 def is_dense(values: Floats, n_rows: int, width: int) -> bool:
@@ -21,7 +21,7 @@ def as_matrix(rows: VectorRows, width: int) -> Floats:
     if isinstance(rows, DenseRows):
         return rows.values[span].reshape(n_rows, width)
     matrix = np.zeros((n_rows, width), np.float32)
-    places = np.repeat(np.arange(n_rows), np.diff(rows.offsets)), rows.indices[span]
+    places = rows_of(rows.offsets), rows.indices[span]
     with np.errstate(over="ignore"):
         np.add.at(matrix, places, rows.values[span])
     for i in np.flatnonzero(~np.isfinite(matrix).all(axis=1)):

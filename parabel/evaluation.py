@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from model_store.errors import OptionError
+from model_store.model_file import ModelFile
 from model_store.options import parse_options
 from parabel.data import Source, read_data
 from parabel.judging.cases import find_cases
@@ -45,12 +46,8 @@ def evaluate(
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
     metrics, search = parse_measuring(k, propensity, beam, tail)
     threshold = parse_options({"min_score": min_score}, ThresholdOptions)
-    threads = count_threads(threads)
-    test = read_data(Source(data, labels, None, reading), threads)
-    with test.naming():
-        judge = Judge(model._file, find_cases(test), threads)
-        measured = measure(judge, metrics, search, threshold.min_score)
-    test.warn()
+    source, threads = Source(data, labels, None, reading), count_threads(threads)
+    _, measured = evaluate_file(model._file, source, metrics, search, threshold.min_score, threads)
     return measured
 
 
@@ -89,6 +86,23 @@ def parse_measuring(
     ks = [int(k)] if isinstance(k, int | np.integer) else k
     metrics = parse_options({"k": ks, "propensity": propensity}, MetricOptions)
     return metrics, parse_options({"beam": beam, "tail": tail}, SearchOptions)
+
+
+def evaluate_file(
+    file: ModelFile,
+    source: Source,
+    metrics: MetricOptions,
+    search: SearchOptions,
+    min_score: float | None,
+    threads: int,
+) -> tuple[Judge, dict[str, float]]:
+    """The result of `evaluate`, and its judge, which a report goes on with."""
+    test = read_data(source, threads)
+    with test.naming():
+        judge = Judge(file, find_cases(test), threads)
+        measured = measure(judge, metrics, search, min_score)
+    test.warn()
+    return judge, measured
 
 
 def measure(

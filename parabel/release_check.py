@@ -8,7 +8,7 @@ from model_store.errors import DataError, ModelError
 from model_store.model_file import ModelFile
 from model_store.store.ledger import Ledger, open_version
 from parabel.data import Source, read_data
-from parabel.judging.cases import find_cases
+from parabel.judging.cases import Cases, find_cases
 from parabel.judging.judge import Judge
 from parabel.options import MetricOptions, count_threads
 from service.options import SearchOptions
@@ -45,7 +45,9 @@ class ReleaseCheck:
         except ModelError as error:
             raise ModelError(f"{error}; or publish without --check") from None
         with self._data.naming():
-            comparison = Comparison(self._measure(old) if old else None, self._measure(new))
+            cases = find_cases(self._data)
+            before = self._measure(old, cases) if old else None
+            comparison = Comparison(before, self._measure(new, cases))
             if not any(metrics["P@5"] for metrics in comparison if metrics):
                 raise DataError(
                     "no model gets any of its labels right, so it can check nothing; give data "
@@ -54,8 +56,8 @@ class ReleaseCheck:
         self._data.warn()
         return comparison
 
-    def _measure(self, file: ModelFile) -> dict[str, float]:
-        judge = Judge(file, find_cases(self._data), self._threads)
+    def _measure(self, file: ModelFile, cases: Cases) -> dict[str, float]:
+        judge = Judge(file, cases, self._threads)
         return judge.metrics(MetricOptions(k=(1, 5)), SearchOptions())
 
 

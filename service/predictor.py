@@ -29,7 +29,7 @@ class Predictor:
 
     def __init__(self, model: ModelFile) -> None:
         self.model, self._contents = model, model.contents
-        self._searcher, self._labels = Searcher(model.contents), model.contents.labels
+        self.searcher, self._labels = Searcher(model.contents), model.contents.labels
         self._has_names = model.contents.names is not None
         self._column_cost = len(model.contents.forest.roots)
         if model.contents.is_dense:
@@ -40,10 +40,10 @@ class Predictor:
         return Strings(one_row(len(data)), np.frombuffer(data, np.uint8))
 
     def sparse(self, indices: object, values: object) -> Vectors:
-        return sparse_vector(indices, values, self._searcher.width("`indices`"))
+        return sparse_vector(indices, values, self.searcher.width("`indices`"))
 
     def dense(self, vector: object) -> Vectors:
-        return dense_vector(vector, self._searcher.width("`vector`"))
+        return dense_vector(vector, self.searcher.width("`vector`"))
 
     def texts(self, texts: Sequence[str]) -> Strings:
         return self.text(texts[0]) if len(texts) == 1 else pack_strings(list(map(normalise, texts)))
@@ -52,7 +52,7 @@ class Predictor:
         """Search one row, such as `text`, `sparse` and `dense` make."""
         if options.has_controls():
             return self.predict_few(row, options).answers[0]
-        labels, scores, _ = self._searcher.rank_few(row, self._searcher.plan(row, options))
+        labels, scores, _ = self.searcher.rank_few(row, self.searcher.plan(row, options))
         return self._answer(labels.tolist()[0], scores.tolist()[0], options.min_score)
 
     def predict_few(
@@ -66,14 +66,14 @@ class Predictor:
 
         With `is_quick`, filters that leave too few labels raise `NotQuickError`.
         """
-        plan = self._searcher.plan(rows, options)
+        plan = self.searcher.plan(rows, options)
         if blocklist is None and not options.has_controls():
-            labels, scores, words = self._searcher.rank_few(rows, plan)
+            labels, scores, words = self.searcher.rank_few(rows, plan)
             floors = itertools.repeat(options.min_score)
             return Answers(
                 list(map(self._answer, labels.tolist(), scores.tolist(), floors)), *words
             )
-        selector, found = Selector(self._searcher, options, blocklist, is_quick), Answers([], 0, 0)
+        selector, found = Selector(self.searcher, options, blocklist, is_quick), Answers([], 0, 0)
         for i in range(count_rows(rows)):
             self._add_answer(selector, Query(rows, i, plan), options.explain, found)
         return found
@@ -81,16 +81,16 @@ class Predictor:
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
         shape = count_rows(rows), options.k
         if shape[0] and not options.has_controls():
-            ranking = self._searcher.rank_many(rows, self._searcher.plan(rows, options), threads)
+            ranking = self.searcher.rank_many(rows, self.searcher.plan(rows, options), threads)
             if options.min_score > 0:
                 dropped = ranking.scores < np.float64(options.min_score)
                 ranking.indices[dropped], ranking.scores[dropped] = -1, 0
             return ranking
         ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
-        selector = Selector(self._searcher, options, None, is_quick=False)
+        selector = Selector(self.searcher, options, None, is_quick=False)
 
         def select(span: slice) -> None:
-            plan = self._searcher.plan(rows, options)
+            plan = self.searcher.plan(rows, options)
             for i in range(shape[0])[span]:
                 labels, scores, *_ = selector.select(Query(rows, i, plan))
                 ranking.indices[i, : len(labels)], ranking.scores[i, : len(labels)] = labels, scores
@@ -107,19 +107,19 @@ class Predictor:
         spelt = (*self._labels.spell(label.tolist()),)
         self.predict(rows, SearchOptions(candidates=spelt, exclude_labels=spelt, explain=is_text))
         # No text is sure to be known, so the kernels that follow a search get a row that is.
-        query = Query(rows, 0, self._searcher.plan(rows, SearchOptions()))
-        self._searcher.row(query)
+        query = Query(rows, 0, self.searcher.plan(rows, SearchOptions()))
+        self.searcher.row(query)
         row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
         if self._contents.is_dense:
             row = Row(row.features[:0], np.ones(whole_vectors(count_features(space)), np.float32))
-        self._searcher.rescore(query, row, label, score_paths(self._contents, row, label), 1.0)
+        self.searcher.rescore(query, row, label, score_paths(self._contents, row, label), 1.0)
 
     def count_columns(self, options: SearchOptions) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost.
 
         A wide dense one counts several times, since all of it is read however short the request.
         """
-        plan = self._searcher.sizes(options.k, options.beam, 0)
+        plan = self.searcher.sizes(options.k, options.beam, 0)
         return self._column_cost * plan.most_columns
 
     def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
@@ -141,7 +141,7 @@ class Predictor:
             if not isinstance(space, Vocabulary) or not isinstance(query.rows, Strings):
                 raise OptionError("`explain` gives words, and the model was trained on vectors")
             explainer = Explainer(self._contents, space, string_at(query.rows, query.i))
-            answer.because = explainer.because(self._searcher.row(query), labels)
+            answer.because = explainer.because(self.searcher.row(query), labels)
             answer.unknown_words = explainer.unknown_words()
         found.answers.append(answer)
         found.n_words += n_words

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import DenseRows, Longs, Mask, Reals, join_offsets, offsets_of
+from model_store.arrays import DenseRows, Longs, Mask, Reals, join_offsets, offsets_of, rows_of
 from model_store.labels import Labels
 from model_store.layouts import as_matrix, as_sparse, from_matrix
 from model_store.rows import Rows, Vectors, count_rows
@@ -113,7 +113,7 @@ def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:
 
 def _without_repeats(lists: LabelLists) -> LabelLists:
     n_rows, weights = len(lists.offsets) - 1, lists.weights
-    given = (np.repeat(np.arange(n_rows), np.diff(lists.offsets)) << 32) | lists.numbers
+    given = (rows_of(lists.offsets) << 32) | lists.numbers
     pairs = np.sort(given)
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     if weights is not None:

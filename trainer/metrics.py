@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs, Reals
+from model_store.arrays import Longs, Reals, rows_of
 
 FAMILIES = "P", "nDCG", "PSP", "PSnDCG", "R"
 ABSENT = 2**31 - 1  # the rank of a label that is not in the ranking
@@ -87,11 +87,6 @@ def find_ranks(ranked: NDArray[np.integer], offsets: Longs, truth: Longs) -> Lon
         is_hit = pairs[nearest] == given
         np.minimum.at(ranks, nearest[is_hit], columns[is_hit])
     return ranks
-
-
-def rows_of(offsets: Longs) -> Longs:
-    """The row that each entry is in."""
-    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
 def _discount(ranks: Longs) -> Reals:

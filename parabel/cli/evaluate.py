@@ -35,10 +35,8 @@ def evaluate(
     """
     from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
-    from parabel.data import Source, read_data, read_options
-    from parabel.evaluation import measure, parse_measuring
-    from parabel.judging.cases import find_cases
-    from parabel.judging.judge import Judge
+    from parabel.data import Source, read_options
+    from parabel.evaluation import evaluate_file, parse_measuring
     from parabel.reports.destination import check_report
 
     reading, threads = take(given, ReadOptions), count_threads(given["threads"])
@@ -47,12 +45,8 @@ def evaluate(
     if report is not None:
         check_report(report, data if is_store(model) else [model, *data], reading)
     announce_compiling()
-    file = open_model_or_store(model)
-    test = read_data(Source(data, None, None, reading), threads)
-    with test.naming():
-        judge = Judge(file, find_cases(test), threads)
-        metrics = measure(judge, options, search, min_score)
-    test.warn()
+    file, source = open_model_or_store(model), Source(data, None, None, reading)
+    judge, metrics = evaluate_file(file, source, options, search, min_score, threads)
     if as_json:
         print_json(metrics)
     else:

@@ -18,7 +18,6 @@ from parabel.judging.rankings import plan_searches, split_rows
 from parabel.options import MetricOptions
 from service.options import SearchOptions
 from service.predictor import Predictor
-from service.searcher import Searcher
 from trainer.dataset import LabelLists
 from trainer.metrics import ABSENT, FAMILIES, Ratio, Scorer, find_ranks
 
@@ -63,7 +62,8 @@ def compare_models(
     )
     ratios: dict[int, list[dict[str, Ratio]]] = {}
     overlap: dict[int, float] = {}
-    for deepest, depths in plan_searches([ranker.searcher for ranker in rankers], search, ks):
+    searchers = [ranker.predictor.searcher for ranker in rankers]
+    for deepest, depths in plan_searches(searchers, search, ks):
         ranks, overlaps = _rank_both(rankers, truth, deepest, depths, threads)
         ratios |= {k: [scorer.ratios(side, k) for side in ranks] for k in depths}
         overlap |= zip(depths, overlaps.tolist(), strict=True)
@@ -82,16 +82,16 @@ def compare_models(
 
 class _Ranker:
     def __init__(self, role: str, model: ModelFile, side: Side, cases: Cases) -> None:
-        self.searcher, self._predictor = Searcher(model.contents), Predictor(model)
+        self.predictor = Predictor(model)
         try:
             self._side, self._rows = side, cases.rows_for(model)
-            self.searcher.plan(self._rows, SearchOptions())
+            self.predictor.searcher.plan(self._rows, SearchOptions())
         except DataError as error:
             raise DataError(f"it does not suit the {role} model: {error}") from None
 
     def rank(self, search: SearchOptions, threads: int) -> Iterator[tuple[slice, Longs]]:
         for span, rows in split_rows(self._rows, search.k):
-            ranking = self._predictor.predict_many(rows, search, threads)
+            ranking = self.predictor.predict_many(rows, search, threads)
             yield span, self._side.translate(ranking.indices)
 
 

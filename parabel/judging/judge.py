@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs, Mask
+from model_store.arrays import Longs, Mask, rows_of
 from model_store.label_counts import inverse_propensities
 from model_store.model_file import ModelFile
 from parabel.judging.cases import Cases, pairs_in
@@ -13,9 +13,9 @@ from parabel.judging.rankings import plan_searches, split_rows
 from parabel.options import MetricOptions
 from service.options import SearchOptions
 from service.predictor import Predictor
-from service.searcher import Ranking, Searcher
+from service.searcher import Ranking
 from trainer.folding import spell_as
-from trainer.metrics import ABSENT, Scorer, find_ranks, name_by_depth, rows_of
+from trainer.metrics import ABSENT, Scorer, find_ranks, name_by_depth
 
 
 class Graded(NamedTuple):
@@ -34,7 +34,7 @@ class Judge:
         if contents.settings.fold_labels and contents.labels.strings is not None:
             lists = spell_as(lists, contents.labels)
         self.model, self.cases, self.threads = model, cases, threads
-        self.predictor, self.searcher = Predictor(model), Searcher(contents)
+        self.predictor = Predictor(model)
         self.rows, self.lists, self.offsets = cases.rows_for(model), lists, lists.offsets
         distinct, places = np.unique(lists.numbers, return_inverse=True)
         self.truth = contents.labels.find(lists.labels, distinct)[places]  # the model's, or -1
@@ -57,7 +57,7 @@ class Judge:
         """Each depth is measured on what a request for that many labels gets."""
         weights = inverse_propensities(self.counts, self.model.info.n_rows, *options.propensity)
         scorer, at = Scorer(self.offsets, weights), dict[int, dict[str, float]]()
-        for deepest, ks in plan_searches([self.searcher], search, options.k):
+        for deepest, ks in plan_searches([self.predictor.searcher], search, options.k):
             ranks = self.ranks(deepest)
             at |= {k: scorer.percents(ranks, k) for k in ks}
         return name_by_depth(at, options.k)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs
+from model_store.arrays import Longs, rows_of
 from parabel.judging.cases import pairs_in
 from parabel.judging.judge import Judge
 from parabel.judging.latency import spread_over
@@ -13,7 +13,7 @@ from parabel.judging.rankings import split_rows
 from service.answers import Answer
 from service.options import SearchOptions
 from trainer.examples import take_rows
-from trainer.metrics import ABSENT, find_ranks, rows_of
+from trainer.metrics import ABSENT, find_ranks
 
 _EXAMPLES_OF_EACH = 4
 
@@ -39,12 +39,12 @@ class Miss(NamedTuple):
 
 
 def find_fates(judge: Judge, search: SearchOptions) -> Longs:
-    contents = judge.model.contents
-    plan = judge.searcher.plan(judge.rows, search)
+    contents, searcher = judge.model.contents, judge.predictor.searcher
+    plan = searcher.plan(judge.rows, search)
     everything = plan._replace(k=len(contents.forest.roots) * plan.most_columns, pool=0)
     is_blank, is_reached = np.empty((2, len(judge.truth)), bool)
     for span, rows in split_rows(judge.rows, everything.k):
-        reached = judge.searcher.rank_many(rows, everything, judge.threads).indices
+        reached = searcher.rank_many(rows, everything, judge.threads).indices
         pairs, offsets = pairs_in(judge.offsets, span)
         is_reached[pairs] = find_ranks(reached, offsets, judge.truth[pairs]) != ABSENT
         is_blank[pairs] = reached[rows_of(offsets), 0] < 0

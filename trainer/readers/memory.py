@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from model_store.arrays import rows_of
 from model_store.errors import DataError
 from model_store.labels import Labels
 from model_store.layouts import as_sparse
@@ -129,7 +130,7 @@ def _weighted(lists: LabelLists, matrix: Any) -> LabelLists:
     if vectors.rows.values.min(initial=0) < 0:
         raise DataError("the weights have a negative entry")
     lists = join_label_lists([lists])
-    rows = np.repeat(np.arange(shape[0]), np.diff(lists.offsets))
+    rows = rows_of(lists.offsets)
     if len(rows) == 0:
         return lists
     weights = as_scipy(vectors.rows, shape[1]).astype(np.float64)[rows, lists.numbers].A1
