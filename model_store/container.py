@@ -4,7 +4,7 @@ import contextlib
 import mmap
 import os
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, NamedTuple
 
@@ -23,8 +23,17 @@ _MAGIC = b"PARABEL\0"
 _PREFIX = struct.Struct("<8sIIQ")  # magic, format version, header size, file size
 _CHECKSUM_SIZE = 8
 _ALIGNMENT = 64
+_SLICE = 2**26
 
 Arrays = Mapping[str, NDArray[Any]]
+
+
+class Pieces(NamedTuple):
+    """An array to be written, whose parts need not be in memory together."""
+
+    dtype: np.dtype[Any]
+    size: int
+    parts: Iterable[NDArray[Any]]
 
 
 class _Entry(msgspec.Struct):
@@ -48,33 +57,44 @@ class Container(NamedTuple):
         return self.buffer[-_CHECKSUM_SIZE:].hex()
 
 
-def write_container(path: Path, arrays: Arrays, facts: Mapping[str, Any]) -> None:
+def write_container(
+    path: Path, arrays: Mapping[str, NDArray[Any] | Pieces], facts: Mapping[str, Any]
+) -> None:
     """Write one-dimensional arrays, in order. The file appears whole, but is not synced."""
     entries, end = {}, 0
     for name, array in arrays.items():
-        entries[name] = {"dtype": array.dtype.str, "offset": end, "length": len(array)}
-        end += _aligned(array.nbytes)
+        entries[name] = {"dtype": array.dtype.str, "offset": end, "length": array.size}
+        end += _aligned(array.size * array.dtype.itemsize)
     header = msgpack.packb({"facts": facts, "arrays": entries})
     size = _aligned(_PREFIX.size + len(header)) + end + _CHECKSUM_SIZE
     opening = _PREFIX.pack(_MAGIC, FORMAT_VERSION, len(header), size) + header
     checksum = xxhash.xxh3_64()
     with atomic_write(path, sync=False) as file:
         for array in (np.frombuffer(opening, np.uint8), *arrays.values()):
-            padding = bytes(_aligned(array.nbytes) - array.nbytes)
-            for piece in (np.ascontiguousarray(array).data.cast("B"), padding):
+            for piece in _padded_bytes(array):
                 checksum.update(piece)
                 file.write(piece)
         file.write(checksum.digest())
 
 
+def map_file(file: BinaryIO, access: int = mmap.ACCESS_READ, size: int = 0) -> mmap.mmap:
+    buffer = mmap.mmap(file.fileno(), size, access=access)
+    with contextlib.suppress(AttributeError, OSError):  # a hint, which only Linux knows
+        buffer.madvise(mmap.MADV_HUGEPAGE)
+    return buffer
+
+
+def in_slices(data: memoryview) -> Iterator[memoryview]:
+    """Python attends to Ctrl-C between them."""
+    return (data[start : start + _SLICE] for start in range(0, len(data), _SLICE))
+
+
 def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
     """Map an open file, which may then be closed. A `ModelError` says what is wrong with it."""
     header_size, size = _read_prefix(file)
-    buffer = mmap.mmap(file.fileno(), size, access=mmap.ACCESS_READ)
-    with contextlib.suppress(AttributeError, OSError):  # a hint, which only Linux knows
-        buffer.madvise(mmap.MADV_HUGEPAGE)
+    buffer = map_file(file, size=size)
     body = memoryview(buffer)[:-_CHECKSUM_SIZE]
-    if verify and xxhash.xxh3_64_digest(body) != buffer[-_CHECKSUM_SIZE:]:
+    if verify and _checksum(body) != buffer[-_CHECKSUM_SIZE:]:
         raise damaged("its checksum does not match")
     first = _aligned(_PREFIX.size + header_size)
     try:
@@ -91,6 +111,19 @@ def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
 
 def damaged(problem: str) -> ModelError:
     return ModelError(f"the model is damaged ({problem}); copy or train it again")
+
+
+def _padded_bytes(array: NDArray[Any] | Pieces) -> Iterator[memoryview]:
+    for part in array.parts if isinstance(array, Pieces) else [array]:
+        yield from in_slices(np.ascontiguousarray(part, array.dtype).view(np.uint8).data)
+    yield memoryview(bytes(-array.size * array.dtype.itemsize % _ALIGNMENT))
+
+
+def _checksum(body: memoryview) -> bytes:
+    checksum = xxhash.xxh3_64()
+    for piece in in_slices(body):
+        checksum.update(piece)
+    return checksum.digest()
 
 
 def _read_prefix(file: BinaryIO) -> tuple[int, int]:

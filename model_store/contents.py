@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.arrays import MAX_WIDTH
-from model_store.container import Container, damaged, write_container
+from model_store.container import Container, Pieces, damaged, write_container
 from model_store.features import InputColumns, Vocabulary
 from model_store.forest import (
     CUBED_HINGE,
@@ -99,6 +99,7 @@ def edge_cost(settings: Settings) -> int:
 
 
 def write_contents(path: Path, contents: Contents) -> None:
+    """`Pieces` may stand for any of its arrays."""
     is_text = isinstance(contents.space, Vocabulary)
     parts = {
         "vocabulary" if is_text else "columns": contents.space,
@@ -111,7 +112,7 @@ def write_contents(path: Path, contents: Contents) -> None:
         "dense_weights" if contents.is_dense else "weights": contents.weights,
     }
     arrays = {
-        f"{name}.{field}": getattr(part, field).astype(dtype, copy=False)
+        f"{name}.{field}": _typed(getattr(part, field), dtype)
         for name, part in parts.items()
         if part is not None
         for field, dtype in _DTYPES[name].items()
@@ -160,6 +161,12 @@ def read_contents(container: Container) -> Contents:
         Paths(**_part(container, "paths")),
         weights,
         Reranker(counts.labels, **_part(container, "reranker")) if settings.rerank else None,
+    )
+
+
+def _typed(array: NDArray[Any] | Pieces, dtype: str) -> Pieces:
+    return Pieces(
+        np.dtype(dtype), array.size, array.parts if isinstance(array, Pieces) else [array]
     )
 
 

@@ -21,6 +21,10 @@ class StoreError(ModelError):
     """A store that cannot be read or changed as asked."""
 
 
+class ClusterError(ParabelError):
+    """A Dask scheduler that cannot be reached, or a worker that cannot take part."""
+
+
 class LabelError(ParabelError, IndexError):
     """A label that the model does not have, such as the -1 that pads a ranking."""
 

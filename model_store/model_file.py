@@ -10,7 +10,7 @@ import msgspec
 
 from model_store.atomic import atomic_write
 from model_store.checks import check_contents
-from model_store.container import FORMAT_VERSION, map_container
+from model_store.container import FORMAT_VERSION, in_slices, map_container
 from model_store.contents import read_contents
 from model_store.errors import ModelError
 from model_store.features import Vocabulary
@@ -59,7 +59,7 @@ class ModelFile:
         check_destination(path)
         try:
             with atomic_write(path) as file:
-                file.write(self._container.buffer)
+                file.writelines(in_slices(memoryview(self._container.buffer)))
         except OSError as error:
             raise _unwritable(path, error.strerror) from None
 

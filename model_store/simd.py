@@ -7,6 +7,7 @@ this is portable LLVM IR, which becomes AVX, SSE or NEON as the CPU allows. Load
 
 import functools
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -285,6 +286,16 @@ def prefetch(code: _Code, array: _Argument, at: _Argument) -> None:
     """Start to bring an item into cache. Any index is safe."""
     pointer = code.builder.bitcast(code.address(array, at, 0), _I8.as_pointer())
     code.call("llvm.prefetch.p0", ir.VoidType(), pointer, _I32(0), _I32(3), _I32(1))
+
+
+@_returning(types.void)
+def ask_for_huge_pages(code: _Code, array: _Argument, n_bytes: _Argument) -> None:
+    """For an array that is not yet written. numpy asks Linux for them too, but numba does not."""
+    if sys.platform == "linux":
+        builder, zero = code.builder, _Argument(_I64(0), types.int64)
+        start = builder.and_(builder.ptrtoint(code.address(array, zero, 0), _I64), _I64(-4096))
+        size = code.cast(n_bytes, types.int64)
+        code.call("madvise", _I32, builder.inttoptr(start, _I8.as_pointer()), size, _I32(14))
 
 
 @_returning(types.uint64)

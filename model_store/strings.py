@@ -8,6 +8,7 @@ import numpy as np
 
 from model_store.arrays import Bytes, Longs, Mask, join_offsets, offsets_of
 from model_store.jit import helper, kernel
+from model_store.simd import prefetch
 
 _CHUNK = 2**16
 
@@ -61,12 +62,13 @@ def blank_strings(strings: Strings, blank: Mask) -> Strings:
 
 def unique_strings(strings: Strings) -> tuple[Strings, Longs]:
     """The distinct strings in the order of their bytes, and each string's place among them."""
-    order, places = (
-        np.arange(len(strings.offsets) - 1),
-        np.empty(len(strings.offsets) - 1, np.int64),
-    )
-    n_distinct = _rank(strings, order, np.empty_like(order), places)
-    return take_strings(strings, order[:n_distinct]), places
+    n_strings = len(strings.offsets) - 1
+    order, spare = np.arange(n_strings), np.empty(n_strings, np.int64)
+    for level in range(max(n_strings - 1, 0).bit_length()):  # Ctrl-C is attended to between them
+        _merge_runs(strings, order, 1 << level, spare)
+        order, spare = spare, order
+    n_distinct = _rank(strings, order, spare)
+    return take_strings(strings, order[:n_distinct]), spare
 
 
 def find_strings(ordered: Strings, wanted: Strings) -> Longs:
@@ -102,23 +104,33 @@ def _copy(strings: Strings, which: Longs, taken: Strings) -> None:
 
 
 @kernel
-def _rank(strings: Strings, order: Longs, spare: Longs, places: Longs) -> int:
-    """Merge sort. Leaves one example of each distinct string at the front of `order`."""
-    n, width = len(order), 1
-    while width < n:
-        for start in range(0, n, 2 * width):
-            middle, stop = min(start + width, n), min(start + 2 * width, n)
-            a, b = start, middle
-            for at in range(start, stop):
-                if b == stop or (a < middle and compare(strings, order[a], strings, order[b]) <= 0):
-                    spare[at], a = order[a], a + 1
-                else:
-                    spare[at], b = order[b], b + 1
-        for at in range(n):
-            order[at] = spare[at]
-        width *= 2
+def _merge_runs(strings: Strings, order: Longs, width: int, merged: Longs) -> None:
+    """One pass of a merge sort."""
+    n = len(order)
+    for start in range(0, n, 2 * width):
+        middle, stop = min(start + width, n), min(start + 2 * width, n)
+        a, b = start, middle
+        for at in range(start, stop):
+            if b == stop or (a < middle and compare(strings, order[a], strings, order[b]) <= 0):
+                merged[at], a = order[a], a + 1
+                _look_ahead(strings, order, a)
+            else:
+                merged[at], b = order[b], b + 1
+                _look_ahead(strings, order, b)
+
+
+@helper
+def _look_ahead(strings: Strings, order: Longs, at: int) -> None:
+    prefetch(strings.offsets, order[min(at + 16, len(order) - 1)])
+    prefetch(strings.data, strings.offsets[order[min(at + 8, len(order) - 1)]])
+
+
+@kernel
+def _rank(strings: Strings, order: Longs, places: Longs) -> int:
+    """Leaves one example of each distinct string at the front of the sorted `order`."""
     n_distinct = 0
-    for at in range(n):
+    for at in range(len(order)):
+        _look_ahead(strings, order, at)
         string = order[at]
         if n_distinct == 0 or compare(strings, order[n_distinct - 1], strings, string) != 0:
             order[n_distinct] = string

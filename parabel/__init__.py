@@ -10,6 +10,7 @@ import importlib.util
 from typing import TYPE_CHECKING, Any
 
 from model_store.errors import (
+    ClusterError,
     DataError,
     DataWarning,
     LabelError,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 # Without ParabelClassifier, so that `import *` does not need scikit-learn.
 __all__ = [
+    "ClusterError",
     "DataError",
     "DataWarning",
     "LabelError",

@@ -1,6 +1,6 @@
 """Fitting the re-ranker: the service describes a trial forest's candidates for the trainer."""
 
-import shutil
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +11,17 @@ from model_store.rows import count_rows
 from service.searcher import Searcher
 from trainer.examples import Examples, take_rows
 from trainer.holdout import Holdout, trial_examples
+from trainer.job import Job
 from trainer.network import fit_network
-from trainer.problem import pose_problem
 from trainer.randomness import derive_seed
 from trainer.sparse import as_scipy
-from trainer.training import Job, train_forest
+from trainer.training import store_problem, train_forest
 
-_STAGE = "Re-ranker"
+_STAGE, _NETWORK = "Re-ranker", "network"
+
+
+class _Fitted(NamedTuple):
+    network: Floats  # empty if none could be
 
 
 def fit_reranker(
@@ -30,26 +34,36 @@ def fit_reranker(
             job.progress(_STAGE, 0.9 * share)
 
     job.progress(_STAGE, 0.0)
-    trial = job._replace(folder=job.folder / "trial", progress=progress)
-    trial.folder.mkdir()
-    searcher = _train_trial(trial_examples(examples, holdout), orders, trial)
-    shutil.rmtree(trial.folder)
+    trial = job._replace(workspace=job.workspace.inside("trial"), progress=progress)
+    if _NETWORK not in job.workspace.names():
+        network = _fit(examples, holdout, orders, trial, threads)
+        job.workspace.write(_NETWORK, _Fitted(np.empty(0, "f4") if network is None else network))
+    trial.workspace.discard()
+    job.progress(_STAGE, 1.0)
+    network = job.workspace.read(_NETWORK, _Fitted).network
+    return network if len(network) else None
+
+
+def _fit(
+    examples: Examples, holdout: Holdout, orders: Indices, job: Job, threads: int
+) -> Floats | None:
+    searcher = _train_trial(
+        trial_examples(examples, holdout).spilled(job.workspace.folder), orders, job
+    )
     rows, labels, inputs = searcher.describe_pools(
         take_rows(examples.rows, holdout.sample), threads
     )
     places = examples.label_counts.places(labels)
     truth = as_scipy(examples.label_rows, count_rows(examples.rows))
     is_shown = ~holdout.is_hidden[places]
-    network = None
-    if is_shown.any():
-        weights = truth[places[is_shown], holdout.sample[rows[is_shown]]].A1
-        network = fit_network(inputs[is_shown], weights, derive_seed(job.settings.seed, "rerank"))
-    job.progress(_STAGE, 1.0)
-    return network
+    if not is_shown.any():
+        return None
+    weights = truth[places[is_shown], holdout.sample[rows[is_shown]]].A1
+    return fit_network(inputs[is_shown], weights, derive_seed(job.settings.seed, "rerank"))
 
 
 def _train_trial(examples: Examples, orders: Indices, job: Job) -> Searcher:
     """It has its own vocabulary, since a term that held-out rows keep in would flatter them."""
-    problem = pose_problem(examples, job.settings.ngrams, job.executor)
-    blank = np.zeros(NETWORK_SIZE, np.float32)
-    return Searcher(open_model(train_forest(examples, problem, orders, blank, job)).contents)
+    store_problem(examples, job)
+    path = train_forest(examples, orders, np.zeros(NETWORK_SIZE, np.float32), job)
+    return Searcher(job.threads.submit(open_model, path).result().contents)

@@ -61,10 +61,15 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
 
 
 def read_data(
-    source: Source, threads: int, progress: Progress = silent, others: Collection[Path] = ()
+    source: Source,
+    threads: int,
+    progress: Progress = silent,
+    others: Collection[Path] = (),
+    folder: Path | None = None,
 ) -> Data:
     """`others` are files that are not data, though they may lie in a folder of it."""
-    reading, name = Reading(read_options(source.reading), Report(), True, threads, progress), None
+    options, name = read_options(source.reading), None
+    reading = Reading(options, Report(), True, threads, progress, folder)
     if (paths := _paths(source)) is None:
         rows, lists = read_memory(source.data, source.labels, source.weights)
     else:

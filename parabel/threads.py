@@ -7,8 +7,12 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 @contextlib.contextmanager
 def thread_pool(n_threads: int) -> Iterator[Executor]:
-    executor = ThreadPoolExecutor(n_threads)
+    """After an error it waits for the tasks that have begun, and after Ctrl-C for none."""
+    executor, waits = ThreadPoolExecutor(n_threads), True
     try:
         yield executor
-    finally:  # after an error or Ctrl-C, wait only for the tasks that have begun
-        executor.shutdown(cancel_futures=True)
+    except KeyboardInterrupt:  # a kernel cannot be stopped, and may have minutes to go
+        waits = False
+        raise
+    finally:
+        executor.shutdown(waits, cancel_futures=True)

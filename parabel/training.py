@@ -1,44 +1,52 @@
 """`parabel.train`."""
 
+import contextlib
 import os
 import warnings
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from msgspec.structs import replace
-
-from model_store.arrays import SparseRows, VectorRows
 from model_store.errors import OptionError, TrainingWarning
-from model_store.features import Vocabulary
-from model_store.forest import Weights
-from model_store.model_file import ModelFile, open_model
+from model_store.model_file import ModelFile
 from model_store.options import parse_options
+from model_store.rows import count_rows
 from model_store.settings import Settings, choose_settings
-from parabel.calibration import fit_reranker
+from parabel.cluster import cluster_workers
 from parabel.data import Data, Source, read_data, read_options
 from parabel.evaluation import measure
+from parabel.foresight import foresee
 from parabel.judging.cases import find_cases
 from parabel.judging.held_out import split_data
 from parabel.judging.judge import Judge
+from parabel.learning import learn
 from parabel.model import Model
 from parabel.options import HoldoutOptions, MetricOptions, count_threads
+from parabel.release import release
 from parabel.threads import thread_pool
 from service.options import SearchOptions
 from trainer.dataset import Dataset, join_chunks
 from trainer.examples import Examples, select_examples
 from trainer.folding import fold_labels
-from trainer.holdout import FEWEST_ROWS, for_clustering, hold_out
-from trainer.problem import pose_problem
+from trainer.job import Job
+from trainer.needs import check_limits
 from trainer.progress import Progress, silent
 from trainer.readers.label_file import Listed, read_label_file
 from trainer.readers.options import ReadOptions
-from trainer.scratch import scratch_folder
-from trainer.training import Job, order_labels, train_forest
+from trainer.scratch import writing_scratch
+from trainer.work_folder import WorkFolder, work_folder
+from trainer.workspace import Workspace
 
-_SAMPLE_ROWS = 10_000
-_NOT_CALIBRATED = "too little data to fit the re-ranker ({}), so scores are not calibrated"
+
+class Place(NamedTuple):
+    """Where a run happens. None of it changes the model."""
+
+    work_dir: Path | None = None
+    scheduler: str | None = None
+    out: Path | None = None  # the model is saved here before the work is removed
+    say: Callable[[str], None] = lambda _: None
 
 
 class Trained(NamedTuple):
@@ -58,6 +66,14 @@ class Chosen(NamedTuple):
     notes: list[str]
 
 
+class _Site(NamedTuple):
+    place: Place
+    folder: WorkFolder
+    n_threads: int
+    threads: Executor
+    workers: Executor
+
+
 def train(
     data: Any,
     labels: Any = None,
@@ -66,6 +82,8 @@ def train(
     label_file: str | os.PathLike[str] | None = None,
     holdout: float | None = None,
     threads: int | None = None,
+    work_dir: str | os.PathLike[str] | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> Model:
     """Train on files or a folder, or on rows (texts or a matrix) and labels (lists or a matrix).
@@ -74,13 +92,14 @@ def train(
     options are those of `parabel train --help`, with underscores: `max_leaf`, `text_column` and so
     on. Rows with no label or no feature are left out, with a `TrainingWarning`. `holdout` is a
     share of the distinct rows to keep from training; the model's `holdout_metrics` are on those.
+    With `work_dir`, a run that was cut short resumes, and `scheduler` may name a Dask cluster.
     """
-    if not isinstance(label_file, str | os.PathLike | None):
-        raise OptionError(f"`label_file` must be a path, not {type(label_file).__name__}")
+    if not isinstance(scheduler, str | None):
+        raise OptionError(f"`scheduler` must be an address, not {type(scheduler).__name__}")
+    names, place = _path("label_file", label_file), Place(_path("work_dir", work_dir), scheduler)
     reading = {name: options.pop(name, None) for name in ReadOptions.__struct_fields__}
-    names = None if label_file is None else Path(label_file)
     source = Source(data, labels, weights, reading)
-    trained = train_file(source, names, options, threads, silent, holdout)
+    trained = train_file(source, names, options, threads, silent, holdout, place)
     for warning in trained.warnings:
         warnings.warn(warning, TrainingWarning, stacklevel=2)
     return Model(trained.file, trained.holdout_metrics)
@@ -93,30 +112,40 @@ def train_file(
     threads: int | None,
     progress: Progress,
     holdout: float | None = None,
+    place: Place = Place(),  # noqa: B008
 ) -> Trained:
     settings, threads = choose_settings(given_settings), count_threads(threads)
     share, held = parse_options({"holdout": holdout}, HoldoutOptions).holdout, None
-    data, listed = read_training(source, label_file, threads, progress)
-    progress("Features", 0.0)
-    with thread_pool(threads) as executor:
+    with contextlib.ExitStack() as stack:
+        site = _open_site(stack, place, settings, threads)
+        scratch = site.folder.scratch
+        data, listed = read_training(source, label_file, threads, progress, scratch)
+        progress("Features", 0.0)
         if share is not None:
             with data.naming():
-                rest, held = split_data(data.dataset, share, settings.seed, executor)
+                rest, held = split_data(data.dataset, share, settings.seed, site.threads)
             data = data._replace(dataset=rest)
             del rest
-        chosen = choose_examples(data, listed, settings, executor)
-    data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
-    trained = _train_chosen(chosen, data, settings, threads, progress)
-    if held is None:
-        return trained
-    judge = Judge(trained.file, find_cases(data._replace(dataset=held)), threads)
-    return trained._replace(holdout_metrics=measure(judge, MetricOptions(), SearchOptions()))
+        chosen = choose_examples(data, listed, settings, site.threads, scratch)
+        data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
+        trained = _train_chosen(chosen, data, settings, site, progress)
+        if held is not None:
+            judge = Judge(trained.file, find_cases(data._replace(dataset=held)), threads)
+            metrics = measure(judge, MetricOptions(), SearchOptions())
+            trained = trained._replace(holdout_metrics=metrics)
+        if place.out is not None:
+            trained.file.save(place.out)
+    return trained
 
 
 def read_training(
-    source: Source, label_file: Path | None, threads: int, progress: Progress = silent
+    source: Source,
+    label_file: Path | None,
+    threads: int,
+    progress: Progress = silent,
+    folder: Path | None = None,
 ) -> tuple[Data, Listed | None]:
-    data = read_data(source, threads, progress, [label_file] if label_file else [])
+    data = read_data(source, threads, progress, [label_file] if label_file else [], folder)
     if label_file is None:
         return data, None
     encoding = read_options(source.reading).encoding
@@ -125,21 +154,27 @@ def read_training(
 
 def train_data(data: Data, listed: Listed | None, settings: Settings, threads: int) -> Trained:
     """Train on data that has been read, and leave it as it is."""
-    with thread_pool(threads) as executor:
-        chosen = choose_examples(data, listed, settings, executor)
-    return _train_chosen(chosen, data, settings, threads, silent)
+    with contextlib.ExitStack() as stack:
+        site = _open_site(stack, Place(), settings, threads)
+        chosen = choose_examples(data, listed, settings, site.threads, site.folder.scratch)
+        return _train_chosen(chosen, data, settings, site, silent)
 
 
 def choose_examples(
-    data: Data, listed: Listed | None, settings: Settings, executor: Executor
+    data: Data,
+    listed: Listed | None,
+    settings: Settings,
+    executor: Executor,
+    folder: Path | None = None,
 ) -> Chosen:
     (rows, lists), least = data.dataset, settings.min_label_count
     if settings.fold_labels:
         lists, listed = fold_labels(lists, listed)
     with data.naming():
         examples, skipped, n_rare = select_examples(
-            Dataset(rows, lists), listed, settings, executor
+            Dataset(rows, lists), listed, settings, executor, folder
         )
+        check_limits(count_rows(examples.rows), len(examples.numbers), settings)
     rows_left_out = [f"rows: {skipped}"] * any(skipped)
     rare = [f"labels with under {least:,} rows: {n_rare:,}"] * (n_rare > 0)
     notes = [f"skipped {rows}" for rows in rows_left_out] + _label_file_notes(
@@ -148,43 +183,42 @@ def choose_examples(
     return Chosen(examples, sum(skipped), rows_left_out + data.report.omissions + rare, notes)
 
 
+def _path(name: str, given: object) -> Path | None:
+    if not isinstance(given, str | os.PathLike | None):
+        raise OptionError(f"`{name}` must be a path, not {type(given).__name__}")
+    return None if given is None else Path(given)
+
+
+def _open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n: int) -> _Site:
+    """Whatever is wrong with the place is found before any data is read."""
+    if place.scheduler is not None and place.work_dir is None:
+        raise OptionError("--scheduler needs --work-dir, on storage that all workers share")
+    folder = stack.enter_context(work_folder(place.work_dir))
+    if place.work_dir is not None:
+        folder.check(release(), settings)
+    threads = workers = stack.enter_context(thread_pool(n))
+    if place.scheduler is not None:
+        workers = stack.enter_context(cluster_workers(place.scheduler, folder.scratch))
+    return _Site(place, folder, n, threads, workers)
+
+
 def _train_chosen(
-    chosen: Chosen, data: Data, settings: Settings, threads: int, progress: Progress
+    chosen: Chosen, data: Data, settings: Settings, site: _Site, progress: Progress
 ) -> Trained:
-    """The model stays mapped after its scratch folder is gone."""
-    with scratch_folder() as folder, thread_pool(threads) as executor:
-        file, notes = _learn(chosen.examples, Job(settings, folder, executor, progress), threads)
+    """The model stays mapped after its folder is gone."""
+    place, workspace = site.place, Workspace(site.folder.scratch)
+    with writing_scratch():
+        if place.work_dir is not None:
+            run = site.folder.check(release(), settings, chosen.examples.fingerprint())
+            workspace, n_found = site.folder.workspace(run)
+            if n_found:
+                place.say(f"Resuming from the work in {place.work_dir}.")
+        job = Job(settings, workspace, site.threads, site.workers, progress)
+        n_tasks = 0 if place.scheduler else site.n_threads
+        tell = partial(foresee, workspace.folder, place.out, n_tasks, place.say)
+        file, notes = learn(chosen.examples, job, site.n_threads, tell)
     placed = list(map(data.placed, chosen.notes + notes))
     return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)
-
-
-def _learn(examples: Examples, job: Job, threads: int) -> tuple[ModelFile, list[str]]:
-    settings, holdout, network, notes = job.settings, None, None, []
-    problem = pose_problem(examples, settings.ngrams, job.executor)
-    if isinstance(problem.space, Vocabulary):
-        settings = replace(
-            settings, ngrams=problem.space.ngrams, rerank=settings.rerank is not False
-        )
-        job = job._replace(settings=settings)
-    if settings.rerank and (holdout := hold_out(examples, problem, settings.seed)) is None:
-        notes.append(_NOT_CALIBRATED.format(f"it takes {FEWEST_ROWS:,} distinct rows"))
-    job.progress("Features", 1.0)
-    if holdout is not None:
-        orders = order_labels(for_clustering(problem, holdout), job)
-        network = fit_reranker(examples, holdout, orders, job, threads)
-        if network is None:
-            notes.append(
-                _NOT_CALIBRATED.format("held-out rows had too few hits, or too few misses")
-            )
-    if network is None:
-        orders = order_labels(problem, job)
-    file = open_model(train_forest(examples, problem, orders, network, job))
-    usual = choose_settings({"loss": settings.loss})
-    if file.info.dense and settings.prune not in (0, usual.prune):
-        notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")
-    if len(examples.numbers) > 1 and _share_weighted(problem.rows, file) < 0.5:
-        notes.append("most rows have no weight left and get one answer; raise cost or lower prune")
-    return file, notes
 
 
 def _label_file_notes(examples: Examples, listed: Listed | None, least_count: int) -> list[str]:
@@ -198,13 +232,3 @@ def _label_file_notes(examples: Examples, listed: Listed | None, least_count: in
             f"{n_left:,} listed labels are left out, with no rows and no text to learn from"
         )
     return notes
-
-
-def _share_weighted(rows: VectorRows, file: ModelFile) -> float:
-    """The share of some of the rows that have a feature with a weight."""
-    weights = file.contents.weights
-    if not isinstance(rows, SparseRows) or not isinstance(weights, Weights):
-        return 1.0
-    offsets = rows.offsets[: min(_SAMPLE_ROWS, file.info.n_rows) + 1]
-    is_weighted = np.diff(weights.feature_runs)[rows.indices[: offsets[-1]]] > 0
-    return float(np.logical_or.reduceat(is_weighted, offsets[:-1]).mean())

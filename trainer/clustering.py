@@ -1,61 +1,66 @@
 """Algorithm 2: hierarchical spherical balanced 2-means, as an order of the labels for each tree."""
 
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 import numpy as np
 
 from model_store.arrays import Indices
 from model_store.settings import Settings
-from trainer.progress import Progress
+from trainer.job import Job
 from trainer.randomness import derive_seed
-from trainer.shape import halves
+from trainer.shape import Order, halves
 from trainer.sparse import gather_vectors
 from trainer.two_means import MAX_ROUNDS, balanced_two_means
 from trainer.workspace import LABEL_VECTORS, Workspace
 
-# A task splits a larger span once, and a span of this size all the way down.
-_SUBTREE_LABELS = 4096
+# A task splits a large span once, and a span of about this size or share all the way down.
+_SUBTREE_LABELS, _N_SUBTREES = 4096, 128
 
 
 class _Subtree(NamedTuple):
     tree: int
     span: range
+    parent: range | None  # the span whose task put this one's labels in it
+    is_whole: bool  # else only its top is split
+
+    def name(self, span: range | None = None) -> str:
+        span = span or self.span
+        return f"split-{self.tree}-{span.start}-{span.stop}"
 
 
-def cluster_labels(
-    workspace: Workspace,
-    n_features: int,
-    settings: Settings,
-    executor: Executor,
-    progress: Progress,
-) -> Indices:
+def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
     """Trees by labels: each tree's labels, in the order of its leaves."""
-    n_labels = len(workspace.read_rows(LABEL_VECTORS).offsets) - 1
+    settings, workspace, names = job.settings, job.workspace, job.workspace.names()
     orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
-    running: dict[Future[Indices], _Subtree] = {}
+    largest_whole = max(_SUBTREE_LABELS, -(-n_labels // _N_SUBTREES))
+    running: dict[Future[None], _Subtree] = {}
+    done, total = 0, settings.trees * n_labels * _depth(n_labels, settings.max_leaf)
 
-    def start(tree: int, span: range) -> None:
+    def start(tree: int, span: range, parent: range | None) -> None:
         if len(span) > settings.max_leaf:
-            subtree, labels = _Subtree(tree, span), orders[tree, span.start : span.stop]
-            task = executor.submit(_order_subtree, workspace, n_features, settings, subtree, labels)
-            running[task] = subtree
+            subtree = _Subtree(tree, span, parent, len(span) <= largest_whole)
+            if subtree.name() in names:
+                finish(subtree)
+            else:
+                task = job.workers.submit(_order_subtree, workspace, n_features, settings, subtree)
+                running[task] = subtree
+
+    def finish(subtree: _Subtree) -> None:
+        nonlocal done
+        tree, span, _, is_whole = subtree
+        orders[tree, span.start : span.stop] = workspace.read(subtree.name(), Order).labels
+        done += len(span) * (_depth(len(span), settings.max_leaf) if is_whole else 1)
+        job.progress("Clustering", done / total)
+        for half in () if is_whole else halves(span):
+            start(tree, half, span)
 
     for tree in range(settings.trees):
-        start(tree, range(n_labels))
-    done, total = 0, settings.trees * n_labels * _depth(n_labels, settings.max_leaf)
+        start(tree, range(n_labels), None)
     while running:
         for task in wait(running, return_when=FIRST_COMPLETED).done:
-            tree, span = running.pop(task)
-            orders[tree, span.start : span.stop] = task.result()
-            if len(span) > _SUBTREE_LABELS:
-                for half in halves(span):
-                    start(tree, half)
-            done += len(span) * (
-                1 if len(span) > _SUBTREE_LABELS else _depth(len(span), settings.max_leaf)
-            )
-            progress("Clustering", done / total)
-    progress("Clustering", 1.0)
+            task.result()
+            finish(running.pop(task))
     return orders
 
 
@@ -70,18 +75,27 @@ def _depth(n_labels: int, max_leaf: int) -> int:
 
 
 def _order_subtree(
-    workspace: Workspace, n_features: int, settings: Settings, subtree: _Subtree, labels: Indices
-) -> Indices:
-    all_vectors = workspace.read_rows(LABEL_VECTORS)
-    places = np.zeros(n_features, np.uint32)
-    labels, spans = labels.copy(), [subtree.span]
-    for span in spans:
-        members = labels[span.start - subtree.span.start : span.stop - subtree.span.start]
-        vectors, features = gather_vectors(all_vectors, members, places)
-        seed = derive_seed(settings.seed, "split", subtree.tree, span.start, span.stop)
+    workspace: Workspace, n_features: int, settings: Settings, subtree: _Subtree
+) -> None:
+    tree, span, parent, is_whole = subtree
+    if parent is None:
+        labels = np.arange(len(span), dtype=np.uint32)
+    else:
+        ordered = workspace.read(subtree.name(parent), Order).labels
+        labels = ordered[span.start - parent.start : span.stop - parent.start].copy()
+    places, max_leaf = np.zeros(n_features, np.uint32), settings.max_leaf
+    # Each level gathers from the last, whose features are few enough to be in cache.
+    pending = [(span, workspace.read_rows(LABEL_VECTORS), labels.copy())]
+    while pending:
+        part, vectors, which = pending.pop()
+        vectors, features = gather_vectors(vectors, which, places, workspace.folder)
+        seed = derive_seed(settings.seed, "split", tree, part.start, part.stop)
         sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
-        parts = sorted((members[sides == 1], members[sides == 0]), key=len, reverse=True)
-        members[:] = np.concatenate(parts)
-        if len(span) <= _SUBTREE_LABELS:
-            spans += [half for half in halves(span) if len(half) > settings.max_leaf]
-    return labels
+        sorts = (np.flatnonzero(sides == side).astype(np.uint32) for side in (1, 0))
+        larger, smaller = sorted(sorts, key=len, reverse=True)
+        members = labels[part.start - span.start : part.stop - span.start]
+        members[:] = members[np.concatenate([larger, smaller])]
+        for half, which in zip(halves(part), (larger, smaller), strict=True):
+            if is_whole and len(half) > max_leaf:
+                pending.append((half, vectors, which))
+    workspace.write(subtree.name(), Order(labels))

@@ -1,18 +1,20 @@
 """Rows with their labels, whatever they were read from."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from model_store.arrays import DenseRows, Longs, Mask, Reals, join_offsets, offsets_of, rows_of
 from model_store.labels import Labels
-from model_store.layouts import as_matrix, as_sparse, from_matrix
+from model_store.layouts import as_sparse
 from model_store.rows import Rows, Vectors, count_rows
-from model_store.strings import Strings, join_strings, pack_strings, unique_strings
+from model_store.strings import Strings, pack_strings, unique_strings
 from trainer.readers.row_labels import RowLabels
-from trainer.sparse import join_sparse_rows
+from trainer.spill import RaggedSpool, join_parts
 
 
 class LabelLists(NamedTuple):
@@ -52,27 +54,27 @@ def list_labels(rows: Sequence[RowLabels]) -> LabelLists:
     return LabelLists(offsets, np.array(flat, np.int64), labels, weights)
 
 
-def join_chunks(chunks: Iterable[Dataset]) -> Dataset:
-    """Chunks of one kind. Their text goes into one growing buffer, so it is never held twice."""
-    text, offsets, vectors, label_lists = bytearray(), [np.zeros(1, np.int64)], [], []
-    for rows, lists in chunks:
-        label_lists.append(lists)
-        if isinstance(rows, Vectors):
-            vectors.append(rows)
-        else:
-            offsets.append(rows.offsets[1:] + len(text))
-            text += rows.data.data
-    texts = Strings(np.concatenate(offsets), np.frombuffer(memoryview(text).toreadonly(), np.uint8))
-    joined = join_label_lists(label_lists or [list_labels([])])
-    return Dataset(_join_vectors(vectors) if vectors else texts, joined)
+def join_chunks(chunks: Iterable[Dataset], folder: Path | None = None) -> Dataset:
+    """Chunks of one kind. Their rows go to disk as they come, if there is a `folder`."""
+    label_lists = [list_labels([])]
+
+    def parts() -> Iterator[Rows]:
+        for i, (rows, lists) in enumerate(chunks):
+            label_lists[i:] = [lists]
+            yield rows
+
+    runs = [_join_alike(alike, folder) for _, alike in itertools.groupby(parts(), _layout)]
+    if len(runs) > 1:
+        runs = [_join_alike(map(_as_sparse, runs), folder)]
+    return Dataset(runs[0] if runs else pack_strings([]), join_label_lists(label_lists, folder))
 
 
-def join_label_lists(parts: Sequence[LabelLists]) -> LabelLists:
+def join_label_lists(parts: Sequence[LabelLists], folder: Path | None = None) -> LabelLists:
     """Strings come out in the order of their bytes, and each row's labels ascending and distinct.
 
     The weights of a repeated label add up.
     """
-    return _without_repeats(_concatenate(parts))
+    return _without_repeats(_concatenate(parts, folder))
 
 
 def spelt_out(lists: LabelLists) -> LabelLists:
@@ -84,17 +86,33 @@ def spelt_out(lists: LabelLists) -> LabelLists:
     return lists._replace(numbers=places, labels=Labels(len(distinct), strings))
 
 
-def _join_vectors(parts: Sequence[Vectors]) -> Vectors:
-    widest = max(parts, key=lambda part: (part.width, part.exact_width))
-    if len(parts) == 1:
+def _layout(rows: Rows) -> int | None:
+    """The width of dense rows."""
+    return rows.width if isinstance(rows, Vectors) and isinstance(rows.rows, DenseRows) else None
+
+
+def _as_sparse(rows: Rows) -> Rows:
+    assert isinstance(rows, Vectors)
+    return replace(rows, rows=as_sparse(rows.rows, rows.width))
+
+
+def _join_alike(parts: Iterator[Any], folder: Path | None) -> Rows:
+    """One or more, of one layout."""
+    widest: Rows = next(parts)
+    if (second := next(parts, None)) is None:
         return widest
-    if all(isinstance(part.rows, DenseRows) and part.width == widest.width for part in parts):
-        matrix = np.concatenate([as_matrix(part.rows, part.width) for part in parts])
-        return replace(widest, rows=from_matrix(matrix))
-    return replace(widest, rows=join_sparse_rows([as_sparse(p.rows, p.width) for p in parts]))
+    parts = itertools.chain([widest, second], parts)
+    if isinstance(widest, Strings):
+        texts: Strings = join_parts(parts, folder)
+        return texts
+    spool = RaggedSpool(next(parts).rows, folder)
+    for part in parts:
+        widest = max(widest, part, key=lambda rows: (rows.width, rows.exact_width))
+        spool.append(part.rows)
+    return replace(widest, rows=spool.finish())
 
 
-def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:
+def _concatenate(parts: Sequence[LabelLists], folder: Path | None) -> LabelLists:
     offsets, weights = join_offsets([part.offsets for part in parts]), None
     if any(part.weights is not None for part in parts):
         weights = np.concatenate(
@@ -105,7 +123,7 @@ def _concatenate(parts: Sequence[LabelLists]) -> LabelLists:
         return LabelLists(offsets, numbers, Labels(max(len(p.labels) for p in parts)), weights)
     parts = list(map(spelt_out, parts))
     tables = list(dict.fromkeys(part.labels for part in parts))  # a log's chunks share one
-    strings, places = unique_strings(join_strings([t.strings for t in tables if t.strings]))
+    strings, places = unique_strings(join_parts((t.strings for t in tables if t.strings), folder))
     firsts = dict(zip(tables, offsets_of(list(map(len, tables))).tolist(), strict=False))
     numbers = np.concatenate([places[firsts[part.labels] + part.numbers] for part in parts])
     return LabelLists(offsets, numbers, Labels(len(strings.offsets) - 1, strings), weights)

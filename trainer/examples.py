@@ -1,17 +1,21 @@
 """What training learns from: the rows that can teach something, and the labels to be trained."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import xxhash
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from model_store.arrays import DenseRows, Floats, Indices, Longs, Mask, Reals, SparseRows
 from model_store.errors import DataError, OptionError
 from model_store.label_counts import LabelCounts
 from model_store.labels import Labels
 from model_store.layouts import as_matrix, from_matrix
-from model_store.rows import Rows, count_rows
+from model_store.rows import Rows, Vectors, count_rows
 from model_store.settings import Settings
 from model_store.strings import (
     Strings,
@@ -25,6 +29,7 @@ from trainer.dataset import Dataset, LabelLists
 from trainer.label_texts import are_ids, label_texts
 from trainer.readers.label_file import Listed
 from trainer.sparse import as_scipy, from_scipy
+from trainer.spill import spilled
 from trainer.unit_rows import vector_rows
 from trainer.vocabulary import count_words
 
@@ -57,9 +62,27 @@ class Examples(NamedTuple):
     def label_counts(self) -> LabelCounts:
         return LabelCounts(self.numbers, np.diff(self.label_rows.offsets).astype(np.uint32))
 
+    def spilled(self, folder: Path | None) -> "Examples":
+        return Examples._make(_convert(part, lambda array: spilled(array, folder)) for part in self)
+
+    def fingerprint(self) -> str:
+        digest = xxhash.xxh3_128()
+
+        def add(array: NDArray[Any]) -> tuple[str, int]:
+            digest.update(np.ascontiguousarray(array).view(np.uint8).data)
+            return array.dtype.str, len(array)
+
+        outline = [_convert(part, add) for part in self._replace(labels=self.labels.strings)]  # type: ignore[arg-type]
+        digest.update(repr([*outline, len(self.labels)]).encode())
+        return digest.hexdigest()
+
 
 def select_examples(
-    dataset: Dataset, listed: Listed | None, settings: Settings, executor: Executor
+    dataset: Dataset,
+    listed: Listed | None,
+    settings: Settings,
+    executor: Executor,
+    folder: Path | None = None,
 ) -> tuple[Examples, Skipped, int]:
     """Also gives how many labels were too rare.
 
@@ -68,7 +91,7 @@ def select_examples(
     is_text, label_text = isinstance(dataset.rows, Strings), settings.label_text
     if label_text and not is_text:
         raise OptionError("`label_text` needs rows of text, and these are vectors")
-    rows, has_features = _prepare_rows(dataset.rows, executor)
+    rows, has_features = _prepare_rows(dataset.rows, executor, folder)
     lists, n_rare = _frequent_labels(dataset.label_lists, has_features, settings.min_label_count)
     kept, skipped = _usable_rows(dataset.label_lists, has_features, lists)
     rows, uses_text = take_rows(rows, kept), is_text and label_text is not False
@@ -79,7 +102,7 @@ def select_examples(
         examples = _with_names(examples, listed)
     if isinstance(rows, Strings) and uses_text:
         examples = examples._replace(texts=_texts(examples, rows, is_asked=bool(label_text)))
-    return examples, skipped, n_rare
+    return examples.spilled(folder), skipped, n_rare
 
 
 def take_rows(rows: Rows, which: Longs) -> Rows:
@@ -98,11 +121,25 @@ def damped(weights: Reals) -> Floats:
     return np.asarray(np.clip(logs / logs.mean(), 1 / 256, 15), np.float32)
 
 
-def _prepare_rows(rows: Rows, executor: Executor) -> tuple[Rows, Mask]:
+def _convert(part: Any, convert: Callable[[NDArray[Any]], Any]) -> Any:
+    """A part of `Examples`, with each of its arrays converted."""
+    match part:
+        case np.ndarray():
+            return convert(part)
+        case Labels():
+            return Labels(len(part), _convert(part.strings, convert))
+        case Vectors():
+            return replace(part, rows=_convert(part.rows, convert))
+        case Strings() | SparseRows() | DenseRows():
+            return type(part)(*(convert(getattr(part, field)) for field in part._fields))
+    return part
+
+
+def _prepare_rows(rows: Rows, executor: Executor, folder: Path | None) -> tuple[Rows, Mask]:
     """Vectors get unit length. The mask says which rows have a word or a feature."""
     if isinstance(rows, Strings):
         return rows, count_words(rows) > 0
-    units = vector_rows(rows.rows, rows.width, executor)
+    units = vector_rows(rows.rows, rows.width, executor, folder)
     if isinstance(units, DenseRows):
         return replace(rows, rows=units), as_matrix(units, rows.width).any(axis=1)  # type: ignore[return-value]
     return replace(rows, rows=units), np.diff(units.offsets) > 0

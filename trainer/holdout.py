@@ -54,13 +54,13 @@ def trial_examples(examples: Examples, holdout: Holdout) -> Examples:
     )
 
 
-def for_clustering(problem: Problem, holdout: Holdout) -> Problem:
+def for_clustering(problem: Problem, holdout: Holdout) -> SparseRows:
     """A hidden label keeps its rows, which can flatter no candidate, to find its place by."""
     pairs = problem.label_rows
     is_held = np.zeros(len(problem.rows.offsets) - 1, bool)
     is_held[: len(holdout.is_held)] = holdout.is_held
     is_kept = ~is_held[pairs.indices] | np.repeat(holdout.is_hidden, np.diff(pairs.offsets))
-    return problem._replace(label_rows=only_entries(pairs, is_kept))
+    return only_entries(pairs, is_kept)
 
 
 def _has_text(examples: Examples) -> Mask | bool:

@@ -2,36 +2,46 @@
 
 import math
 from concurrent.futures import Executor
+from pathlib import Path
 
 import numpy as np
 
-from model_store.arrays import DenseRows, SparseRows, VectorRows, offsets_of
+from model_store.arrays import DenseRows, Longs, SparseRows, VectorRows, offsets_of
+from model_store.features import count_features
 from model_store.jit import kernel
 from model_store.layouts import as_matrix, from_matrix
-from trainer.batches import split_by_size
-from trainer.sparse import as_scipy, join_sparse_rows, new_sparse_rows
-from trainer.unit_rows import vector_rows
-from trainer.workspace import LABEL_ROWS, ROWS, Workspace
+from trainer.batches import SPAN_SIZE, split_by_size
+from trainer.problem import Problem
+from trainer.sparse import as_scipy, new_sparse_rows
+from trainer.spill import join_parts
+from trainer.unit_rows import unit_dense_rows
 
 
-def label_vectors(workspace: Workspace, n_features: int, executor: Executor) -> VectorRows:
+def label_vectors(problem: Problem, executor: Executor, folder: Path | None) -> VectorRows:
     """A vector's features are in no order. Rows that cancel out give a vector of zeros."""
-    rows, label_rows = workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows)
+    space, rows, label_rows = problem
+    n_features, work = count_features(space), summed_entries(problem)
+    spans = split_by_size(work, max(SPAN_SIZE, n_features))  # each clears a table of features
     if isinstance(rows, DenseRows):  # scipy adds the rows in order, and calls no threaded BLAS
-        sums = as_scipy(label_rows, len(rows.offsets) - 1) @ as_matrix(rows, n_features)
-        return vector_rows(from_matrix(sums), n_features, executor)
-    work = offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
-    tasks = [
-        executor.submit(_sum_span, workspace, n_features, span, work[span.stop] - work[span.start])
-        for span in split_by_size(work)
-    ]
-    return join_sparse_rows([task.result() for task in tasks])
+        pairs, matrix = as_scipy(label_rows, len(rows.offsets) - 1), as_matrix(rows, n_features)
+
+        def sum_dense(span: range) -> DenseRows:
+            sums = from_matrix(pairs[span.start : span.stop] @ matrix)
+            return unit_dense_rows(sums, n_features, range(len(span)))
+
+        return join_parts(executor.map(sum_dense, spans), folder)
+
+    def sum_sparse(span: range) -> SparseRows:
+        capacity = min(work[span.stop] - work[span.start], len(span) * n_features)
+        return _sum_rows(rows, label_rows, span.start, span.stop, n_features, capacity)
+
+    return join_parts(executor.map(sum_sparse, spans), folder)
 
 
-def _sum_span(workspace: Workspace, n_features: int, labels: range, work: int) -> SparseRows:
-    rows, label_rows = workspace.read(ROWS, SparseRows), workspace.read(LABEL_ROWS, SparseRows)
-    capacity = min(work, len(labels) * n_features)
-    return _sum_rows(rows, label_rows, labels.start, labels.stop, n_features, capacity)
+def summed_entries(problem: Problem) -> Longs:
+    """As offsets: how many entries the rows of each label have."""
+    _, rows, label_rows = problem
+    return offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
 
 
 @kernel

@@ -1,6 +1,7 @@
 """From examples to the matrices that Algorithm 1 starts from."""
 
 from concurrent.futures import Executor
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from model_store.arrays import SparseRows, VectorRows, offsets_of
 from model_store.features import InputColumns, Vocabulary
 from model_store.layouts import as_matrix, as_sparse, from_matrix, is_dense
 from model_store.rows import Vectors, count_rows
-from model_store.strings import Strings, join_strings
+from model_store.strings import Strings
+from trainer.batches import SPAN_SIZE, split_by_size
 from trainer.examples import Examples
 from trainer.sparse import as_scipy, from_scipy
+from trainer.spill import Spool, join_parts
 from trainer.unit_rows import text_rows
 from trainer.vocabulary import choose_ngrams, count_words, learn_vocabulary
 
@@ -25,36 +28,46 @@ class Problem(NamedTuple):
     label_rows: SparseRows  # the rows of each label, ascending, with what a miss on each costs
 
 
-def pose_problem(examples: Examples, ngrams: int, executor: Executor) -> Problem:
+def pose_problem(
+    examples: Examples, ngrams: int, executor: Executor, folder: Path | None = None
+) -> Problem:
     rows, label_rows = examples.rows, examples.label_rows
     if isinstance(rows, Vectors):  # the numbers choose the layout, so that their format does not
         dense = is_dense(rows.rows.values, count_rows(rows), rows.width)
-        return Problem(*(_seen_dense if dense else _seen_sparse)(rows), label_rows)
-    ngrams = ngrams or choose_ngrams(count_words(rows))
+        return Problem(*(_seen_dense if dense else _seen_sparse)(rows, folder), label_rows)
+    ngrams, texts = ngrams or choose_ngrams(count_words(rows)), [rows]
     if examples.texts is not None:
         label_rows = _with_text_rows(label_rows, len(rows.offsets) - 1, examples.texts)
-        rows = join_strings([rows, examples.texts])
-    vocabulary = learn_vocabulary(rows, ngrams, executor)
-    return Problem(vocabulary, text_rows(vocabulary, rows, executor), label_rows)
+        texts.append(examples.texts)
+    vocabulary = learn_vocabulary(texts, ngrams, executor, folder)
+    return Problem(vocabulary, text_rows(vocabulary, texts, executor, folder), label_rows)
 
 
-def _seen_dense(vectors: Vectors) -> tuple[InputColumns, VectorRows]:
+def _seen_dense(vectors: Vectors, folder: Path | None) -> tuple[InputColumns, VectorRows]:
     """Without the columns that are all zeros."""
     matrix = as_matrix(vectors.rows, vectors.width)
     seen = np.flatnonzero(matrix.any(axis=0)).astype(np.uint32)
     if len(seen) == vectors.width:
         return InputColumns(np.empty(0, np.uint32), vectors.width), from_matrix(matrix)
-    return InputColumns(seen, vectors.width), from_matrix(matrix.take(seen, axis=1))
+    spans = split_by_size(vectors.rows.offsets)
+    parts = (from_matrix(matrix[span.start : span.stop].take(seen, axis=1)) for span in spans)
+    return InputColumns(seen, vectors.width), join_parts(parts, folder)
 
 
-def _seen_sparse(vectors: Vectors) -> tuple[InputColumns, VectorRows]:
+def _seen_sparse(vectors: Vectors, folder: Path | None) -> tuple[InputColumns, VectorRows]:
     rows = as_sparse(vectors.rows, vectors.width)
-    ordered = np.sort(rows.indices)
-    seen = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
+    step = 8 * SPAN_SIZE
+    parts = [rows.indices[start : start + step] for start in range(0, len(rows.indices), step)]
+    seen = np.empty(0, np.uint32)
+    for part in parts:
+        ordered = np.sort(np.concatenate([seen, part]))
+        seen = ordered[np.concatenate([[True], ordered[1:] != ordered[:-1]])]
     if len(seen) == vectors.width:
         return InputColumns(np.empty(0, np.uint32), vectors.width), rows
-    features = np.searchsorted(seen, rows.indices).astype(np.uint32)
-    return InputColumns(seen, vectors.width), rows._replace(indices=features)
+    features = Spool(np.uint32, folder)
+    for part in parts:
+        features.append(np.searchsorted(seen, part))
+    return InputColumns(seen, vectors.width), rows._replace(indices=features.finish())
 
 
 def _with_text_rows(label_rows: SparseRows, n_rows: int, texts: Strings) -> SparseRows:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs, offsets_of
+from model_store.arrays import Indices, Longs, offsets_of
 
 
 class Shape(NamedTuple):
@@ -37,6 +37,10 @@ class Shape(NamedTuple):
         if first == last:
             return np.arange(stop - start + 1)
         return np.append(self.starts[first:last] - start, stop - start)
+
+
+class Order(NamedTuple):
+    labels: Indices  # of a span, or of each tree in turn, in the order of the leaves
 
 
 def halves(span: range) -> tuple[range, range]:

@@ -14,18 +14,15 @@ from trainer.batches import split_by_size
 from trainer.classifiers import Classifiers, fit_classifiers
 from trainer.randomness import derive_seed
 from trainer.segments import encode_block, join_segments, sort_by_feature
-from trainer.shape import Shape
+from trainer.shape import Order, Shape
 from trainer.solver import Objective
 from trainer.sparse import gather, gather_vectors
 from trainer.workspace import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
 
-# Enough tasks to keep many cores busy, and few enough files to map at once. The model's bytes do
-# not depend on this number.
-_N_SHARDS = 96
-
-
-class Orders(NamedTuple):
-    labels: Indices  # each tree's labels in the order of its leaves, one tree after another
+# Enough tasks to keep many cores busy, and more for a large model, so that each stays small. The
+# model's bytes depend on none of these numbers.
+_N_SHARDS, _SHARD_WORK, _MOST_SHARDS = 96, 2**21, 4096
+_N_BANDS = 1024
 
 
 class Shard(NamedTuple):
@@ -35,6 +32,8 @@ class Shard(NamedTuple):
     blocks: Indices
     sizes: Bytes
     pairs: NDArray[np.uint16]
+    band_segments: Longs  # where each of the `feature_bands` starts, and where all end
+    band_pairs: Longs
     scales: Floats
     biases: Floats
 
@@ -49,6 +48,12 @@ def shard_name(blocks: range) -> str:
     return f"shard-{blocks.start}-{blocks.stop}"
 
 
+def feature_bands(n_features: int) -> Longs:
+    """Where each of some equal spans of the features starts, and where all end."""
+    n_bands = min(_N_BANDS, n_features)
+    return np.arange(n_bands + 1) * n_features // n_bands
+
+
 def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int]:
     """Spans of the forest's blocks that take about equally long, with the work of each."""
     n_blocks = np.diff(_node_blocks(shape))
@@ -58,7 +63,8 @@ def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int
         n_pairs = offsets_of(n_rows[order])
         work.append(np.repeat((n_pairs[shape.stops] - n_pairs[shape.starts]) * n_solves, n_blocks))
     totals = offsets_of(np.concatenate(work))
-    spans = split_by_size(totals, int(totals[-1]) // _N_SHARDS + 1)
+    n_shards = min(max(_N_SHARDS, int(totals[-1]) // _SHARD_WORK), _MOST_SHARDS)
+    spans = split_by_size(totals, int(totals[-1]) // n_shards + 1)
     return {span: int(totals[span.stop] - totals[span.start]) for span in spans}
 
 
@@ -81,7 +87,9 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
         workspace.write(shard_name(blocks), DenseShard(np.concatenate(matrices), *columns))
     else:
         ordered = sort_by_feature(join_segments(segments), 0, n_features)
-        workspace.write(shard_name(blocks), Shard(*ordered, *columns))
+        starts = np.searchsorted(ordered.features, feature_bands(n_features).astype(np.uint32))
+        bands = starts, offsets_of(ordered.sizes)[starts]
+        workspace.write(shard_name(blocks), Shard(*ordered, *bands, *columns))
 
 
 def _fit_blocks(
@@ -90,7 +98,7 @@ def _fit_blocks(
     """Each block's classifiers, the features that they have weights for, and their number."""
     rows, label_rows = workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows)
     shape = workspace.read(SHAPE, Shape)
-    orders = workspace.read(ORDERS, Orders).labels.reshape(settings.trees, -1)
+    orders = workspace.read(ORDERS, Order).labels.reshape(settings.trees, -1)
     node_blocks = _node_blocks(shape)
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
@@ -98,8 +106,8 @@ def _fit_blocks(
         tree, block_in_tree = divmod(block, int(node_blocks[-1]))
         node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
         labels = orders[tree, shape.starts[node] : shape.stops[node]].copy()
-        node_label_rows, active = gather(label_rows, labels, row_places)
-        node_rows, features = gather_vectors(rows, active, feature_places)
+        node_label_rows, active = gather(label_rows, labels, row_places, workspace.folder)
+        node_rows, features = gather_vectors(rows, active, feature_places, workspace.folder)
         first = (block_in_tree - node_blocks[node]) * BLOCK_COLUMNS
         bounds = shape.column_bounds(node)[first : first + BLOCK_COLUMNS + 1]
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)

@@ -16,6 +16,7 @@ from model_store.simd import (
     N_LANES,
     Lanes,
     absolute,
+    ask_for_huge_pages,
     bits_less,
     load,
     load_int8,
@@ -24,10 +25,11 @@ from model_store.simd import (
     store,
     where_less,
 )
-from trainer.lanes import add_row, dot_row, prefetch_row
+from trainer.lanes import add_row, dot_row, prefetch_row, prefetch_weights
 from trainer.randomness import draw
 
-_ROWS_AHEAD = 4
+_ROWS_AHEAD, _WEIGHTS_AHEAD = 8, 3
+_CACHED_FLOATS = 2**20  # past 4 MB, waiting for memory is most of the time
 _NEWTON_STEPS = 20
 _FAR = 30.0  # a logit whose sigmoid is 0 or 1 for any purpose here
 _SQUARED_LENGTH = 2.0  # of every row: a unit vector and the bias feature
@@ -160,6 +162,8 @@ def _look_ahead(
     prefetch_row(rows, row, weights)
     prefetch(marks, row * N_LANES)
     prefetch(duals, row * N_LANES)
+    if len(weights) > _CACHED_FLOATS:
+        prefetch_weights(rows, order[min(turn + _WEIGHTS_AHEAD, len(order) - 1)], weights)
 
 
 @helper
@@ -172,6 +176,9 @@ def _shuffle(order: Indices, seed: int, turn: int) -> None:
 @allocator
 def _aligned_lanes(count: int, value: float) -> Floats:
     """`count` × 16 floats, each 16 in one cache line."""
-    room = np.full((count + 1) * N_LANES, value, np.float32)
+    room = np.empty((count + 1) * N_LANES, np.float32)
+    if len(room) > _CACHED_FLOATS:
+        ask_for_huge_pages(room, room.nbytes)
+    room[:] = value
     skip = (-np.int64(room.ctypes.data) & 63) // 4
     return room[skip : skip + count * N_LANES]

@@ -1,69 +1,86 @@
-"""Algorithm 1, from a posed problem to a model file."""
+"""Algorithm 1, from examples to a model file. Each step is skipped if its files are there."""
 
-from collections.abc import Sequence
-from concurrent.futures import Executor, as_completed
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import DenseRows, Floats, Indices
+from model_store.arrays import DenseRows, Floats, Indices, SparseRows
 from model_store.contents import Contents, edge_cost, write_contents
-from model_store.features import Vocabulary, count_features
+from model_store.features import InputColumns, Vocabulary, count_features
 from model_store.forest import AnyWeights
 from model_store.rows import count_rows
-from model_store.settings import Settings
-from trainer import shards
 from trainer.clustering import cluster_labels, shuffle_labels
 from trainer.examples import Examples
+from trainer.job import Job, Task
 from trainer.label_vectors import label_vectors
-from trainer.packing import (
-    pack_dense_weights,
-    pack_forest,
-    pack_reranker,
-    pack_weights,
-    trace_paths,
+from trainer.merging import Columns, join_dense_shards, merge_shards, read_merged
+from trainer.packing import pack_forest, pack_reranker, trace_paths
+from trainer.problem import Problem, pose_problem
+from trainer.shape import Order, Shape, tree_shape
+from trainer.shards import plan_shards, shard_name, train_shard
+from trainer.workspace import (
+    LABEL_ROWS,
+    LABEL_VECTORS,
+    MODEL,
+    ORDERS,
+    ROWS,
+    SHAPE,
+    SPACE,
+    Workspace,
 )
-from trainer.problem import Problem
-from trainer.progress import Progress, silent
-from trainer.shape import tree_shape
-from trainer.workspace import LABEL_ROWS, LABEL_VECTORS, ORDERS, ROWS, SHAPE, Workspace
 
 
-class Job(NamedTuple):
-    settings: Settings
-    folder: Path  # for scratch files
-    executor: Executor
-    progress: Progress = silent
+def store_problem(examples: Examples, job: Job) -> None:
+    workspace, parts = job.workspace, (SPACE, ROWS, LABEL_ROWS)
+    if not workspace.names().issuperset(parts):
+        problem = pose_problem(examples, job.settings.ngrams, job.threads, workspace.folder)
+        for name, part in zip(parts, problem, strict=True):
+            workspace.write(name, part)
 
 
-def order_labels(problem: Problem, job: Job) -> Indices:
-    """Trees by labels: each tree's labels, by their places, in the order of its leaves."""
+def read_problem(workspace: Workspace) -> Problem:
+    spaces: tuple[type[Vocabulary | InputColumns], ...] = Vocabulary, InputColumns
+    space = workspace.read(SPACE, *spaces)
+    return Problem(space, workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows))
+
+
+def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
+    """Trees by labels: each tree's labels, by their places, in the order of its leaves.
+
+    They are clustered by these rows of the stored problem, and the result is stored as `name`.
+    """
+    workspace, n_labels = job.workspace, len(label_rows.offsets) - 1
     if job.settings.split == "random":
-        return shuffle_labels(len(problem.label_rows.offsets) - 1, job.settings)
-    job.progress("Clustering", 0.0)
-    workspace, n_features = _write_problem(problem, job), count_features(problem.space)
-    workspace.write(LABEL_VECTORS, label_vectors(workspace, n_features, job.executor))
-    return cluster_labels(workspace, n_features, job.settings, job.executor, job.progress)
+        return shuffle_labels(n_labels, job.settings)
+    own = workspace.inside(f"{name}-splits")
+    if name not in workspace.names():
+        job.progress("Clustering", 0.0)
+        if LABEL_VECTORS not in own.names():
+            problem = read_problem(workspace)._replace(label_rows=label_rows)
+            own.write(LABEL_VECTORS, label_vectors(problem, job.threads, own.folder))
+            del problem
+        n_features = count_features(read_problem(workspace).space)
+        orders = cluster_labels(n_labels, n_features, job._replace(workspace=own))
+        workspace.write(name, Order(orders.ravel()))
+    own.discard()
+    job.progress("Clustering", 1.0)
+    return workspace.read(name, Order).labels.reshape(-1, n_labels)
 
 
-def train_forest(
-    examples: Examples, problem: Problem, orders: Indices, network: Floats | None, job: Job
-) -> Path:
-    """Gives the path of the model, in the job's folder. `network` is its re-ranker's."""
-    job.progress("Solving", 0.0)
-    workspace, n_features = _write_problem(problem, job), count_features(problem.space)
-    if is_dense := isinstance(problem.rows, DenseRows):  # where a zero takes as much room and time
+def train_forest(examples: Examples, orders: Indices, network: Floats | None, job: Job) -> Path:
+    """Gives the path of the model, in the job's workspace. `network` is its re-ranker's."""
+    workspace = job.workspace
+    if MODEL in workspace.names():
+        return workspace.folder / MODEL
+    problem = read_problem(workspace)
+    if isinstance(problem.rows, DenseRows):  # where a zero takes as much room and time
         job = job._replace(settings=replace(job.settings, prune=0.0))
     settings = job.settings
     shape = tree_shape(len(examples.numbers), settings.max_leaf, settings.arity)
-    workspace.write(SHAPE, shape)
-    workspace.write(ORDERS, shards.Orders(orders.ravel()))
-    plan = shards.plan_shards(shape, orders, np.diff(problem.label_rows.offsets))
-    _train_shards(workspace, n_features, plan, job)
-    trained, weights = _pack_shards(workspace, n_features, list(plan), is_dense, job)
-    forest = pack_forest(shape, examples.numbers[orders], trained, edge_cost(settings))
+    columns, weights = read_merged(workspace) or _train_weights(problem, shape, orders, job)
+    forest = pack_forest(shape, examples.numbers[orders], columns, edge_cost(settings))
 
     # The header holds what was used, so that asking for it and arriving at it give one model.
     used = replace(
@@ -84,35 +101,22 @@ def train_forest(
         weights,
         None if network is None else pack_reranker(examples, problem, network),
     )
-    write_contents(job.folder / "model", contents)
-    return job.folder / "model"
+    write_contents(workspace.folder / MODEL, contents)
+    workspace.remove(name for name in workspace.names() if name.startswith(("shard-", "window-")))
+    return workspace.folder / MODEL
 
 
-def _write_problem(problem: Problem, job: Job) -> Workspace:
-    workspace = Workspace(job.folder)
-    workspace.write(ROWS, problem.rows)
-    workspace.write(LABEL_ROWS, problem.label_rows)
-    return workspace
-
-
-def _train_shards(workspace: Workspace, n_features: int, plan: dict[range, int], job: Job) -> None:
-    tasks = {
-        job.executor.submit(shards.train_shard, workspace, n_features, job.settings, blocks): work
-        for blocks, work in sorted(plan.items(), key=lambda item: -item[1])
-    }
-    done, total = 0, sum(plan.values())
-    for task in as_completed(tasks):
-        task.result()
-        done += tasks[task]
-        job.progress("Solving", done / total)
-
-
-def _pack_shards(
-    workspace: Workspace, n_features: int, spans: list[range], is_dense: bool, job: Job
-) -> tuple[Sequence[shards.Shard | shards.DenseShard], AnyWeights]:
-    names, spill = map(shards.shard_name, spans), job.folder / "weights"
-    if is_dense:
-        dense = [workspace.read(name, shards.DenseShard) for name in names]
-        return dense, pack_dense_weights(dense, spill, job.progress)
-    sparse = [workspace.read(name, shards.Shard) for name in names]
-    return sparse, pack_weights(sparse, n_features, spill, job.progress)
+def _train_weights(
+    problem: Problem, shape: Shape, orders: Indices, job: Job
+) -> tuple[Columns, AnyWeights]:
+    workspace, n_features = job.workspace, count_features(problem.space)
+    workspace.write(SHAPE, shape)
+    workspace.write(ORDERS, Order(orders.ravel()))
+    solve = partial(train_shard, workspace, n_features, job.settings)
+    plan = plan_shards(shape, orders, np.diff(problem.label_rows.offsets))
+    tasks = [Task(shard_name(span), work, partial(solve, span)) for span, work in plan.items()]
+    job.run("Solving", tasks)
+    names = [task.name for task in tasks]
+    if isinstance(problem.rows, DenseRows):
+        return join_dense_shards(workspace, names)
+    return merge_shards(names, n_features, job)

@@ -1,49 +1,46 @@
 """Texts or vectors as unit-length rows, by the kernels that search also uses."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from model_store.arrays import Bytes, DenseRows, Floats, Longs, SparseRows, VectorRows
+from model_store.arrays import Bytes, DenseRows, Floats, SparseRows, VectorRows
 from model_store.features import NO_LIMIT, InputColumns, Row, Vocabulary, text_row, vector_row
 from model_store.jit import helper, kernel
+from model_store.layouts import from_matrix
 from model_store.strings import Strings
 from model_store.text import character_kinds, most_terms
-from trainer.batches import split_by_size
-from trainer.sparse import join_sparse_rows, new_sparse_rows
+from trainer.batches import split_by_size, text_spans
+from trainer.sparse import new_sparse_rows
+from trainer.spill import join_parts
 
 
-def text_rows(vocabulary: Vocabulary, texts: Strings, executor: Executor) -> SparseRows:
-    kinds = character_kinds()
-    return _in_spans(
-        lambda span: _text_rows(vocabulary, kinds, texts, span.start, span.stop),
-        texts.offsets,
-        executor,
-    )
-
-
-def vector_rows(given: VectorRows, width: int, executor: Executor) -> VectorRows:
-    """In the same layout."""
-    columns = InputColumns(np.empty(0, np.uint32), width)
-    if isinstance(given, SparseRows):
-        return _in_spans(
-            lambda span: _sparse_rows(columns, given, span.start, span.stop),
-            given.offsets,
-            executor,
-        )
-    units = np.zeros(len(given.values), np.float32)
-    spans = split_by_size(given.offsets)
-    list(
-        executor.map(lambda span: _dense_rows(columns, given, span.start, span.stop, units), spans)
-    )
-    return given._replace(values=units)
-
-
-def _in_spans(
-    convert: Callable[[range], SparseRows], offsets: Longs, executor: Executor
+def text_rows(
+    vocabulary: Vocabulary, parts: Sequence[Strings], executor: Executor, folder: Path | None
 ) -> SparseRows:
-    return join_sparse_rows(list(executor.map(convert, split_by_size(offsets))))
+    """The texts of each part, one part after another."""
+    convert = partial(_text_rows, vocabulary, character_kinds())
+    return join_parts(executor.map(lambda span: convert(*span), text_spans(parts)), folder)
+
+
+def vector_rows(
+    given: VectorRows, width: int, executor: Executor, folder: Path | None = None
+) -> VectorRows:
+    """In the same layout."""
+    spans, columns = split_by_size(given.offsets), InputColumns(np.empty(0, np.uint32), width)
+    if isinstance(given, DenseRows):
+        return join_parts(executor.map(partial(unit_dense_rows, given, width), spans), folder)
+    parts = executor.map(lambda span: _sparse_rows(columns, given, span.start, span.stop), spans)
+    return join_parts(parts, folder)
+
+
+def unit_dense_rows(given: DenseRows, width: int, span: range) -> DenseRows:
+    units = np.zeros((len(span), width), np.float32)
+    _dense_rows(InputColumns(np.empty(0, np.uint32), width), given, span.start, units)
+    return from_matrix(units)
 
 
 @kernel
@@ -68,13 +65,11 @@ def _sparse_rows(columns: InputColumns, given: SparseRows, start: int, stop: int
 
 
 @kernel
-def _dense_rows(
-    columns: InputColumns, given: DenseRows, start: int, stop: int, units: Floats
-) -> None:
-    for i in range(start, stop):
-        values, unit = vector_row(columns, given, i, NO_LIMIT).values, units[given.offsets[i] :]
+def _dense_rows(columns: InputColumns, given: DenseRows, start: int, units: Floats) -> None:
+    for i in range(len(units)):
+        values = vector_row(columns, given, start + i, NO_LIMIT).values
         for at in range(min(len(values), columns.width)):
-            unit[at] = values[at]
+            units[i, at] = values[at]
 
 
 @helper

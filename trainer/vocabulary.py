@@ -1,17 +1,20 @@
 """Learning which terms are features, and how rare each is."""
 
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Hashes, Longs
+from model_store.arrays import Bytes, Floats, Hashes, Longs
 from model_store.features import Vocabulary, make_vocabulary
 from model_store.hashing import bucket_of
 from model_store.jit import kernel
 from model_store.strings import Strings
 from model_store.text import character_kinds, find_terms, is_word, most_terms
-from trainer.batches import split_by_size
+from trainer.batches import text_spans
+from trainer.spill import Spool
 
 # On real data, pairs helped one-line texts and hurt abstracts.
 _MOST_WORDS_FOR_PAIRS = 40
@@ -20,6 +23,7 @@ _MIN_PAIR_ROWS = 2
 # Pairs, and words that one row has, get the highest idf and would crowd the other words out of a
 # row's unit length. On held-out training rows this gained up to a point of P@1 on real data.
 _WEAK_TERM_WEIGHT = 0.6
+_WINDOW_TERMS = 2**20
 
 
 def count_words(texts: Strings) -> Longs:
@@ -33,22 +37,43 @@ def choose_ngrams(n_words: Longs) -> int:
     return 2 if np.median(n_words) <= _MOST_WORDS_FOR_PAIRS else 1
 
 
-def learn_vocabulary(texts: Strings, ngrams: int, executor: Executor) -> Vocabulary:
-    """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms."""
-    kinds = character_kinds()
+def learn_vocabulary(
+    parts: Sequence[Strings], ngrams: int, executor: Executor, folder: Path | None
+) -> Vocabulary:
+    """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms.
 
-    def count(span: range) -> tuple[Hashes, NDArray[np.intp]]:
-        terms = _distinct_terms(texts, kinds, ngrams, span.start, span.stop)
-        return np.unique(terms, return_counts=True)
+    Most terms are dropped, so all are sorted in runs on disk, and counted a window at a time.
+    """
+    kinds, n_texts = character_kinds(), sum(len(part.offsets) - 1 for part in parts)
 
-    found, counts = zip(*executor.map(count, split_by_size(texts.offsets)), strict=True)
-    terms, places = np.unique(np.concatenate(found), return_inverse=True)
-    n_texts_with = np.bincount(places, np.concatenate(counts))
-    is_one_word = (terms & 1) == 1
-    idf = np.log(len(texts.offsets) / (1 + n_texts_with)) + 1
-    idf[~is_one_word | (n_texts_with == 1)] *= _WEAK_TERM_WEIGHT
-    kept = is_one_word | (n_texts_with >= _MIN_PAIR_ROWS)
-    return make_vocabulary(terms[kept], idf[kept].astype(np.float32), ngrams)
+    def sort(span: tuple[Strings, int, int]) -> Hashes:
+        texts, start, stop = span
+        return np.sort(_distinct_terms(texts, kinds, ngrams, start, stop))
+
+    def weigh(window: Iterable[Hashes]) -> tuple[Hashes, Floats]:
+        terms, n_texts_with = np.unique(np.concatenate(list(window)), return_counts=True)
+        is_one_word = (terms & 1) == 1
+        kept = is_one_word | (n_texts_with >= _MIN_PAIR_ROWS)
+        idf = np.log((1 + n_texts) / (1 + n_texts_with[kept])) + 1
+        idf[(~is_one_word | (n_texts_with == 1))[kept]] *= _WEAK_TERM_WEIGHT
+        return terms[kept], idf.astype(np.float32)
+
+    windows = _windows(executor.map(sort, text_spans(parts)), folder)
+    terms, idf = map(np.concatenate, zip(*executor.map(weigh, windows), strict=True))
+    return make_vocabulary(terms, idf, ngrams)
+
+
+def _windows(runs: Iterable[Hashes], folder: Path | None) -> Iterator[Iterator[Hashes]]:
+    """For each span of the hashes in turn, its piece of every sorted run."""
+    spool, ends = Spool(np.uint64, folder), [0]
+    for run in runs:
+        spool.append(run)
+        ends.append(spool.length)
+    terms, n_windows = spool.finish(), spool.length // _WINDOW_TERMS + 1
+    lows = np.array([(i << 64) // n_windows for i in range(n_windows)], np.uint64)
+    cuts = [np.append(a + terms[a:b].searchsorted(lows), b) for a, b in itertools.pairwise(ends)]
+    for starts, stops in itertools.pairwise(np.transpose(cuts)):
+        yield (terms[start:stop] for start, stop in zip(starts, stops, strict=True))
 
 
 @kernel

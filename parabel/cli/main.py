@@ -1,7 +1,9 @@
 """The entry point, and how every mistake becomes one line and exit status 2."""
 
+import atexit
 import contextlib
 import io
+import os
 import signal
 import sys
 import warnings
@@ -53,8 +55,17 @@ def main() -> NoReturn:
             sys.stdout.close()  # or Python would try the same write again as it exits
         _fail(str(error))
     except click.Abort:
-        sys.exit(130)
+        _leave_at_once(130)
     sys.exit(0)
+
+
+def _leave_at_once(status: int) -> NoReturn:
+    """Python would first wait for every thread to finish its task."""
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    os._exit(status)
 
 
 def _fail(message: str, status: int = 2) -> NoReturn:

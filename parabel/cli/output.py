@@ -1,5 +1,6 @@
 """Printing results."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 import click
@@ -11,8 +12,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def print_notice(message: str) -> None:
+    click.echo(printable(message), sys.stderr)  # which puts it above any progress bars
+
+
 def print_warning(message: object) -> None:
-    click.echo(f"warning: {printable(str(message))}", err=True)
+    print_notice(f"warning: {message}")
 
 
 def print_json(value: object) -> None:

@@ -10,7 +10,7 @@ import click
 from model_store.settings import Settings
 from parabel.cli.evaluate import print_metrics
 from parabel.cli.flags import flags, label_file_flag, take
-from parabel.cli.output import megabytes, print_warning, printable
+from parabel.cli.output import megabytes, print_notice, print_warning, printable
 from parabel.options import HoldoutOptions, Resources
 from trainer.readers.options import ReadOptions
 
@@ -22,6 +22,14 @@ from trainer.readers.options import ReadOptions
 @flags(HoldoutOptions)
 @flags(Settings)
 @flags(Resources)
+@click.option(
+    "--work-dir", type=Path, metavar="DIR",
+    help="Work in this folder, so that a run that is cut short resumes when it is given again.",
+)  # fmt: skip
+@click.option(
+    "--scheduler", metavar="ADDRESS",
+    help="Run on this Dask cluster, whose workers all see --work-dir. It needs the `dask` extra.",
+)  # fmt: skip
 @flags(ReadOptions)
 def train(data: Sequence[Path], out: Path, **options: Any) -> None:
     """Train a model on DATA.
@@ -37,7 +45,7 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     from model_store.model_file import check_destination
     from parabel.cli.progress import announce_compiling, progress_bars
     from parabel.data import Source, refuse_overwriting
-    from parabel.training import train_file
+    from parabel.training import Place, train_file
 
     started = time.perf_counter()
     check_destination(out)
@@ -45,11 +53,12 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     refuse_overwriting(out, [*data, *filter(None, [label_file])], take(options, ReadOptions))
     announce_compiling()
     source, settings = Source(data, None, None, take(options, ReadOptions)), take(options, Settings)
+    place = Place(options.get("work_dir"), options.get("scheduler"), out, print_notice)
+    threads, holdout = options.get("threads"), options.get("holdout")
     with progress_bars() as progress:
         model, n_skipped, omissions, warnings, metrics = train_file(
-            source, label_file, settings, options.get("threads"), progress, options.get("holdout")
+            source, label_file, settings, threads, progress, holdout, place
         )
-    model.save(out)
     for warning in warnings:
         print_warning(warning)
     info = model.info

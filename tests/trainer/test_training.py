@@ -11,13 +11,15 @@ import parabel
 from model_store.settings import Settings
 from tests.samples import dense, embeddings, topic_matrices, unit
 from tests.twins import NaiveForest
-from trainer import clustering, packing, shards
+from trainer import clustering, merging, shards, spill, vocabulary
 from trainer.examples import select_examples
+from trainer.job import Job
 from trainer.label_vectors import label_vectors
 from trainer.problem import pose_problem
+from trainer.readers import lines
 from trainer.readers.memory import read_memory
-from trainer.training import Job, order_labels, train_forest
-from trainer.workspace import LABEL_ROWS, ROWS, Workspace
+from trainer.training import order_labels, store_problem, train_forest
+from trainer.workspace import Workspace
 
 
 @pytest.fixture
@@ -46,13 +48,10 @@ def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor,
     ]
 
 
-def test_label_vector_is_the_unit_sum_of_its_unit_rows(matrices, executor, tmp_path):
+def test_label_vector_is_the_unit_sum_of_its_unit_rows(matrices, executor):
     x, y = (matrix.toarray() for matrix in matrices)
     _, problem = posed(x, y, 0, executor)
-    workspace = Workspace(tmp_path)
-    workspace.write(ROWS, problem.rows)
-    workspace.write(LABEL_ROWS, problem.label_rows)
-    vectors = label_vectors(workspace, x.shape[1], executor)
+    vectors = label_vectors(problem, executor, None)
     np.testing.assert_allclose(dense(vectors, x.shape[1]), unit(y.T @ unit(x)), atol=1e-6)
 
 
@@ -148,15 +147,28 @@ def test_another_seed_gives_other_trees(matrices, vector_model):
 def test_bytes_do_not_depend_on_how_the_work_is_cut(pages, text_model, monkeypatch):
     monkeypatch.setattr(clustering, "_SUBTREE_LABELS", 50)
     monkeypatch.setattr(shards, "_N_SHARDS", 7)
-    monkeypatch.setattr(packing, "_WINDOW_PAIRS", 1000)
+    monkeypatch.setattr(merging, "_WINDOW_PAIRS", 1000)
+    monkeypatch.setattr(vocabulary, "_WINDOW_TERMS", 500)
     assert parabel.train(*pages, max_leaf=20).model_id == text_model.model_id
+
+
+def test_bytes_do_not_depend_on_what_is_kept_on_disk(
+    pages_file, text_model, matrices, vector_model, dense_file, monkeypatch
+):
+    monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 4096)
+    monkeypatch.setattr(lines, "_MOST_LINES", 300)
+    assert parabel.train(pages_file, max_leaf=20).model_id == text_model.model_id
+    assert parabel.train(*matrices, max_leaf=8, arity=4).model_id == vector_model.model_id
+    dense_model = parabel.train(*embeddings(600, 37, 90), max_leaf=8, arity=4)
+    assert dense_model.model_id == parabel.load(dense_file).model_id
 
 
 def test_tasks_give_the_same_bytes_in_another_process(matrices, vector_file, executor, tmp_path):
     examples, problem = posed(*matrices, 0, executor)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
-        job = Job(Settings(max_leaf=8, arity=4), tmp_path, processes)
-        path = train_forest(examples, problem, order_labels(problem, job), None, job)
+        job = Job(Settings(max_leaf=8, arity=4), Workspace(tmp_path), executor, processes)
+        store_problem(examples, job)
+        path = train_forest(examples, order_labels(problem.label_rows, "order", job), None, job)
     assert path.read_bytes() == vector_file.read_bytes()
 
 

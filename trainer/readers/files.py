@@ -40,7 +40,7 @@ def read_file(path: Path, options: ReadOptions) -> Dataset:
 
 
 def read_files(files: Sequence[Path], reading: Reading) -> Dataset:
-    return join_chunks(chunk.dataset for chunk in stream_files(files, reading))
+    return join_chunks((chunk.dataset for chunk in stream_files(files, reading)), reading.folder)
 
 
 def stream_files(files: Sequence[Path], reading: Reading) -> Generator[Chunk, None, None]:

@@ -32,7 +32,10 @@ def read_matrix(path: Path, reading: Reading) -> Iterator[Chunk]:
         return map(Chunk, _unlabelled(path, reading))
     if y is None:
         raise DataError(f"{path}: a matrix has no labels; give their matrix with --y")
-    rows, lists = join_chunks(_unlabelled(path, reading)).rows, _labels(Path(y), reading)
+    rows, lists = (
+        join_chunks(_unlabelled(path, reading), reading.folder).rows,
+        _labels(Path(y), reading),
+    )
     if count_rows(rows) != len(lists.offsets) - 1:
         raise DataError(
             f"{path} has {count_rows(rows):,} rows, but {y} has {len(lists.offsets) - 1:,}; "

@@ -1,6 +1,7 @@
 """What every reader is given, and what it gives."""
 
 from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
 from trainer.dataset import Dataset
@@ -34,6 +35,7 @@ class Reading(NamedTuple):
     labelled: bool = True  # else labels are neither needed nor read, and ids are
     threads: int = 1
     progress: Progress = silent
+    folder: Path | None = None  # for rows and scratch files; else memory and TMPDIR
 
 
 class Chunk(NamedTuple):

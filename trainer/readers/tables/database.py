@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.scratch import no_room, scratch_folder
+from trainer.scratch import no_room, scratch_folder, writing_scratch
 
 _FIRST_MEMORY, _MOST_MEMORY = 256, 16_384  # MB
 _MOST_THREADS = 2  # each needs about 125 MB
@@ -71,9 +71,9 @@ class Database:
 
 
 @contextlib.contextmanager
-def open_database(threads: int) -> Iterator[Database]:
+def open_database(threads: int, parent: Path | None = None) -> Iterator[Database]:
     """Its macro `tidy` strips a string, and gives NULL for a blank one."""
-    with scratch_folder() as folder:
+    with scratch_folder(parent) as folder, writing_scratch():
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

@@ -110,5 +110,5 @@ class Tables:
 
 @contextlib.contextmanager
 def open_tables(reading: Reading) -> Iterator[Tables]:
-    with open_database(reading.threads) as database:
+    with open_database(reading.threads, reading.folder) as database:
         yield Tables(database, reading)

@@ -1,0 +1,35 @@
+"""What every stage of training is given, and how a stage runs its tasks."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, as_completed
+from typing import NamedTuple
+
+from model_store.settings import Settings
+from trainer.progress import Progress, silent
+from trainer.workspace import Workspace
+
+
+class Task(NamedTuple):
+    name: str  # of the one file that it writes
+    work: int  # beside that of the stage's other tasks
+    run: Callable[[], None]  # it holds paths, ranges and settings, and can be pickled
+
+
+class Job(NamedTuple):
+    settings: Settings
+    workspace: Workspace
+    threads: Executor  # for work on arrays that this process holds
+    workers: Executor  # for tasks, which may run on other machines
+    progress: Progress = silent
+
+    def run(self, stage: str, tasks: Sequence[Task]) -> None:
+        """Those whose files are missing, the longest first."""
+        names, total = self.workspace.names(), sum(task.work for task in tasks) or 1
+        missing = sorted((task for task in tasks if task.name not in names), key=lambda t: -t.work)
+        running = {self.workers.submit(task.run): task.work for task in missing}
+        done = total - sum(running.values())
+        self.progress(stage, done / total)
+        for future in as_completed(running):
+            future.result()
+            done += running.pop(future)  # Dask would redo a lost task whose future is still held
+            self.progress(stage, done / total)
