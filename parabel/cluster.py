@@ -93,8 +93,17 @@ def _quietly() -> Iterator[None]:
 def _connect(address: str) -> Any:
     import distributed
 
+    class Client(distributed.Client):  # type: ignore[misc]
+        def start(self, **options: Any) -> None:
+            """Dask's own timeout leaves out the handshake, which a frozen scheduler never ends."""
+            try:
+                super().start(callback_timeout=_CONNECT_SECONDS + 1, **options)
+            except BaseException:
+                self.close(timeout=1)
+                raise
+
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:  # an address, a socket, a handshake and TLS each fail their own way
         raise ClusterError(
             f"{address}: no Dask scheduler answers ({_reason(error)}); start `dask scheduler`, and "

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from model_store.settings import Settings
 from trainer.progress import Progress, silent
+from trainer.spill import return_free_memory
 from trainer.workspace import Workspace
 
 
@@ -24,6 +25,7 @@ class Job(NamedTuple):
 
     def run(self, stage: str, tasks: Sequence[Task]) -> None:
         """Those whose files are missing, the longest first."""
+        return_free_memory()
         names, total = self.workspace.names(), sum(task.work for task in tasks) or 1
         missing = sorted((task for task in tasks if task.name not in names), key=lambda t: -t.work)
         running = {self.workers.submit(task.run): task.work for task in missing}

@@ -107,7 +107,7 @@ def _pieces(read: Callable[[str], NDArray[Any]], names: Sequence[str], padding: 
 def _merge_window(workspace: Workspace, names: list[str], n_features: int, bands: range) -> None:
     first, stop = feature_bands(n_features)[[bands.start, bands.stop]].tolist()
     segments = join_segments([_cut(workspace.read(name, Shard), bands) for name in names])
-    segments = sort_by_feature(segments, first, stop)
+    segments = sort_by_feature(segments, first, stop, 0)
     workspace.write(_window_name(bands), _encode_runs(segments, first, stop))
 
 

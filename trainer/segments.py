@@ -55,25 +55,28 @@ def encode_block(weights: NDArray[np.int8], features: Indices, block: int) -> Se
 
 
 @kernel
-def sort_by_feature(segments: Segments, first: int, stop: int) -> Segments:
-    """A stable counting sort, of segments whose features lie in `first:stop`."""
-    places = np.zeros((stop - first + 1, 2), np.int64)  # a feature's next segment, and next pair
+def sort_by_feature(segments: Segments, first: int, stop: int, shift: int) -> Segments:
+    """A stable counting sort, of features that lie in `first:stop`, less their low `shift` bits."""
+    n_keys = ((stop - first) >> shift) + 1
+    places = np.zeros((n_keys + 1, 2), np.int64)  # a key's next segment, and next pair
     for i in range(len(segments.features)):
-        places[segments.features[i] - first + 1, 0] += 1
-        places[segments.features[i] - first + 1, 1] += segments.sizes[i]
-    for feature in range(stop - first):
-        places[feature + 1, 0] += places[feature, 0]
-        places[feature + 1, 1] += places[feature, 1]
+        key = (segments.features[i] - first) >> shift
+        places[key + 1, 0] += 1
+        places[key + 1, 1] += segments.sizes[i]
+    for key in range(n_keys):
+        places[key + 1, 0] += places[key, 0]
+        places[key + 1, 1] += places[key, 1]
     ordered = _new_segments(len(segments.features), len(segments.pairs))
     source = 0
     for i in range(len(segments.features)):
         feature, size = segments.features[i], segments.sizes[i]
-        place, target = places[feature - first, 0], places[feature - first, 1]
+        key = (feature - first) >> shift
+        place, target = places[key, 0], places[key, 1]
         ordered.features[place], ordered.blocks[place] = feature, segments.blocks[i]
         ordered.sizes[place] = size
         for n in range(size):
             ordered.pairs[target + n] = segments.pairs[source + n]
-        places[feature - first, 0], places[feature - first, 1] = place + 1, target + size
+        places[key, 0], places[key, 1] = place + 1, target + size
         source += size
     return ordered
 

@@ -22,11 +22,11 @@ from trainer.workspace import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
 # Enough tasks to keep many cores busy, and more for a large model, so that each stays small. The
 # model's bytes depend on none of these numbers.
 _N_SHARDS, _SHARD_WORK, _MOST_SHARDS = 96, 2**21, 4096
-_N_BANDS = 1024
+_BAND_BITS = 10  # so about 1,000 bands, whose ends stay in cache while a shard is sorted
 
 
 class Shard(NamedTuple):
-    """`Segments`, by feature and then by block, and the scale and bias of each column."""
+    """`Segments`, by band of features and then by block, and the scale and bias of each column."""
 
     features: Indices
     blocks: Indices
@@ -50,8 +50,7 @@ def shard_name(blocks: range) -> str:
 
 def feature_bands(n_features: int) -> Longs:
     """Where each of some equal spans of the features starts, and where all end."""
-    n_bands = min(_N_BANDS, n_features)
-    return np.arange(n_bands + 1) * n_features // n_bands
+    return np.append(np.arange(0, n_features, 1 << _band_shift(n_features)), n_features)
 
 
 def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int]:
@@ -86,7 +85,7 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
     if is_dense:
         workspace.write(shard_name(blocks), DenseShard(np.concatenate(matrices), *columns))
     else:
-        ordered = sort_by_feature(join_segments(segments), 0, n_features)
+        ordered = sort_by_feature(join_segments(segments), 0, n_features, _band_shift(n_features))
         starts = np.searchsorted(ordered.features, feature_bands(n_features).astype(np.uint32))
         bands = starts, offsets_of(ordered.sizes)[starts]
         workspace.write(shard_name(blocks), Shard(*ordered, *bands, *columns))
@@ -117,6 +116,10 @@ def _fit_blocks(
             node_rows, len(features), node_label_rows, bounds, objective, settings.prune, seed
         )
         yield fitted, features, len(bounds) - 1
+
+
+def _band_shift(n_features: int) -> int:
+    return max(n_features.bit_length() - _BAND_BITS, 0)
 
 
 def _node_blocks(shape: Shape) -> Longs:

@@ -3,6 +3,7 @@
 Small arrays stay in memory, and so do all where the folder is None.
 """
 
+import ctypes
 import mmap
 import os
 import tempfile
@@ -99,6 +100,12 @@ def empty_array(length: int, dtype: DTypeLike, folder: Path | None) -> NDArray[A
     with writing_scratch(), tempfile.TemporaryFile(dir=folder) as file:
         os.posix_fallocate(file.fileno(), 0, size)
         return np.frombuffer(map_file(file, mmap.ACCESS_WRITE), dtype)
+
+
+def return_free_memory() -> None:
+    """glibc keeps what a stage has freed, which was a third of the peak at a million labels."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _is_mapped(array: Any) -> bool:

@@ -20,6 +20,7 @@ from trainer.packing import pack_forest, pack_reranker, trace_paths
 from trainer.problem import Problem, pose_problem
 from trainer.shape import Order, Shape, tree_shape
 from trainer.shards import plan_shards, shard_name, train_shard
+from trainer.spill import return_free_memory
 from trainer.workspace import (
     LABEL_ROWS,
     LABEL_VECTORS,
@@ -35,6 +36,7 @@ from trainer.workspace import (
 def store_problem(examples: Examples, job: Job) -> None:
     workspace, parts = job.workspace, (SPACE, ROWS, LABEL_ROWS)
     if not workspace.names().issuperset(parts):
+        return_free_memory()
         problem = pose_problem(examples, job.settings.ngrams, job.threads, workspace.folder)
         for name, part in zip(parts, problem, strict=True):
             workspace.write(name, part)
@@ -61,6 +63,7 @@ def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
             problem = read_problem(workspace)._replace(label_rows=label_rows)
             own.write(LABEL_VECTORS, label_vectors(problem, job.threads, own.folder))
             del problem
+        return_free_memory()
         n_features = count_features(read_problem(workspace).space)
         orders = cluster_labels(n_labels, n_features, job._replace(workspace=own))
         workspace.write(name, Order(orders.ravel()))
