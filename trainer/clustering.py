@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Indices
+from model_store.arrays import Indices, SparseRows
 from model_store.settings import Settings
 from trainer.job import Job
 from trainer.randomness import derive_seed
 from trainer.shape import Order, halves
 from trainer.sparse import gather_vectors
-from trainer.two_means import MAX_ROUNDS, balanced_two_means
+from trainer.two_means import MANY_LABELS, MAX_ROUNDS, balanced_two_means, damp_common_features
 from trainer.workspace import LABEL_VECTORS, Workspace
 
 # A task splits a large span once, and a span of about this size or share all the way down.
@@ -33,7 +33,7 @@ def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
     """Trees by labels: each tree's labels, in the order of its leaves."""
     settings, workspace, names = job.settings, job.workspace, job.workspace.names()
     orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
-    largest_whole = max(_SUBTREE_LABELS, -(-n_labels // _N_SUBTREES))
+    largest_whole = min(max(_SUBTREE_LABELS, -(-n_labels // _N_SUBTREES)), MANY_LABELS)
     running: dict[Future[None], _Subtree] = {}
     done, total = 0, settings.trees * n_labels * _depth(n_labels, settings.max_leaf)
 
@@ -89,6 +89,8 @@ def _order_subtree(
     while pending:
         part, vectors, which = pending.pop()
         vectors, features = gather_vectors(vectors, which, places, workspace.folder)
+        if len(part) > MANY_LABELS and isinstance(vectors, SparseRows):  # a copy, used only here
+            damp_common_features(vectors, len(features))
         seed = derive_seed(settings.seed, "split", tree, part.start, part.stop)
         sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
         sorts = (np.flatnonzero(sides == side).astype(np.uint32) for side in (1, 0))

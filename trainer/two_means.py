@@ -12,8 +12,11 @@ from model_store.simd import N_LANES, float_bits, load, splat, sum_lanes
 from trainer.randomness import draw
 
 TOLERANCE = 1e-4
+# Past this many labels, a round gains less in proportion, and common features need damping.
+MANY_LABELS = 2**18
 MAX_ROUNDS = 1000  # a gain of `TOLERANCE` in each of so many rounds is not seen in practice
 
+_COMMON_MASS = 100.0  # the sum over all vectors at which a feature counts for half
 _STRETCH = 1024  # squares that are summed as float32, before float64 takes over
 
 Sides = NDArray[np.int8]  # 1 for the + cluster and 0 for the -
@@ -23,7 +26,7 @@ Sides = NDArray[np.int8]  # 1 for the + cluster and 0 for the -
 def balanced_two_means(
     vectors: VectorRows, n_features: int, seed: int, max_rounds: int
 ) -> tuple[Sides, float]:
-    """The side of each of two or more unit vectors, and their mean similarity to their own mean."""
+    """The side of each of two or more vectors, and their mean dot product with their own unit mean."""
     n_labels = len(vectors.offsets) - 1
     sums = np.zeros((2, n_features), np.float32)
     first = draw(seed, 0, n_labels)
@@ -32,6 +35,7 @@ def balanced_two_means(
     lengths = _length(sums[0]), _length(sums[1])
     sides, similarity = np.zeros(n_labels, np.int8), -1.0
     direction, scores = np.empty(n_features, np.float32), np.empty(n_labels, np.float32)
+    tolerance = TOLERANCE * min(1.0, MANY_LABELS / n_labels)
     for done in range(max_rounds):
         _subtract_means(sums, lengths, direction)
         _project(vectors, direction, scores)
@@ -42,9 +46,26 @@ def balanced_two_means(
             _move(vectors, sides, chosen, sums)
         sides, lengths = chosen, (_length(sums[0]), _length(sums[1]))
         before, similarity = similarity, (lengths[0] + lengths[1]) / n_labels
-        if similarity - before < TOLERANCE:
+        if similarity - before < tolerance:
             break
     return sides, similarity
+
+
+@kernel
+def damp_common_features(vectors: SparseRows, n_features: int) -> None:
+    """Overwrite the values, so that a word of no topic cannot outweigh all of a label's own.
+
+    A feature pulls in proportion to the labels that have it. Among millions, a word such as "free"
+    then decides the split, and halves every topic.
+    """
+    masses = np.zeros(n_features, np.float64)
+    for at in range(len(vectors.indices)):
+        masses[vectors.indices[at]] += abs(vectors.values[at])
+    factors = np.empty(n_features, np.float32)
+    for feature in range(n_features):
+        factors[feature] = 1 / math.sqrt(1 + masses[feature] / _COMMON_MASS)
+    for at in range(len(vectors.indices)):
+        vectors.values[at] *= factors[vectors.indices[at]]
 
 
 @kernel

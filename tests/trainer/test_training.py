@@ -152,6 +152,13 @@ def test_bytes_do_not_depend_on_how_the_work_is_cut(pages, text_model, monkeypat
     assert parabel.train(*pages, max_leaf=20).model_id == text_model.model_id
 
 
+def test_large_nodes_are_damped_however_the_work_is_cut(pages, text_model, monkeypatch):
+    monkeypatch.setattr(clustering, "MANY_LABELS", 500)
+    damped = parabel.train(*pages, max_leaf=20).model_id
+    monkeypatch.setattr(clustering, "_SUBTREE_LABELS", 50)
+    assert text_model.model_id != damped == parabel.train(*pages, max_leaf=20).model_id
+
+
 def test_bytes_do_not_depend_on_what_is_kept_on_disk(
     pages_file, text_model, matrices, vector_model, dense_file, monkeypatch
 ):

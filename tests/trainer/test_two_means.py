@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model_store.arrays import SparseRows
 from tests.samples import dense_rows, sparse_rows, unit
-from trainer.two_means import MAX_ROUNDS, balanced_two_means, rank_rule
+from trainer.two_means import MAX_ROUNDS, balanced_two_means, damp_common_features, rank_rule
 
 seeds = st.integers(0, 2**32)
 
@@ -55,6 +56,25 @@ def test_theorem_2_2_objective_never_falls_and_the_loop_ends(seed, n_labels):
         assert reported == pytest.approx(objectives[-1], abs=1e-5)
     assert (np.diff(objectives) > -1e-6).all()
     assert balanced_two_means(rows, 20, seed, MAX_ROUNDS)[0].tolist() == sides.tolist()
+
+
+def test_damping_keeps_topics_whole_where_a_common_word_would_halve_them():
+    n_labels, size = 100_000, 50
+    topics, common = (
+        np.arange(n_labels) // size,
+        np.random.default_rng(0).integers(2, size=n_labels),
+    )
+    indices = np.column_stack([common, 2 + topics]).astype(np.uint32).ravel()
+    values = np.tile(np.array([0.02, 1.0], np.float32), n_labels)
+    vectors, width = SparseRows(2 * np.arange(n_labels + 1), indices, values), 2 + n_labels // size
+
+    def share_whole(seed):
+        sides, _ = balanced_two_means(vectors, width, seed, MAX_ROUNDS)
+        return (np.bincount(topics, sides) % size == 0).mean()
+
+    assert min(map(share_whole, range(8))) < 0.1
+    damp_common_features(vectors, width)
+    assert min(map(share_whole, range(8))) > 0.8
 
 
 @pytest.mark.parametrize("seed", range(5))
