@@ -2,10 +2,12 @@
 ARG BASE=python:3.11-slim
 
 FROM ${BASE} AS build
+# As in EXTRAS=[dask].
+ARG EXTRAS=
 WORKDIR /source
 COPY . .
 RUN python3 -m venv /opt/parabel \
-    && /opt/parabel/bin/pip install --no-cache-dir --constraint constraints.txt .
+    && /opt/parabel/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS}"
 
 FROM build AS loadtest
 RUN /opt/parabel/bin/pip install --no-cache-dir --constraint constraints.txt '.[loadtest]'
@@ -17,7 +19,7 @@ FROM ${BASE}
 COPY --from=build /opt/parabel /opt/parabel
 # A new volume takes its owner from the folder that it is mounted on.
 RUN useradd --create-home --no-log-init --uid 10001 parabel \
-    && install -d -o parabel -g parabel /store /home/parabel/.cache
+    && install -d -o parabel -g parabel /store /work /home/parabel/.cache
 USER 10001
 ENV PATH=/opt/parabel/bin:$PATH HOME=/home/parabel PARABEL_HOST=0.0.0.0 PARABEL_PORT=8000
 EXPOSE 8000

@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint loadtest bench supplement
+.PHONY: demo test lint loadtest bench scale supplement
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
@@ -31,6 +31,12 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 	$(BIN)/python -m benchmarks.dense $(ARGS)
+
+scale: ARGS ?= --docs
+scale: .venv/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.scale $(ARGS)
+	$(BIN)/python -m benchmarks.long_runs $(ARGS)
 
 # As in ARGS="--pair EURLex-4K train.txt test.txt".
 supplement: ARGS ?= --docs

@@ -6,6 +6,15 @@ x-hardened: &hardened
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
+# Dask's ports run any code sent to them, so these have a network of their own and publish none.
+x-cluster: &cluster
+  <<: *hardened
+  profiles: [cluster]
+  build: { context: ., args: { EXTRAS: "[dask]" } }
+  healthcheck: { disable: true }
+  networks: [cluster]
+  tmpfs: [/tmp]
+
 services:
   # Trains the synthetic demo if the store is empty. Also runs `publish` and `rollback`.
   store:
@@ -62,7 +71,28 @@ services:
       parabel: { condition: service_healthy }
     tmpfs: [/tmp]
 
+  scheduler:
+    <<: *cluster
+    entrypoint: [dask, scheduler, --no-dashboard]
+
+  worker:
+    <<: *cluster
+    entrypoint: [dask, worker, "tcp://scheduler:8786", --memory-limit, "0", --no-dashboard]
+    depends_on: [scheduler]
+    deploy: { replicas: 2 }
+    volumes: [work:/work, kernels:/home/parabel/.cache]
+
+  # Runs `train` on the workers, as docs/scale.md shows.
+  trainer:
+    <<: *cluster
+    command: [train, --help]
+    volumes: [work:/work, store:/store, kernels:/home/parabel/.cache]
+
+networks:
+  cluster: { internal: true }
+
 volumes:
+  work:
   store:
   kernels:
   prometheus:

@@ -33,17 +33,19 @@ def cluster_workers(address: str, folder: Path) -> Iterator[Executor]:
     guarded = _guard(release(), str(marker))
     with _quietly(), _connect(address) as client, _explaining(address):
         _check_workers(client, address, guarded)
-        executor = _Guarded(client.get_executor(pure=False, retries=_RETRIES), guarded)
-        yield executor
+        yield _Guarded(client, guarded)
 
 
 class _Guarded(Executor):
     """Tasks travel as bytes, which a worker opens only once it is known to be fit."""
 
-    def __init__(self, executor: Executor, guarded: Callable[[bytes], Any]) -> None:
-        self._executor, self._guarded = executor, guarded
+    def __init__(self, client: Any, guarded: Callable[[bytes], Any]) -> None:
+        self._client, self._guarded = client, guarded
+        self._executor: Executor = client.get_executor(pure=False, retries=_RETRIES)
 
     def submit(self, task: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        if self._client.status != "running":  # the scheduler went while no task was out
+            raise CancelledError
         return self._executor.submit(self._guarded, pickle.dumps(partial(task, *args, **kwargs)))
 
 

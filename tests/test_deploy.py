@@ -47,6 +47,16 @@ def test_compose_publishes_ports_on_loopback_only():
     assert hosts == ["127.0.0.1"] * 3
 
 
+def test_compose_keeps_dask_on_a_closed_network_with_one_work_folder():
+    compose = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
+    joined = {n: s for n, s in compose["services"].items() if "cluster" in s.get("networks", [])}
+    assert joined.keys() == {"scheduler", "worker", "trainer"}
+    assert compose["networks"]["cluster"]["internal"]
+    for service in joined.values():
+        assert (service["networks"], service["profiles"]) == (["cluster"], ["cluster"])
+    assert all("work:/work" in joined[name]["volumes"] for name in ("worker", "trainer"))
+
+
 class Prometheus(Server):
     def query(self, expression):
         """The values, by their labels' values. Those of the scrape are left out."""

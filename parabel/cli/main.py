@@ -54,6 +54,8 @@ def main() -> NoReturn:
         with contextlib.suppress(OSError):
             sys.stdout.close()  # or Python would try the same write again as it exits
         _fail(str(error))
+    except MemoryError:
+        _fail("out of memory; use fewer --threads, or a machine with more")
     except click.Abort:
         _leave_at_once(130)
     sys.exit(0)

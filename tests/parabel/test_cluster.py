@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -149,10 +150,12 @@ def test_scheduler_that_does_not_answer_is_named(train, monkeypatch, capfd, list
     assert capfd.readouterr().err == ""
 
 
-def test_scheduler_without_workers_or_that_goes_is_named(train, text_model, monkeypatch):
+@pytest.mark.parametrize("moment", ["Features", "Solving"])
+def test_scheduler_without_workers_or_that_goes_is_named(train, text_model, monkeypatch, moment):
     def progress(stage, share):
-        if stage == "Solving" and share > 0:
+        if stage == moment and share > 0 and cluster.scheduler.poll() is None:
             cluster.scheduler.kill()
+            time.sleep(0.3)
 
     monkeypatch.setattr(clusters, "_CONNECT_SECONDS", 2)
     monkeypatch.setattr(clusters, "_WORKER_SECONDS", 0.5)
