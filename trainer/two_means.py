@@ -26,7 +26,7 @@ Sides = NDArray[np.int8]  # 1 for the + cluster and 0 for the -
 def balanced_two_means(
     vectors: VectorRows, n_features: int, seed: int, max_rounds: int
 ) -> tuple[Sides, float]:
-    """The side of each of two or more vectors, and their mean dot product with their own unit mean."""
+    """The side of each of two or more vectors, and their mean similarity to their own mean."""
     n_labels = len(vectors.offsets) - 1
     sums = np.zeros((2, n_features), np.float32)
     first = draw(seed, 0, n_labels)
