@@ -149,4 +149,6 @@ def _explaining(address: str) -> Iterator[None]:
 
 
 def _reason(error: BaseException) -> str:
-    return str(error.__cause__ or error).partition("\n")[0][-120:] or "it timed out"
+    """Dask's words for the first cause, without the object that it names before them."""
+    words = str(error.__cause__ or error).partition("\n")[0]
+    return words.rpartition(">: ")[2][-120:] or "it timed out"

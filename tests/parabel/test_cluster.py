@@ -145,8 +145,11 @@ def test_scheduler_that_does_not_answer_is_named(train, monkeypatch, capfd, list
         if listens:
             mute.listen()
         address = f"tcp://127.0.0.1:{mute.getsockname()[1]}"
-        with pytest.raises(parabel.ClusterError, match=f"{address}: no Dask scheduler answers"):
+        with pytest.raises(
+            parabel.ClusterError, match=f"{address}: no Dask scheduler answers"
+        ) as raised:
             train(address)
+    assert "object at" not in str(raised.value)
     assert capfd.readouterr().err == ""
 
 
