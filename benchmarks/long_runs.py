@@ -66,8 +66,8 @@ def measure_interrupts(data: Path, n_labels: int) -> str:
         moments = [seconds * n_labels / 1e6 for seconds in _INTERRUPTED_AT]
         waits = [stop(start(data, Path(name, "model")), at, signal.SIGINT) for at in moments]
     return (
-        f"Sent at {len(waits)} moments of training on {n_labels:,} synthetic labels, from reading "
-        f"to solving, Ctrl-C ended the command in {min(waits):.1f} to {max(waits):.1f} s.\n"
+        f"Sent at {len(waits)} moments in the first {moments[-1]:.0f} s of training on "
+        f"{n_labels:,} synthetic labels, Ctrl-C ended the command within {max(waits):.1f} s.\n"
     )
 
 
