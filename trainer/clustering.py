@@ -1,6 +1,7 @@
 """Algorithm 2: hierarchical spherical balanced 2-means, as an order of the labels for each tree."""
 
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
             if subtree.name() in names:
                 finish(subtree)
             else:
-                task = job.workers.submit(_order_subtree, workspace, n_features, settings, subtree)
-                running[task] = subtree
+                order = partial(_order_subtree, workspace, n_features, settings, subtree)
+                running[job.start(subtree.name(), order)] = subtree
 
     def finish(subtree: _Subtree) -> None:
         nonlocal done

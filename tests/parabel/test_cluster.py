@@ -78,11 +78,15 @@ def test_dense_rows_in_memory_give_the_bytes_of_a_local_run(shared, dense_file, 
 def test_tasks_are_small_and_a_killed_worker_costs_no_finished_one(
     shared, train, text_model, tmp_path, monkeypatch
 ):
-    sizes, dumps, inodes = [], clusters.pickle.dumps, {}
-    submit = clusters._Guarded.submit
-    monkeypatch.setattr(
-        clusters._Guarded, "submit", lambda *a: sizes.append(len(dumps(a[1:]))) or submit(*a)
-    )
+    sizes, held, inodes, submit = [], [], {}, clusters._Guarded.submit
+
+    def submit_and_hold(workers, *task):
+        """Dask runs a dead worker's finished tasks again, if their futures are still held."""
+        sizes.append(len(clusters.pickle.dumps(task)))
+        held.append(submit(workers, *task))
+        return held[-1]
+
+    monkeypatch.setattr(clusters._Guarded, "submit", submit_and_hold)
 
     def shards():
         return {path: path.stat().st_ino for path in tmp_path.glob("work/*/*/shard-*")}
@@ -98,7 +102,7 @@ def test_tasks_are_small_and_a_killed_worker_costs_no_finished_one(
     with extra_worker(shared) as worker:
         assert train(shared.address, progress).info.model_id == text_model.model_id
     assert len(inodes) > 10
-    assert len(redone) <= len(inodes) // 3  # those that finished as the worker was killed
+    assert not redone
     assert 0 < max(sizes) < 4096
 
 
