@@ -179,7 +179,6 @@ def test_ctrl_c_waits_for_no_task_and_leaves_no_scratch(pages_file, tmp_path):
 import signal, threading, time
 from parabel.cli.main import main
 from trainer import training
-signal.signal(signal.SIGINT, signal.default_int_handler)
 once = threading.Lock()
 def solve(*_):
     once.acquire()
