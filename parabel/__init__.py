@@ -65,6 +65,12 @@ _MODULES = {
 }
 
 
+# Tracebacks and pickles name an error by this module, which stays, and not by a private one.
+for _public in map(globals().get, __all__):
+    if isinstance(_public, type):
+        _public.__module__ = __name__
+
+
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'parabel' has no attribute {name!r}")

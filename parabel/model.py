@@ -30,6 +30,8 @@ from service.searcher import Ranking
 
 __all__ = ["Model", "Ranking", "load"]
 
+Ranking.__module__ = __name__  # for pickles, since the private module's name may change
+
 
 class Model:
     """Made by `parabel.train` or `parabel.load`. Threads may share it."""

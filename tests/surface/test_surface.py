@@ -1,0 +1,44 @@
+"""The files beside this one are promises. A line is added or widened, and never cut."""
+
+from pathlib import Path
+
+from tests.servers import run_parabel, running_server
+from tests.surface import facts
+
+
+def assert_promised(name, found):
+    promised = set(Path(__file__).with_name(f"{name}.txt").read_text().splitlines())
+    found = set(found)
+    assert sorted(promised - found) == [], "programs that rely on these would break"
+    assert sorted(found - promised) == [], f"add these to {name}.txt, if they are to stay for good"
+
+
+def test_python_names_and_signatures():
+    assert_promised("python", facts.python_facts())
+
+
+def test_commands_and_flags():
+    assert_promised("commands", facts.command_facts())
+
+
+def test_routes_fields_and_error_codes(text_server):
+    assert_promised("http", facts.http_facts(text_server))
+
+
+def test_metric_names_and_labels(text_file, tmp_path):
+    (tmp_path / "blocklist").write_text("cheap\n")
+    with running_server("serve", text_file, "--blocklist", tmp_path / "blocklist") as server:
+        assert server.predict(text="cordless drill").status == 200
+        assert_promised("metrics", facts.metric_facts(server))
+
+
+def test_keys_of_printed_json(store, other_file, pages_file):
+    commands = {
+        "inspect": [store],
+        "predict": [store, "cordless drill zzz", "--explain"],
+        "evaluate": [store, pages_file, "-k", 1, "--min-score", 0.1],
+        "compare": [store, other_file, pages_file, "-k", 1],
+        "sweep": [pages_file, pages_file, "-k", 1, "--trees", 1, "--rerank", "no"],
+    }
+    printed = {name: run_parabel(name, *rest, "--json").stdout for name, rest in commands.items()}
+    assert_promised("outputs", facts.output_facts(printed))
