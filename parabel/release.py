@@ -6,14 +6,16 @@ from pathlib import Path
 
 import xxhash
 
-_PACKAGES = "model_store", "parabel", "service", "trainer"
+_PACKAGE = Path(__file__).parent
+_BESIDE_IT = "model_store", "service", "trainer"  # in a checkout; a wheel has them inside it
 
 
 @functools.cache
 def release() -> str:
     """The version, and a digest of the code, since installs from git may share a version."""
-    root, digest = Path(__file__).parent.parent, xxhash.xxh32()
-    for package in _PACKAGES:
-        for path in sorted((root / package).rglob("*.py")):
+    is_checkout = not (_PACKAGE / "_trainer").is_dir()
+    digest = xxhash.xxh32()
+    for folder in [_PACKAGE, *(_PACKAGE.with_name(name) for name in _BESIDE_IT if is_checkout)]:
+        for path in sorted(folder.rglob("*.py")):
             digest.update(path.read_bytes())
     return f"{importlib.metadata.version('parabel')}+{digest.hexdigest()}"
