@@ -2,12 +2,11 @@
 controls cost.
 """
 
-import argparse
 import statistics
 import time
 
 import parabel
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
 from parabel.data import Source, read_data
@@ -66,10 +65,7 @@ def control_times(pair: Pair, model: parabel.Model) -> dict[str, str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
-    arguments = parser.parse_args()
+    arguments = data_parser(__doc__).parse_args()
     steps = [["set", "step", "P@1", "P@5", "PSP@1", "PSP@5", "calibration error"]]
     thresholds, times = [["set", *map(str, THRESHOLDS)]], []
     for pair in chosen_pairs(arguments, ["products", "wordnet", "library"]):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.pages import docs_parser
 from model_store.strings import Strings
 from trainer.dataset import Dataset
 from trainer.readers.files import read_file
@@ -31,12 +32,15 @@ def texts_of(strings: Strings) -> list[str]:
     return [part.tobytes().decode() for part in np.split(strings.data, strings.offsets[1:-1])]
 
 
-def add_data_arguments(parser: argparse.ArgumentParser) -> None:
+def data_parser(description: str | None, *, docs: bool = True) -> argparse.ArgumentParser:
+    """The arguments that `chosen_pairs` reads, and `--docs`."""
+    parser = docs_parser(description) if docs else argparse.ArgumentParser(description=description)
     parser.add_argument("sets", nargs="*", help="folders of PARABEL_DATA with train.* and test.*")
     parser.add_argument(
         "--pair", nargs=3, action="append", default=[], metavar=("NAME", "TRAIN", "TEST"),
         help="your own files, in a format that `parabel train` reads",
     )  # fmt: skip
+    return parser
 
 
 def chosen_pairs(arguments: argparse.Namespace, default: list[str]) -> list[Pair]:

@@ -1,10 +1,9 @@
 """Parabel beside omikuji and PECOS on the same embeddings, in one run."""
 
-import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.data import add_data_arguments, chosen_pairs
+from benchmarks.data import chosen_pairs, data_parser
 from benchmarks.embeddings import embedded
 from benchmarks.environments import python_for
 from benchmarks.matrices import write_matrices
@@ -17,10 +16,7 @@ _SYSTEMS = ("parabel", "omikuji", "pecos")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
-    arguments = parser.parse_args()
+    arguments = data_parser(__doc__).parse_args()
     for system in _SYSTEMS:
         python_for(system)
     results: Results = {}

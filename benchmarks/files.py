@@ -1,6 +1,5 @@
 """Reading a large click log, and `predict --input` beside `predict_many`."""
 
-import argparse
 import csv
 import itertools
 import json
@@ -13,7 +12,7 @@ import time
 from pathlib import Path
 
 import parabel
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import peak_memory_mb
 from benchmarks.pages import publish, table
 from trainer.catalogue import make_pages
@@ -107,10 +106,7 @@ def predict_rows(pair: Pair, folder: Path) -> list[list[str]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
-    arguments = parser.parse_args()
+    arguments = data_parser(__doc__).parse_args()
     logs = [["lines", "rows", "labels", "file, MB", "seconds", "peak memory, MB"]]
     runs = [["set", "formats", "rows/s", "time over `predict_many`'s", "peak memory, MB"]]
     with tempfile.TemporaryDirectory() as name:

@@ -1,6 +1,5 @@
 """What a kill costs, how soon Ctrl-C stops, and how much of a cluster's work stays at home."""
 
-import argparse
 import contextlib
 import filecmp
 import os
@@ -14,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.dask_cluster import running_cluster
-from benchmarks.data import add_data_arguments, chosen_pairs
+from benchmarks.data import chosen_pairs, data_parser
 from benchmarks.pages import publish, table
 from benchmarks.scale import PAGE
 from benchmarks.synthetic import write_rows
@@ -84,14 +83,10 @@ def measure_cluster(data: Path, n_labels: int) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
+    parser = data_parser(__doc__)
     parser.add_argument("--labels", type=int, default=1_000_000, help="of the synthetic data")
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/scale.md")
     arguments = parser.parse_args()
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # or a background job's children ignore it
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     pair, *_ = chosen_pairs(arguments, ["wordnet"])
     with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
         folder, n_labels = Path(name), arguments.labels

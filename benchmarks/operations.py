@@ -1,6 +1,5 @@
 """The service in trouble: swaps under load, a killed worker, big requests, overload, and memory."""
 
-import argparse
 import asyncio
 import gc
 import itertools
@@ -19,7 +18,7 @@ import uvloop
 
 import parabel
 from benchmarks.client import Outcome, closed_loop, get, open_loop, post, until
-from benchmarks.data import add_data_arguments, chosen_pairs
+from benchmarks.data import chosen_pairs, data_parser
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
 from loadtests.servers import PARABEL, Running, running
@@ -197,10 +196,7 @@ async def measure(folder: Path, models: list[Path], texts: list[str]) -> Rows:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
-    arguments = parser.parse_args()
+    arguments = data_parser(__doc__).parse_args()
     pair = chosen_pairs(arguments, ["wordnet"])[0]
     texts = [row["text"] for row in read_requests(pair.test)[:N_TEXTS] if "text" in row]
     if not texts:

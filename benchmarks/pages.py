@@ -1,5 +1,6 @@
 """Tables of results, and their places in the docs."""
 
+import argparse
 import os
 import platform
 import re
@@ -9,6 +10,12 @@ from pathlib import Path
 from benchmarks.environments import ROOT
 
 PAGE = ROOT / "docs" / "benchmarks.md"
+
+
+def docs_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--docs", action="store_true", help="rewrite its tables in docs/")
+    return parser
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

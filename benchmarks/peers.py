@@ -1,6 +1,5 @@
 """Parabel beside omikuji, PECOS and napkinXC, on the same matrices, in one run."""
 
-import argparse
 import itertools
 import json
 import shutil
@@ -13,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.environments import ROOT, python_for
 from benchmarks.matrices import Truth, write_matrices
 from benchmarks.report import Results, write_report
@@ -78,10 +77,8 @@ def measure_all(pairs: list[Pair], systems: list[str], scratch: Path, results: R
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
+    parser = data_parser(__doc__)
     parser.add_argument("--peers", nargs="*", choices=list(MODES)[1:], default=list(MODES)[1:])
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
     arguments = parser.parse_args()
     pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
     systems = ["parabel", *arguments.peers]

@@ -1,6 +1,5 @@
 """`train`, `evaluate` and `serve` on synthetic data, from thousands of labels to millions."""
 
-import argparse
 import contextlib
 import json
 import re
@@ -14,7 +13,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.environments import ROOT
-from benchmarks.pages import publish, table
+from benchmarks.pages import docs_parser, publish, table
 from benchmarks.service import N_ROUNDS, wrk
 from benchmarks.synthetic import write_rows
 from loadtests.servers import PARABEL, running
@@ -108,12 +107,11 @@ def plot(results: list[Figures], path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = docs_parser(__doc__)
     parser.add_argument(
         "sizes", nargs="*", default=_SIZES, metavar="LABELS[:ROWS]",
         help="rows are twice the labels by default; sizes from earlier runs stay in the table",
     )  # fmt: skip
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/scale.md")
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         raise SystemExit("this benchmark needs wrk on the PATH")

@@ -1,6 +1,5 @@
 """The product as a user runs it: `train`, `evaluate` and `serve`, with texts sent by wrk."""
 
-import argparse
 import contextlib
 import http.client
 import json
@@ -14,7 +13,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.environments import ROOT
 from benchmarks.measure import repeats
 from benchmarks.pages import publish, table
@@ -119,10 +118,7 @@ def measure_first_run(pair: Pair, model: Path) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
-    arguments = parser.parse_args()
+    arguments = data_parser(__doc__).parse_args()
     if not shutil.which("wrk"):
         raise SystemExit("this benchmark needs wrk on the PATH")
     pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])

@@ -1,12 +1,11 @@
 """The time of each stage, from reading to the reply, so that a change can be judged in seconds."""
 
-import argparse
 import itertools
 import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import median_time
 from benchmarks.pages import table
 from model_store.model_file import open_model
@@ -67,8 +66,7 @@ def time_stages(pair: Pair, threads: int) -> dict[str, str]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data_arguments(parser)
+    parser = data_parser(__doc__, docs=False)
     parser.add_argument("--threads", type=int, default=2, help="for training")
     arguments = parser.parse_args()
     pairs = chosen_pairs(arguments, ["products"])

@@ -6,7 +6,7 @@ A --pair that is named as one of the paper's sets gets that set's published rows
 import argparse
 import sys
 
-from benchmarks.data import Pair, add_data_arguments, chosen_pairs
+from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.embeddings import embedded
 from benchmarks.environments import ROOT
 from benchmarks.pages import publish
@@ -23,8 +23,7 @@ _VARIED = {4: "trees", 5: "max_leaf", 6: "beam"}
 
 def parse_arguments() -> argparse.Namespace:
     names = ", ".join([*published.SPARSE, *published.DENSE])
-    parser = argparse.ArgumentParser(description=__doc__, epilog=f"The paper's sets: {names}.")
-    add_data_arguments(parser)
+    parser = data_parser(f"{__doc__} They are {names}.")
     parser.add_argument(
         "--tables", nargs="+", type=int, choices=range(1, 7), default=range(1, 7),
         help="1 and 3 are one table here",
@@ -37,7 +36,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--most-pairs", type=float, default=1e9, help="of rows times labels, for one leaf"
     )
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/supplement.md")
     return parser.parse_args()
 
 
