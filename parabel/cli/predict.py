@@ -1,5 +1,6 @@
 """`parabel predict`."""
 
+import functools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -35,7 +36,7 @@ _PAGE_TITLE = 100  # characters of a page's text that stand over its labels
 @click.argument("model", type=Path)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @json_flag
-@click.option("--html", is_flag=True, help="Each TEXT is a page: its file, or its markup.")
+@click.option("--html", is_flag=True, help="Each TEXT is a page: its file or its markup.")
 @click.option(
     "--input", "inputs", type=Path, metavar="DATA", multiple=True,
     help="Predict for every row of a file or a folder. It needs no labels. Repeat it for more.",
@@ -63,7 +64,7 @@ def predict(
     """
     if inputs and (texts or html):
         raise OptionError("--input takes the place of TEXT and --html; repeat it for each file")
-    unused = {"out": out} | take(given, ReadOptions)
+    unused = {"out": out} | take(given, ReadOptions) | ({"encoding": None} if html else {})
     if not inputs and (name := next((n for n, v in unused.items() if v is not None), None)):
         raise OptionError(f"--{name.replace('_', '-')} does nothing without --input DATA")
 
@@ -81,7 +82,8 @@ def predict(
 
         write_predictions(predictor, options, inputs, out, given)
         return
-    for text in map(page_text, _pages(texts)) if html else texts or _input_lines():
+    pages = _pages(texts, given["encoding"] or "utf-8")
+    for text in map(page_text, pages) if html else texts or _input_lines():
         answer = predictor.predict(predictor.text(text), options)
         if as_json:
             print_json(make_reply(DEFAULT_NAME, predictor.model.info.model_id, answer))
@@ -118,12 +120,13 @@ def _lists(given: dict[str, Any], labels: "Labels") -> dict[str, Any]:
     }
 
 
-def _pages(arguments: tuple[str, ...]) -> Iterable[str]:
+def _pages(arguments: tuple[str, ...], encoding: str) -> Iterable[str]:
+    decode = functools.partial(_decode, encoding=encoding, cure="name its --encoding")
     if not arguments:
-        yield _decode(_input().read(), "standard input")
+        yield decode(_input().read(), "standard input")
     for argument in arguments:
         if os.path.exists(argument) and not Path(argument).is_dir():  # noqa: PTH110
-            yield _decode(Path(argument).read_bytes(), argument)
+            yield decode(Path(argument).read_bytes(), argument)
         elif "<" in argument:
             yield argument
         else:
@@ -144,8 +147,10 @@ def _input() -> BinaryIO:
     return sys.stdin.buffer
 
 
-def _decode(data: bytes, place: str) -> str:
+def _decode(data: bytes, place: str, encoding: str = "utf-8", cure: str = "convert it") -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
-        raise DataError(f"{place}: it is not UTF-8; convert it") from None
+        raise DataError(f"{place}: it is not {encoding.upper()}; {cure}") from None
+    except LookupError:
+        raise OptionError(f"--encoding {encoding!r} is not a known text encoding") from None

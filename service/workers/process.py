@@ -41,7 +41,7 @@ class WorkerProcess:
             "OPENBLAS_NUM_THREADS": "1",  # it would start a thread for each core, never to be used
         }
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-P", "-m", "service.workers.worker", msgspec.json.encode(launch),
+            sys.executable, "-P", "-m", f"{__package__}.worker", msgspec.json.encode(launch),
             stdin=theirs.fileno(), stdout=asyncio.subprocess.PIPE, pass_fds=launch.descriptors,
             env=environment, start_new_session=True,  # so that Ctrl-C reaches only the supervisor
         )  # fmt: skip

@@ -62,6 +62,16 @@ def test_command_shows_words_and_reads_a_pages_file(text_file, tmp_path):
     assert run_parabel("predict", text_file, "--html", "absent.html").returncode == 2
 
 
+def test_command_reads_a_page_in_the_named_encoding(text_file, tmp_path):
+    page = tmp_path / "page.html"
+    page.write_text(f"<title>{DRILL} café</title>", "cp1252")
+    refusal = run_parabel("predict", text_file, "--html", page)
+    assert refusal.returncode == 2
+    assert "it is not UTF-8; name its --encoding" in refusal.stderr
+    result = run_parabel("predict", text_file, "--html", page, "--encoding", "cp1252")
+    assert result.stdout.startswith(f"{DRILL} café")
+
+
 def test_command_does_not_split_a_label_at_its_comma(tmp_path):
     parabel.train(["oak shelf", "long shelf"], ["shelf", "shelf, 4 ft"]).save(tmp_path / "m")
     result = run_parabel(
