@@ -24,10 +24,18 @@ def metrics_table(metrics: Mapping[str, float]) -> Table:
     return [["", *families["P"]], *([name, *row.values()] for name, row in families.items())]
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def count_measured(sizes: Mapping[str, Any]) -> str:
-    n_rows, left_out = sizes["n_rows"], sizes["n_rows_without_labels"]
+    left_out = sizes["n_rows_without_labels"]
     note = f"; {left_out:,} with no label left out" if left_out else ""
-    return f"{n_rows:,} row{'s' * (n_rows != 1)}{note}"
+    return counted(sizes["n_rows"], "row") + note
+
+
+def count_trained(n_labels: int, n_rows: int) -> str:
+    return f"{counted(n_labels, 'label')} from {counted(n_rows, 'row')}"
 
 
 def varied_options(results: Sequence["Result"]) -> list[str]:

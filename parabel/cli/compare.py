@@ -8,7 +8,7 @@ import click
 from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, print_table, printable
 from parabel.options import MetricOptions, Resources
-from parabel.tables import count_measured, shorten
+from parabel.tables import count_measured, count_trained, shorten
 from service.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
@@ -52,8 +52,9 @@ def compare(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, **optio
 
 def _print_summary(found: dict[str, Any]) -> None:
     for role in ("old", "new"):
-        model = "model {model_id}, {n_labels:,} labels from {n_rows:,} rows"
-        click.echo(f"{role}: {model.format_map(found[role])}")
+        model = found[role]
+        sizes = count_trained(model["n_labels"], model["n_rows"])
+        click.echo(f"{role}: model {model['model_id']}, {sizes}")
     click.echo()
     for alarm in found["alarms"]:
         click.secho(f"ALARM: {printable(alarm)}.", fg="red", bold=True)

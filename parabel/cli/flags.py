@@ -122,4 +122,9 @@ class _Several(click.ParamType[list[Any]]):
         parts = [part.strip() for part in value.split(",")]
         if not all(parts):
             self.fail(f"{value!r} has an empty value.", param, ctx)
-        return [self._item.convert(part, param, ctx) for part in parts]
+        try:
+            return [self._item.convert(part, param, ctx) for part in parts]
+        except click.BadParameter:
+            if self._item is click.BOOL:  # whose own message lists a dozen spellings
+                self.fail(f"{value!r} is not yes, no or both.", param, ctx)
+            raise

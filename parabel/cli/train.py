@@ -12,6 +12,7 @@ from parabel.cli.evaluate import print_metrics
 from parabel.cli.flags import flags, label_file_flag, take
 from parabel.cli.output import megabytes, print_notice, print_warning, printable
 from parabel.options import HoldoutOptions, Resources
+from parabel.tables import counted
 from trainer.readers.options import ReadOptions
 
 
@@ -63,8 +64,9 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
         print_warning(warning)
     info = model.info
     click.echo(
-        f"Trained on {info.n_rows:,} rows ({n_skipped:,} skipped), {info.n_labels:,} labels and "
-        f"{info.n_features:,} features in {time.perf_counter() - started:.1f} s."
+        f"Trained on {counted(info.n_rows, 'row')} ({n_skipped:,} skipped), "
+        f"{counted(info.n_labels, 'label')} and {counted(info.n_features, 'feature')} "
+        f"in {time.perf_counter() - started:.1f} s."
     )
     for omission in omissions:
         click.echo(f"Skipped {omission}.")

@@ -16,7 +16,7 @@ from parabel.reports.markup import Html, page, section, table
 from parabel.reports.misses import miss_sections
 from parabel.reports.plots import MARKERS, fit_x, legend, plot
 from parabel.reports.scores import calibration_section, threshold_section
-from parabel.tables import count_measured, fixed, spell_options
+from parabel.tables import count_measured, count_trained, fixed, spell_options
 from service.options import SearchOptions
 from trainer.metrics import FAMILIES
 from trainer.readers.options import ReadOptions
@@ -37,7 +37,7 @@ def evaluation_page(
     searched = spell_options({"k": search.k, "beam": search.beam, "tail": search.tail})
     summary = (
         f"Measured on {judge.cases.data.name}: {count_measured(judge.cases.sizes)}. The model has "
-        f"{info.n_labels:,} labels, from {info.n_rows:,} training rows. Requests have {searched}."
+        f"{count_trained(info.n_labels, info.n_rows)}. Requests have {searched}."
     )
     causes, examples = miss_sections(judge, search, paths, reading)
     sections = [

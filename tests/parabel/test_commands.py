@@ -29,6 +29,12 @@ def test_train_writes_the_model_that_python_gives_and_sums_up(pages_file, text_f
     assert "1 with no label" in result.stderr
 
 
+def test_summary_of_one_row_is_in_the_singular(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "a", "labels": ["a"]}\n')
+    result = run_parabel("train", "a.jsonl", "--out", "m", cwd=tmp_path)
+    assert "Trained on 1 row (0 skipped), 1 label and 1 feature in" in result.stdout
+
+
 def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     (tmp_path / "a.jsonl").write_text('{"text": "a", "labels": ["x"]}\n{"text": \n')
@@ -50,6 +56,7 @@ def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
         ("train a.jsonl --out m --holdout 20", "--holdout"),
         ("evaluate m a.jsonl -k 1,x", "-k"),
         ("sweep a.jsonl a.jsonl --trees 1,,3", "empty value"),
+        ("sweep a.jsonl a.jsonl --rerank yes,maybe", "is not yes, no or both"),
         ("serve " + "x" * 300, "too long"),
         ("inspect a.jsonl", "a.jsonl: not a Parabel model"),
         ("serve a.jsonl --port 0", "a.jsonl: not a Parabel model"),
