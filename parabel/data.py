@@ -42,11 +42,12 @@ class Data(NamedTuple):
 
     @contextlib.contextmanager
     def naming(self) -> Iterator[None]:
-        """Start a `DataError` with the files' name."""
+        """Start a `DataError` with the files' name, and end it with any notes on them."""
         try:
             yield
         except DataError as error:
-            raise DataError(self.placed(str(error))) from None
+            message = "; note: ".join([self.placed(str(error)), *self.report.notes])
+            raise DataError(message) from None
 
     def warn(self) -> None:
         for note in self.report.notes:

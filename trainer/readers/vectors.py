@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_store.arrays import Floats, SparseRows
+from model_store.arrays import Floats, SparseRows, offsets_of
 from model_store.errors import DataError
+from model_store.layouts import as_sparse
 from model_store.rows import Vectors, finite_floats, matrix_vectors
 
 NO_VECTOR = np.empty(0, np.float32)
@@ -35,5 +36,10 @@ def stack_vectors(vectors: Sequence[Floats | bytes]) -> Vectors:
     if width == 0:
         rows = SparseRows(np.zeros(len(vectors) + 1, np.int64), np.empty(0, np.uint32), NO_VECTOR)
         return Vectors(rows, 0, exact_width=False)
+    filled = [vector for vector in vectors if len(vector)]
+    if 2 * len(filled) < len(vectors):  # rows of zeros could take far more room than the file
+        rows = as_sparse(matrix_vectors(filled, "the vectors").rows, width)
+        places = offsets_of([len(vector) > 0 for vector in vectors])
+        return Vectors(rows._replace(offsets=rows.offsets[places]), width, dense=True)
     zeros = np.zeros(width, np.float32)
     return matrix_vectors([vector if len(vector) else zeros for vector in vectors], "the vectors")

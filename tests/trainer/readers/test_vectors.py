@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -117,3 +118,23 @@ def test_parquet_names_the_row_of_a_bad_vector(tmp_path):
     frame.write_parquet(tmp_path / "a.parquet")
     with pytest.raises(parabel.DataError, match=r"row 2: .*finite"):
         read(tmp_path / "a.parquet")
+
+
+def test_missing_vectors_take_no_room(tmp_path):
+    wide, missing = {"vector": [0, 2] * 5000, "labels": "a"}, [{"labels": "a"}] * 1000
+    path = jsonl(tmp_path / "a.jsonl", *missing, wide, *missing)
+    read(path)  # so that no import is counted
+    tracemalloc.start()
+    vectors = read(path).dataset.rows
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6  # the zeros would be 80 MB
+    assert vectors.rows.offsets.tolist() == [0] * 1001 + [5000] * 1001
+    assert vectors.rows.indices.tolist() == list(range(1, 10_000, 2))
+    assert (vectors.width, vectors.dense) == (10_000, True)
+
+
+def test_refusal_tells_what_was_noted_in_reading(tmp_path):
+    path = jsonl(tmp_path / "a.jsonl", {"text": None, "vector": [1, 2], "labels": "a"})
+    with pytest.raises(parabel.DataError, match=r"no text .*--vector-column vector"):
+        parabel.train(path)
