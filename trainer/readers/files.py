@@ -15,7 +15,7 @@ from trainer.readers.annif import read_annif
 from trainer.readers.fasttext import read_fasttext
 from trainer.readers.formats import format_by_lines, format_by_name
 from trainer.readers.jsonl import read_jsonl
-from trainer.readers.lines import read_batches
+from trainer.readers.lines import read_batches, take_head
 from trainer.readers.matrices import read_matrix
 from trainer.readers.options import ReadOptions
 from trainer.readers.plain import read_plain
@@ -103,7 +103,7 @@ def _open(path: Path, reading: Reading, tables: Callable[[], "Tables"]) -> Itera
         return tables().read_parquet(path, reading)
     stage = "Reading"
     batches = read_batches(path, reading.options.encoding, lambda _, s: reading.progress(stage, s))
-    first = next(batches, [])
+    first = take_head(batches)
     format = format or format_by_lines(path, first, reading)
     if format in _LINE_READERS:
         return _LINE_READERS[format](path, itertools.chain([first], batches), reading)

@@ -15,14 +15,19 @@ from model_store.errors import DataError
 from model_store.labels import Labels
 from model_store.strings import Strings, join_strings, pack_strings, take_strings, unique_strings
 from trainer.progress import silent
-from trainer.readers.lines import Batch, line_error, read_batches
+from trainer.readers.lines import Batch, line_error, read_batches, take_head
 
 _SHAPE = "each line must be a label, a tab, and the label's name"
+_UNNUMBERED = (
+    "the data's labels are numbers, and its lines do not start with them; if it lists names in "
+    "order from label 0, `nl -ba -v0` numbers them"
+)
 _NO_SEPARATOR = "\n"
 _SEPARATORS = (_NO_SEPARATOR, ",", ";", "|")
 _LABEL_HEADING = re.compile(r"(?i)#?\s*(label|code|key|tag|class|category|(\w+[ _-])?(id|uri))s?")
 _NAME_HEADING = re.compile(r"(?i)(\w+[ _-])?(name|title|text|description|label)s?")
 _ANNIF_LABEL = re.compile(r"^\s*<([^<>\s]+)>(?=[\s,;|]|$)")  # its corpus is read without brackets
+_EMPTY = re.compile(r'[\s,;"]*')
 _DIGIT = re.compile(r"\d")
 _MOST_TITLE_LINES = 10
 _SAMPLE_LINES = 5000
@@ -41,11 +46,10 @@ def read_label_file(path: Path, encoding: str, known: Labels) -> Listed:
     has_brackets = strings is not None and (strings.data[strings.offsets[:-1]] == ord("<")).any()
     bare = str if has_brackets else functools.partial(_ANNIF_LABEL.sub, r"\1")
     batches = (
-        [(number, bare(line)) for number, line in batch if line.strip(' \t,;"\xa0')]
+        [(number, bare(line)) for number, line in batch if not _EMPTY.fullmatch(line)]
         for batch in read_batches(path, encoding, silent)
     )
-    first = next(filter(None, batches), None)
-    if first is None:
+    if not (first := take_head(batches)):
         raise DataError(f"{path}: it lists no labels; {_SHAPE}")
     separator = _choose_separator(path, first[:_SAMPLE_LINES], known)
     n_titles = _count_title_lines(first, separator, known)
@@ -93,6 +97,9 @@ def _choose_separator(path: Path, sample: Batch, known: Labels) -> str:
         are_ids = all(name for _, name in rows) and all(_DIGIT.search(id) for id, _ in rows[1:])
         if are_ids and n_known(" ") > n_known(separator):
             separator = " "
+        n_numbers = sum(_fields(line, separator)[0].isdecimal() for _, line in sample)
+        if known.strings is None and 2 * n_numbers < len(sample):  # a name may be a number, too
+            raise DataError(f"{path}: {_UNNUMBERED}")
         if n_known(separator) == 0:
             problem = f"it has no tab, and no line is one of the data's labels; {_SHAPE}, if any"
             raise line_error(path, sample[0][0], problem)

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import itertools
 import os
 import zlib
 from collections.abc import Iterator
@@ -59,9 +60,18 @@ def read_batches(path: Path, encoding: str, progress: Progress) -> Iterator[Batc
     progress("Reading", 1.0)
 
 
+def take_head(batches: Iterator[Batch]) -> Batch:
+    """The lines that a file is recognised by, less any batches above them that are all blank.
+
+    It takes two batches, since a line that is long, or has no end, may start the second.
+    """
+    filled = itertools.dropwhile(lambda batch: not any(line.strip() for _, line in batch), batches)
+    return list(itertools.chain.from_iterable(itertools.islice(filled, 2)))
+
+
 def _codec(encoding: str) -> str:
     try:
         "".encode(encoding)
-    except LookupError:
+    except (LookupError, ValueError):
         raise OptionError(f"--encoding {encoding!r} is not a known text encoding") from None
     return codecs.lookup(encoding).name

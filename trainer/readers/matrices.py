@@ -1,8 +1,7 @@
 """A matrix of rows, with one of labels in another file: `.npz`, `.npy` or sparse text."""
 
 import contextlib
-import zipfile
-import zlib
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -32,10 +31,8 @@ def read_matrix(path: Path, reading: Reading) -> Iterator[Chunk]:
         return map(Chunk, _unlabelled(path, reading))
     if y is None:
         raise DataError(f"{path}: a matrix has no labels; give their matrix with --y")
-    rows, lists = (
-        join_chunks(_unlabelled(path, reading), reading.folder).rows,
-        _labels(Path(y), reading),
-    )
+    rows = join_chunks(_unlabelled(path, reading), reading.folder).rows
+    lists = _labels(Path(y), reading)
     if count_rows(rows) != len(lists.offsets) - 1:
         raise DataError(
             f"{path} has {count_rows(rows):,} rows, but {y} has {len(lists.offsets) - 1:,}; "
@@ -45,9 +42,10 @@ def read_matrix(path: Path, reading: Reading) -> Iterator[Chunk]:
 
 
 def _unlabelled(path: Path, reading: Reading) -> Iterator[Dataset]:
-    if path.suffix.lower() not in _BINARY:
-        yield from _text_chunks(path, reading)
-        return
+    return (_binary_chunks if path.suffix.lower() in _BINARY else _text_chunks)(path, reading)
+
+
+def _binary_chunks(path: Path, reading: Reading) -> Iterator[Dataset]:
     with _naming(path):
         matrix = _load(path)
         n_rows = matrix.shape[0]
@@ -56,9 +54,11 @@ def _unlabelled(path: Path, reading: Reading) -> Iterator[Dataset]:
             vectors = as_rows(matrix)
             assert isinstance(vectors, Vectors)
             matrix = as_scipy(vectors.rows, vectors.width)
-        for start in range(0, n_rows, step):
-            yield _without_labels(as_rows(matrix[start : start + step]))
-            reading.progress("Reading", min((start + step) / n_rows, 1.0))
+    for start in range(0, n_rows, step):
+        with _naming(path):
+            rows = as_rows(matrix[start : start + step])
+        yield _without_labels(rows)
+        reading.progress("Reading", min((start + step) / n_rows, 1.0))
 
 
 def _labels(path: Path, reading: Reading) -> LabelLists:
@@ -100,6 +100,8 @@ def _load(path: Path) -> Any:
             matrix = scipy.sparse.load_npz(path) if "format" in arrays else arrays[arrays.files[0]]
     if not getattr(matrix, "ndim", 0):
         raise DataError("it holds no matrix; save one with scipy.sparse.save_npz or numpy.save")
+    if matrix.dtype.itemsize == 0:  # it could state any size
+        raise DataError("its items are empty; save a matrix of numbers")
     if matrix.shape[0] - matrix.size > _MOST_EMPTY_ROWS:
         raise DataError(f"the limit is {_MOST_EMPTY_ROWS:,} more rows than entries")
     return matrix
@@ -113,10 +115,8 @@ def _naming(path: Path) -> Iterator[None]:
         raise DataError(f"{path}: {error}") from None
     except OSError as error:
         raise DataError(f"{path}: cannot read it: {error.strerror or error}") from None
-    except (
-        ValueError, TypeError, KeyError, EOFError, OverflowError, MemoryError, NotImplementedError,
-        zipfile.BadZipFile, zlib.error,
-    ) as error:  # fmt: skip
+    except Exception as error:  # numpy, scipy and zipfile raise a dozen kinds for a damaged file
+        why = textwrap.shorten(str(error), 200)
         raise DataError(
-            f"{path}: not a whole matrix from scipy.sparse.save_npz or numpy.save ({error})"
+            f"{path}: not a whole matrix from scipy.sparse.save_npz or numpy.save ({why})"
         ) from None

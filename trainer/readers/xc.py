@@ -30,7 +30,7 @@ _LABELS = rf"{_LABEL}(?:\s*+,\s*+{_LABEL}(?![:\d]))*+(?:\s*+,)?+(?!\S)"
 _START = re.compile(rf"\s*+({_LABELS})?+(?:\s*+qid:\d++)?+", re.ASCII)
 _ROW = re.compile(rf"{_START.pattern}((?:\s*+{_PAIR.pattern}(?!\S))*+)\s*+", re.ASCII)
 _HEADER = re.compile(r"\s*(\d{1,30})\s+(\d{1,30})(?:\s+(\d{1,30}))?\s*", re.ASCII)
-_TITLE = re.compile(r"\s*(?![-+]?\d|[{\[<]|__label__)(?!.*\d:\S)")
+_TITLE = re.compile(r"\s*+(?![-+]?\d|[{\[<]|__label__|qid:)(?!.*\d:\S)")
 _SHAPE = "a row is labels, then index:value pairs, as in 3,17 0:0.5 42:1.2"
 
 
@@ -55,7 +55,7 @@ def is_xc(line: str) -> bool:
 def read_xc(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[Chunk]:
     """Without a header, the widths are those of the largest numbers used."""
     header: _Header | None = None
-    title: tuple[int, str] | None = None
+    title: DataError | None = None  # only a header below it makes such a line a title
     n_filled = n_rows = n_blank = n_spaced = 0  # the last two are since the last filled line
     has_empty_rows = functools.cache(functools.partial(_has_empty_rows, path, reading))
     for batch in batches:
@@ -68,10 +68,10 @@ def read_xc(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[
             elif header is None and n_filled == 0 and (sizes := _HEADER.fullmatch(line)):
                 header = _read_header(path, number, sizes, reading)
             elif header is None and n_filled == 0 and _TITLE.match(line):
-                title = title or (number, line)
+                title = title or _unreadable(path, number, line)
             else:
-                if title and header is None:  # only a header makes the lines above it a title
-                    _split(path, *title)
+                if title and header is None:
+                    raise title
                 if header and n_blank and has_empty_rows(header):
                     lines += [_Line(number)] * n_blank
                 lines.append(_split(path, number, line))
@@ -79,7 +79,7 @@ def read_xc(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[
         n_rows += len(lines)
         yield Chunk(_parse(path, lines, header))
     if title and header is None:
-        _split(path, *title)
+        raise title
     if header and (n_short := header.n_rows - n_rows):
         # At the end, an empty line is a row only in a matrix: elsewhere a space follows the labels.
         if not (n_short == n_spaced or (header.n_labels is None and 0 < n_short <= n_blank)):
@@ -117,11 +117,15 @@ def _read_header(path: Path, number: int, sizes: re.Match[str], reading: Reading
 def _split(path: Path, number: int, line: str) -> _Line:
     if row := _ROW.fullmatch(line):
         return _Line(number, (row[1] or "").replace(",", " "), row[2])
+    raise _unreadable(path, number, line)
+
+
+def _unreadable(path: Path, number: int, line: str) -> DataError:
     words = _START.sub("", line, 1).split()
     word = next((word for word in words if not _PAIR.fullmatch(word)), line)
     if re.search(r"(?i):[-+]?(nan|inf)", word):
-        raise line_error(path, number, f"{word[:40]!r} is not finite; remove or correct it")
-    raise line_error(path, number, f"cannot read {word[:40]!r}; {_SHAPE} (see --format)")
+        return line_error(path, number, f"{word[:40]!r} is not finite; remove or correct it")
+    return line_error(path, number, f"cannot read {word[:40]!r}; {_SHAPE} (see --format)")
 
 
 def _parse(path: Path, lines: list[_Line], header: _Header | None) -> Dataset:

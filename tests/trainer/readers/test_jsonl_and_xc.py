@@ -84,6 +84,16 @@ def test_xc_rows_may_lack_labels_features_or_both(read):
     assert read("a.txt", "4 1 1\n 0:1\n0\n\n \n") == ([[1], [0], [0], [0]], [[], ["0"], [], []])
 
 
+def test_first_svmlight_row_with_no_pair_is_no_title(read):
+    assert read("a.svm", " 3\nqid:1\n1 0:2\n") == ([[0], [0], [2]], [["3"], [], ["1"]])
+
+
+@pytest.mark.parametrize("encoding", ["utf-9", "rot13", "undefined", "a\0"])
+def test_unknown_encoding_is_refused(read, encoding):
+    with pytest.raises(parabel.OptionError, match="not a known text encoding"):
+        read("a.jsonl", JSONL, encoding=encoding)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [

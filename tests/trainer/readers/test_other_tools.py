@@ -59,6 +59,17 @@ def test_row_that_looks_like_a_header_is_a_row(rows):
     assert rows("a.tsv", "a, label, text, b\t<x>\n" + ANNIF)[1] == [["x"], *ROWS[1]]
 
 
+def test_row_that_repeats_a_usual_name_is_a_row(rows):
+    assert rows("a.txt", "__label__x a, text, text\n") == (["a, text, text"], [["x"]])
+
+
+@pytest.mark.parametrize("above", ["\n", "\n" * 2**17], ids=len)
+def test_format_is_found_below_blank_lines_and_with_no_line_end(rows, above):
+    assert rows("a.txt", above + "__label__a hat") == (["hat"], [["a"]])
+    with pytest.raises(parabel.DataError, match=f"line {len(above) + 2}: a weight"):
+        rows("a.csv", above + "text,label,weight\nhat,a,-1")
+
+
 def test_first_line_may_have_no_label(rows):
     assert rows("a.txt", "a__label__b\n" + FASTTEXT)[1] == [[], *ROWS[1]]
     assert rows("a.tsv", "cap\t\n" + ANNIF)[1] == [[], *ROWS[1]]
@@ -147,6 +158,13 @@ def huge(shape):
         ("a.npy", saved(np.save, X * np.nan), Y_TEXT, "must be finite"),
         ("a.npy", saved(np.save, X)[:-8], Y_TEXT, "not a whole matrix"),
         ("a.npy", saved(np.save, np.array([{}] * 3)), Y_TEXT, "not a whole matrix"),
+        ("a.npy", saved(np.save, X).replace(b"}", b"("), Y_TEXT, "not a whole matrix"),
+        (
+            "a.npy",
+            saved(np.save, np.array(["a"])).replace(b"<U1", b"<U0"),
+            Y_TEXT,
+            "items are empty",
+        ),
         ("a.npz", saved(np.savez, X)[:-30], Y_TEXT, "not a whole matrix"),
         ("a.npz", saved(np.savez, X, Y), Y_TEXT, "it holds 2 arrays"),
         ("a.npz", huge([2**40, 3]), Y_TEXT, "the limit is"),

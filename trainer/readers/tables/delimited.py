@@ -94,12 +94,14 @@ def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> int:
     # Files that were joined repeat their header.
     repeated = header.lines[0][1] if len(header.lines) == 1 < len(header.names) else None
     with copy.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.write("\n" * last)
         for batch in batches:
             lines = [
-                line.rstrip(" ") if n > last and line != repeated and line.strip(filler) else ""
+                line.rstrip(" ") if line != repeated and line.strip(filler) else ""
                 for n, line in batch
+                if n > last
             ]
-            file.write("\n".join(lines) + "\n")
+            file.write("\n".join([*lines, ""]))
             n_lines += len(lines) - lines.count("")
         file.write(_END + header.separator * (len(header.names) - 1) + "\n")
     return n_lines
