@@ -13,8 +13,10 @@ from model_store.labels import Labels
 from model_store.layouts import as_sparse
 from model_store.rows import Rows, Vectors, count_rows
 from model_store.strings import Strings, pack_strings, unique_strings
-from trainer.readers.row_labels import RowLabels
 from trainer.spill import RaggedSpool, join_parts
+
+# One row's labels, as the model will hold them, and their weights if any were given.
+RowLabels = tuple[list[bytes], list[float] | None]
 
 
 class LabelLists(NamedTuple):

@@ -23,17 +23,28 @@ class Columns(NamedTuple):
     has_unused_vector: bool
     missing: frozenset[tuple[str, str]]  # each needed column that is not there, and its flag
 
-    def compact(self) -> tuple[list[int], "Columns"]:
-        """The places that are used, and these columns among those alone."""
-        used = sorted({*self.text, *(place for place in self[1:6] if place is not None)})
-        html, vector, label, weight, id = (None if p is None else used.index(p) for p in self[1:6])
-        text = tuple(map(used.index, self.text))
-        return used, Columns(text, html, vector, label, weight, id, *self[6:])
+    @property
+    def places(self) -> list[int]:
+        """Those that are used, ascending."""
+        others = self.html, self.vector, self.label, self.weight, self.id
+        return sorted({*self.text, *(place for place in others if place is not None)})
+
+    def compact(self) -> "Columns":
+        """These columns among the used ones alone."""
+        moved: dict[int | None, int] = {old: new for new, old in enumerate(self.places)}
+        return self._replace(
+            text=tuple(moved[place] for place in self.text),
+            html=moved.get(self.html),
+            vector=moved.get(self.vector),
+            label=moved.get(self.label),
+            weight=moved.get(self.weight),
+            id=moved.get(self.id),
+        )
 
 
 def find_columns(names: Sequence[str], reading: Reading) -> Columns:
     """Names match in any case and spacing, unless that is ambiguous."""
-    options, folded = reading.options, list(map(_fold, names))
+    options, folded = reading.options, list(map(fold_name, names))
     missing: set[tuple[str, str]] = set()
 
     def find(role: str, named: str | None, *usual: str, needed: bool = False) -> int | None:
@@ -41,7 +52,7 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
             return None
         for wanted in usual if named is None else [named]:
             places = [i for i, name in enumerate(names) if name == wanted]
-            places = places or [i for i, name in enumerate(folded) if name == _fold(wanted)]
+            places = places or [i for i, name in enumerate(folded) if name == fold_name(wanted)]
             if len(places) > 1:
                 raise DataError(f"{len(places)} columns are named {wanted!r}; rename all but one")
             if places:
@@ -73,7 +84,6 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
     is_doubtful = is_usual_weight and options.weight_column is None and label_name != "label"
     if not reading.labelled:  # so the options that a model was trained with can be given again
         missing = {item for item in missing if item[1] not in ("--label-column", "--weight-column")}
-    is_unused = has_both and options.text_column is None
     return Columns(
         text,
         html,
@@ -82,9 +92,9 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
         weight,
         id,
         label_name,
-        is_doubtful,
-        is_unused,
-        frozenset(missing),
+        is_weight_doubtful=is_doubtful,
+        has_unused_vector=has_both and options.text_column is None,
+        missing=frozenset(missing),
     )
 
 
@@ -97,5 +107,5 @@ def describe_missing(missing: Iterable[tuple[str, str]], names: Sequence[str]) -
     return f"{wanted} (there are {', '.join(shown) or 'none'}); name yours with {flags}"
 
 
-def _fold(name: str) -> str:
+def fold_name(name: str) -> str:
     return " ".join(name.casefold().split())

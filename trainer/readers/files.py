@@ -13,7 +13,8 @@ from model_store.rows import Rows, Vectors
 from trainer.dataset import Dataset, join_chunks
 from trainer.readers.annif import read_annif
 from trainer.readers.fasttext import read_fasttext
-from trainer.readers.formats import format_by_lines, format_by_name
+from trainer.readers.formats import format_by_name, recognise
+from trainer.readers.header import Header
 from trainer.readers.jsonl import read_jsonl
 from trainer.readers.lines import read_batches, take_head
 from trainer.readers.matrices import read_matrix
@@ -95,7 +96,7 @@ def _chunks(files: Sequence[Path], reading: Reading) -> Iterator[tuple[Path, Chu
 
 
 def _open(path: Path, reading: Reading, tables: Callable[[], "Tables"]) -> Iterator[Chunk] | None:
-    """None for a click log, whose rows come once it is known that no other log follows."""
+    """None for an empty table, or a click log, whose rows come once no other log follows."""
     format = format_by_name(path, reading)
     if format == "matrix":
         return read_matrix(path, reading)
@@ -104,11 +105,11 @@ def _open(path: Path, reading: Reading, tables: Callable[[], "Tables"]) -> Itera
     stage = "Reading"
     batches = read_batches(path, reading.options.encoding, lambda _, s: reading.progress(stage, s))
     first = take_head(batches)
-    format = format or format_by_lines(path, first, reading)
-    if format in _LINE_READERS:
-        return _LINE_READERS[format](path, itertools.chain([first], batches), reading)
-    stage = "Scanning"  # a table's rows come only after a pass over all of it
-    return tables().read_delimited(path, format, first, batches, reading)
+    found, batches = recognise(path, format, first, reading), itertools.chain([first], batches)
+    if isinstance(found, Header):
+        stage = "Scanning"  # a table's rows come only after a pass over all of it
+        return tables().read_delimited(path, found, batches, reading)
+    return None if found is None else _LINE_READERS[found](path, batches, reading)
 
 
 def _shares(files: Sequence[Path], reading: Reading) -> Iterator[Reading]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from model_store.errors import DataError
 from trainer.readers.annif import is_annif
 from trainer.readers.fasttext import is_fasttext
-from trainer.readers.header import find_header
+from trainer.readers.header import Header, find_header
 from trainer.readers.lines import Batch
 from trainer.readers.options import Format
 from trainer.readers.reading import Reading
@@ -42,26 +42,41 @@ def format_by_name(path: Path, reading: Reading) -> Format | None:
     return named
 
 
-def format_by_lines(path: Path, first: Batch, reading: Reading) -> Format:
-    """More than one line is looked at, since the first may be a title, or a row with no label."""
+def recognise(
+    path: Path, named: Format | None, first: Batch, reading: Reading
+) -> Format | Header | None:
+    """A text file's format or, if it is a table, its header. An empty table has none.
+
+    More than one line is looked at, since the first may be a title, or a row with no label.
+    """
+    if named is not None:
+        return find_header(path, first, named, reading) if named in ("csv", "tsv") else named
     lines = list(itertools.islice((line for _, line in first if line.strip()), _SAMPLE_LINES))
     is_tsv = extension_of(path) == ".tsv"
     if not is_tsv and lines and _JSON_OBJECT.match(lines[0]):
         return "jsonl"
-    header = find_header(path, first, "tsv", reading)
+    marked = _format_by_labels(lines)
+    try:
+        header = find_header(path, first, "tsv", reading)
+    except DataError:  # what makes a bad header may make a good row
+        if marked is None:
+            raise
+        return marked
     is_tabbed = header is not None and header.separator == "\t"
     is_sure = header is not None and not header.columns.missing and not header.is_lone
-    if is_tabbed and is_sure:
-        return "tsv"
-    if any(map(is_fasttext, lines)):
-        return "fasttext"
-    if any(map(is_annif, lines)):
-        return "annif"
+    if marked and not (is_tabbed and is_sure):
+        return marked
     if is_tsv or is_sure:
-        return "tsv"
+        return header
     uncommented = [line for line in lines if not line.lstrip().startswith("#")]
     if uncommented and 2 * sum(map(is_xc, uncommented)) >= len(uncommented):
         return "xc"
     if header and all(header.separator in line for line in lines[-3:]):  # it lacks a name
-        return "tsv" if is_tabbed or reading.labelled else "lines"
+        return header if is_tabbed or reading.labelled else "lines"
     return "xc" if reading.labelled else "lines"
+
+
+def _format_by_labels(lines: list[str]) -> Format | None:
+    if any(map(is_fasttext, lines)):
+        return "fasttext"
+    return "annif" if any(map(is_annif, lines)) else None

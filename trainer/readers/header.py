@@ -12,6 +12,7 @@ from trainer.readers.lines import Batch, line_error
 from trainer.readers.options import Format
 from trainer.readers.reading import Reading
 
+MOST_COLUMNS = 2**14  # as in a spreadsheet; the time to plan a scan grows with their square
 _SEPARATORS = {"csv": ",;\t|", "tsv": "\t,;|"}
 _NO_SEPARATOR = "\x1f"  # for a table of one column, whose commas are text
 _MOST_TITLE_LINES = 50
@@ -23,11 +24,12 @@ class Header(NamedTuple):
     separator: str
     names: list[str]
     columns: Columns
+    has_title: bool
 
     @property
     def is_lone(self) -> bool:
         """Whether just one of its names is known, which could be a word in a row."""
-        return len(self.columns.compact()[0]) == 1
+        return len(self.columns.places) == 1
 
 
 def find_header(path: Path, first: Batch, format: Format, reading: Reading) -> Header | None:
@@ -46,19 +48,21 @@ def find_header(path: Path, first: Batch, format: Format, reading: Reading) -> H
 
 def _candidates(path: Path, first: Batch, separators: str, reading: Reading) -> Iterator[Header]:
     filled = (i for i, (_, line) in enumerate(first) if line.strip(' \t,;"'))
-    for i in itertools.islice(filled, _MOST_TITLE_LINES):
+    for n_above, i in enumerate(itertools.islice(filled, _MOST_TITLE_LINES)):
         present = [separator for separator in separators if separator in first[i][1]]
         for separator in present or [_NO_SEPARATOR]:
             lines = (f"{line}\n" for _, line in first[i : i + _MOST_LINES])
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             try:
-                names = [name.strip() for name in next(reader)]
+                # One name past the limit is enough for a table to be refused by.
+                names = [name.strip() for name in next(reader)[: MOST_COLUMNS + 1]]
                 columns = find_columns(names, reading)
             except csv.Error:  # a cell far longer than any name
                 names, columns = [], find_columns([], reading)
             except DataError as error:
                 raise line_error(path, first[i][0], str(error)) from None
-            yield Header(first[i : i + max(reader.line_num, 1)], separator, names, columns)
+            own = first[i : i + max(reader.line_num, 1)]
+            yield Header(own, separator, names, columns, n_above > 0)
 
 
 def _is_in_data(header: Header, earlier: list[Header], reading: Reading) -> bool:

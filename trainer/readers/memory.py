@@ -12,8 +12,8 @@ from model_store.errors import DataError
 from model_store.labels import Labels
 from model_store.layouts import as_sparse
 from model_store.rows import as_rows, count_dimensions, count_rows, matrix_vectors
-from trainer.dataset import Dataset, LabelLists, join_label_lists, list_labels
-from trainer.readers.row_labels import RowLabels, row_labels
+from trainer.dataset import Dataset, LabelLists, RowLabels, join_label_lists, list_labels
+from trainer.readers.row_labels import row_labels
 from trainer.sparse import as_scipy
 
 _CHUNK = 2**16

@@ -11,10 +11,10 @@ from model_store.errors import DataError
 from model_store.pages import page_text
 from model_store.strings import pack_strings
 from model_store.text import normalise
-from trainer.dataset import Dataset, list_labels
+from trainer.dataset import Dataset, RowLabels, list_labels
 from trainer.readers.columns import Columns
 from trainer.readers.reading import Chunk, Reading
-from trainer.readers.row_labels import RowLabels, row_labels, split_cell
+from trainer.readers.row_labels import row_labels, split_cell
 from trainer.readers.vectors import read_vector, stack_vectors
 
 Row = bytes | Floats  # normalised text, or a vector; either may be empty
@@ -60,7 +60,8 @@ def record_maker(
     path: Path, columns: Columns, separator: str | None, reading: Reading
 ) -> Callable[[Sequence[Any]], Record]:
     """With a `separator`, a string under the labels or the weights is a cell that holds a list."""
-    text_places, html, vector, label, weight, id = columns[:6]
+    text_places, html, vector = columns.text, columns.html, columns.vector
+    label, weight, id = columns.label, columns.weight, columns.id
     if columns.has_unused_vector:
         reading.report.note(path, _UNUSED_VECTOR)
     is_row_weight = reading.options.weight_column is not None

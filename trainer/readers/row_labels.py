@@ -12,9 +12,7 @@ from typing import Any
 
 from model_store.errors import DataError
 from model_store.rows import LARGEST_VALUE, is_missing
-
-# The strings that the model will hold, and their weights if any were given.
-RowLabels = tuple[list[bytes], list[float] | None]
+from trainer.dataset import RowLabels
 
 _VALUE = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null"""
 _ITEM = re.compile(rf"np\.\w++\(({_VALUE})\)|({_VALUE})")
@@ -57,9 +55,13 @@ def is_written_list(cell: str) -> bool:
     return cell.startswith(("[", "(", "{")) and bool(_WRITTEN_LIST.fullmatch(cell))
 
 
+def describe_bad_weight(given: object) -> str:
+    return f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}"
+
+
 def _unquote(item: str) -> object:
     if item[0] not in "'\"":
-        return None if item[0] in "Nn" else item
+        return None if item[0] in "Nn" else item.removesuffix(".0")  # a number, as in JSON Lines
     if "\\" not in item:
         return item[1:-1]
     try:
@@ -84,7 +86,7 @@ def _weight(given: Any) -> float:
     except (TypeError, ValueError, OverflowError):
         weight = math.nan
     if not 0 <= weight <= LARGEST_VALUE:
-        raise DataError(f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}")
+        raise DataError(describe_bad_weight(given))
     return weight
 
 

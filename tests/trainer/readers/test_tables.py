@@ -4,6 +4,7 @@ import io
 import os
 import re
 import signal
+import tempfile
 import threading
 
 import polars as pl
@@ -13,7 +14,7 @@ from hypothesis import strategies as st
 
 import parabel
 from tests.files import HOW_FILES_ARE_SAVED, read, read_rows, write
-from trainer.readers.tables import database, table
+from trainer.readers.tables import database, table, tables
 
 LOG = 'text,label\nzinc hose,hose\n"5/8"" pipe, café",0014\nzinc hose,garden\nzinc hose,hose\n'
 ROWS = ["zinc hose", '5/8" pipe, café'], [["garden", "hose"], ["0014"]]
@@ -78,7 +79,9 @@ def test_ad_platforms_report_is_read_as_it_is_exported(rows):
     assert (texts, lists[0]) == (["red hat", ""], {"hats": 1234, "caps": 15})
 
 
-def test_whole_numbers_that_pandas_wrote_as_floats_are_whole(rows):
+def test_whole_numbers_that_pandas_wrote_as_floats_are_whole(rows, monkeypatch):
+    monkeypatch.setattr(tables, "_SAMPLE_CELLS", 1)
+    assert rows("a.csv", 'text,labels\na,"[3.0, 40.0]"\n')[1] == [["3", "40"]]
     assert rows("a.csv", "text,label\na,3.0\nb,\nc,40.0\n")[1] == [["3"], [], ["40"]]
     assert rows("a.csv", "text,label\na,3.0\nb,3.5\n")[1] == [["3.0"], ["3.5"]]
 
@@ -177,6 +180,12 @@ def test_weights_add_up_however_numbers_are_written(rows, separator, cells, tota
     assert rows("a.csv", content) == (["hat", "total"], [{"a": total}, {}])
 
 
+@pytest.mark.parametrize("cell", ["7", "0.1", "+.5", "5.", "1e-3", "2E2", "1_0"])
+def test_weight_is_the_same_in_a_log_and_in_a_list(rows, cell):
+    for header in ("text,label,weight", "text,labels,weights"):
+        assert rows("a.csv", f"{header}\nhat,a,{cell}\n")[1] == [{"a": float(cell)}]
+
+
 @pytest.mark.parametrize(
     ("header", "cell", "options"),
     [
@@ -218,6 +227,8 @@ def test_lists_take_weights_of_their_own_or_the_rows_if_it_is_named(rows):
     [
         ('text,label\n"a\nb",x\nhat,a|b\n', "line 4: labels that hold | are kept whole"),
         ('text,labels\nhat,"a,b"\n', "--label-separator ','"),
+        ("text,label\nusb,3.0\n", "every label ends in .0"),
+        ("text,label\nhat,1.23457E+17\n", "may have lost digits"),
         ("text,labels,weight\nhat,a,2 kg\n", "--weight-column weight"),
         ("id,text,label\n1,cap,a\n2,hat,a\n2,shoe,b\n", "line 3: ids with more than one text"),
         ("id,text,label\n1,hat,a\n2,hat,b\n", "texts repeat but no id does"),
@@ -252,6 +263,7 @@ def test_plain_log_gets_no_note(notes):
         ("text,label,weight\nhat,x,NaN\n", "line 2: a weight must .*--weight-column"),
         ("text,labels,weights\nhat,a|b,1\n", "line 2: there are 2 labels but 1 weights"),
         (LOG.encode("cp1252"), "line 3: .*--encoding"),
+        ("text,label" + "," * 2**14 + "\nhat,a\n", "line 1: the limit is 16,384 columns"),
         ("text,label\n,\n", "no rows"),
         ("", "no rows"),
     ],
@@ -278,6 +290,37 @@ def parquet(tmp_path):
 def test_parquet_log_may_have_labels_of_any_type(parquet, labels):
     columns = {"Id": [1, 1, 2], "text": ["hat", "hat", None], "label": labels}
     assert parquet(columns | {"weight": [0.1, None, 3]}) == (["hat", ""], [{"14": 0.1, "7": 1}, {}])
+
+
+def test_parquet_nan_is_missing_beside_a_single_other_value(parquet):
+    nan = float("nan")
+    columns = {"text": ["a", "b", "c"], "label": [7.0, 7.0, nan], "weight": [2.0, nan, 2.0]}
+    assert parquet(columns)[1] == [{"7": 2}, {"7": 1}, {}]
+
+
+def test_parquet_strings_and_names_are_kept_as_written(parquet):
+    columns = {"Text": ["no"], "text": ["usb"], "label": ["3.0"], "label_1": ["no"]}
+    assert parquet(columns) == (["usb"], [["3.0"]])
+
+
+def test_partition_folder_stands_in_for_a_missing_column(tmp_path):
+    labels = ["3/4\" hose's é", "50% = {0}", None]
+    frame = pl.DataFrame({"text": ["a", "b", "c"], "Label": labels})
+    frame.write_parquet(folder := tmp_path / "id=7" / "text=no", partition_by="Label")
+    for file in folder.rglob("*.parquet"):
+        pl.read_parquet(file, hive_partitioning=False).drop("Label").write_parquet(file)
+    texts, lists = read_rows(folder)
+    assert dict(zip(texts, lists, strict=True)) == {"a": labels[:1], "b": labels[1:2], "c": []}
+
+
+def test_scratch_folder_may_have_any_name_that_is_text(tmp_path, monkeypatch, rows):
+    for name in ("it's [1]*?", "caf\udce9"):
+        (tmp_path / name).mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "it's [1]*?"))
+    assert rows("a.csv", LOG) == ROWS
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "caf\udce9"))
+    with pytest.raises(parabel.ModelError, match="not text; set TMPDIR"):
+        rows("a.csv", LOG)
 
 
 def test_parquet_lists_are_rows(parquet):

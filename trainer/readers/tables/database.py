@@ -1,6 +1,7 @@
 """A DuckDB that keeps to a bound on memory, spills to a scratch folder, and downloads nothing."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,8 @@ class Database:
 def open_database(threads: int, parent: Path | None = None) -> Iterator[Database]:
     """Its macro `tidy` strips a string, and gives NULL for a blank one."""
     with scratch_folder(parent) as folder, writing_scratch():
+        if str(folder).encode(errors="replace") != os.fsencode(folder):  # DuckDB takes only UTF-8
+            raise no_room("their folder's name is not text")
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,

@@ -17,7 +17,7 @@ import duckdb
 
 from model_store.errors import DataError
 from trainer.readers.columns import describe_missing
-from trainer.readers.header import Header
+from trainer.readers.header import MOST_COLUMNS, Header
 from trainer.readers.lines import MAX_LINE, Batch, line_error
 from trainer.readers.reading import Report
 from trainer.readers.tables.database import Database
@@ -56,9 +56,7 @@ def open_delimited(
     Bare cells must fill every line. Many TSV files have them, and there a quote that opens a cell
     would swallow the lines up to the next inch sign, so they are tried first.
     """
-    if header.columns.missing:
-        missing = describe_missing(header.columns.missing, header.names)
-        raise line_error(path, header.lines[0][0], f"no column is named {missing}, or add a header")
+    _check_header(path, header, report)
     n_lines, parameters = _write_copy(header, batches, copy), {"file": str(copy)}
     scan = functools.partial(_scan, header, size=copy.stat().st_size)
 
@@ -86,6 +84,19 @@ def open_delimited(
     return Table(
         path, copy, source, cells, header.columns, False, n_rows or 0, header.separator, place
     )
+
+
+def _check_header(path: Path, header: Header, report: Report) -> None:
+    number = header.lines[0][0]
+    if len(header.names) > MOST_COLUMNS:
+        problem = f"the limit is {MOST_COLUMNS:,} columns; leave out those that are not needed"
+        raise line_error(path, number, problem)
+    if header.columns.missing:
+        missing = describe_missing(header.columns.missing, header.names)
+        raise line_error(path, number, f"no column is named {missing}, or add a header")
+    if header.is_lone and header.has_title:
+        note = "this is taken for the header, and the lines above it for a title"
+        report.note(f"{path}, line {number}", note)
 
 
 def _write_copy(header: Header, batches: Iterable[Batch], copy: Path) -> int:

@@ -1,16 +1,20 @@
 """Parquet files."""
 
 from pathlib import Path
+from urllib.parse import unquote
 
 import duckdb
 
 from model_store.errors import DataError
-from trainer.readers.columns import describe_missing, find_columns
+from trainer.readers.columns import describe_missing, find_columns, fold_name
 from trainer.readers.reading import Reading
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table, damaged
 
-_SCAN = "read_parquet($file, hive_partitioning = false, binary_as_string = true)"
+# A file's statistics leave NaN out, so DuckDB would take a column of 2 and NaN for a constant.
+_SCAN = """read_parquet(
+    $file, hive_partitioning = false, binary_as_string = true, can_have_nan = true)"""
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def open_parquet(database: Database, path: Path, link: Path, reading: Reading) -> Table:
@@ -23,11 +27,19 @@ def open_parquet(database: Database, path: Path, link: Path, reading: Reading) -
     parameters = {"file": str(link)}
     try:
         described = list(database.stream(f"DESCRIBE FROM {_SCAN}", parameters))
+        written = set(database.stream("SELECT name FROM parquet_schema($file)", parameters))
         (n_rows,) = database.run(f"SELECT count(*) FROM {_SCAN}", parameters)
     except duckdb.Error as error:
         raise damaged(path, link, error) from None
-    names, types = [row[0] for row in described], [row[1] for row in described]
+    # DuckDB adds _1 to a name that differs from an earlier one only in case.
+    names = [name if (name,) in written else name.rpartition("_")[0] for name, *_ in described]
+    types = [row[1] for row in described]
+    source = f"{_SCAN} AS t({', '.join(f'c{i}' for i in range(len(names)))})"
+    cells = [_cell(f"c{i}", kind) for i, kind in enumerate(types)]
     try:
+        for name, cell in _partitions(path).items():
+            if _is_needed(name, names, reading):
+                names, types, cells = [*names, name], [*types, "VARCHAR"], [*cells, cell]
         columns = find_columns(names, reading)
     except DataError as error:
         raise DataError(f"{path}: {error}") from None
@@ -37,17 +49,31 @@ def open_parquet(database: Database, path: Path, link: Path, reading: Reading) -
         if place is not None and _is_nested(types[place]):
             hint = "; name a column of vectors with --vector-column" * (place in columns.text)
             raise DataError(f"{path}: the column {names[place]!r} must hold text or numbers{hint}")
-    return Table(
-        path,
-        link,
-        f"{_SCAN} AS t({', '.join(f'c{i}' for i in range(len(names)))})",
-        [_cell(f"c{i}", kind) for i, kind in enumerate(types)],
-        columns,
-        any(p is not None and _is_nested(types[p]) for p in (columns.label, columns.weight)),
-        n_rows,
-        None,
-        lambda row: f"row {row + 1}",
-    )
+    has_lists = any(p is not None and _is_nested(types[p]) for p in (columns.label, columns.weight))
+    return Table(path, link, source, cells, columns, has_lists, n_rows, None, _place)
+
+
+def _partitions(path: Path) -> dict[str, str]:
+    """SQL for the value of each column that a folder above it holds, as in `label=drill`."""
+    cells = {}
+    for folder in path.parent.parts:
+        name, equals, value = map(unquote, folder.partition("="))
+        if equals:
+            digits = value.encode(errors="replace").hex()
+            cells[name] = (
+                "NULL::VARCHAR" if value == _NO_PARTITION else f"tidy(decode(unhex('{digits}')))"
+            )
+    return cells
+
+
+def _is_needed(name: str, names: list[str], reading: Reading) -> bool:
+    """A folder such as `id=7` may be no partition, so it only stands in for a missing column."""
+    lacking = {wanted for wanted, _ in find_columns(names, reading).missing}
+    return fold_name(name) in map(fold_name, lacking)
+
+
+def _place(row: int) -> str:
+    return f"row {row + 1}"
 
 
 def _is_nested(kind: str) -> bool:

@@ -24,7 +24,7 @@ class Table(NamedTuple):
     columns: Columns
     has_lists: bool  # by the type of its labels' column
     n_rows: int
-    separator: str | None  # between cells
+    separator: str | None  # between cells, which then are all text; None in Parquet
     place: Callable[[int], str]  # of a row, counted from 0, as in "line 7"
 
     @property
@@ -67,11 +67,12 @@ def read_rows(
     wanted: Callable[[Iterator[Any]], Iterable[tuple[int, Sequence[Any]]]] = enumerate,
 ) -> Iterator[Chunk]:
     """A row for each line, or for those that `wanted` picks and numbers."""
-    columns = table.columns
-    unused = {"id": None} if reading.labelled else {"label": None, "weight": None}
-    places, columns = columns._replace(**unused).compact()  # type: ignore[arg-type]
-    make_record = record_maker(table.path, columns, separator, reading)
-    query = table.select(*map(table.cell, places))
+    if reading.labelled:
+        columns = table.columns._replace(id=None)
+    else:
+        columns = table.columns._replace(label=None, weight=None)
+    make_record = record_maker(table.path, columns.compact(), separator, reading)
+    query = table.select(*map(table.cell, columns.places))
     records: list[Record] = []
     size, check = 0, SameKind().check
     with table.scanning():

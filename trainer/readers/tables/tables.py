@@ -3,12 +3,11 @@
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from trainer.readers.header import find_header
+from trainer.readers.header import Header
 from trainer.readers.lines import Batch
-from trainer.readers.options import Format
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.row_labels import is_written_list
 from trainer.readers.tables.click_log import ClickLog
@@ -19,7 +18,8 @@ from trainer.readers.tables.table import Table, read_rows
 from trainer.readers.tables.weights import weight_of
 
 _BAR = "|"
-_WHOLE_FLOAT = re.compile(r"-?\d+\.0")
+_WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")  # a long id, once it has been held as a float
 _SAMPLE_CELLS = 10_000
 _LEAST_SHARE = 0.05  # of cells that look like lists, for their column to be taken for lists
 
@@ -37,15 +37,9 @@ class Tables:
         return self._read(open_parquet(self._database, path, next(self._files), reading), reading)
 
     def read_delimited(
-        self, path: Path, format: Format, first: Batch, rest: Iterator[Batch], reading: Reading
+        self, path: Path, header: Header, batches: Iterable[Batch], reading: Reading
     ) -> Iterator[Chunk] | None:
-        if (header := find_header(path, first, format, reading)) is None:
-            return None  # it is empty, as one of many parts may be
-        number = header.lines[0][0]
-        if header.is_lone and any(line.strip(" \t,;") for n, line in first if n < number):
-            note = "this is taken for the header, and the lines above it for a title"
-            reading.report.note(f"{path}, line {number}", note)
-        batches, copy = itertools.chain([first], rest), next(self._files)
+        copy = next(self._files)
         table = open_delimited(self._database, path, header, batches, copy, reading.report)
         return self._read(table, reading)
 
@@ -61,8 +55,8 @@ class Tables:
             cells = self._sample(table, label)
             if separator is None:
                 separator = self._list_separator(table, cells)
-            if cells and all(map(_WHOLE_FLOAT.fullmatch, cells)):  # pandas, where any is missing
-                table = table.with_cell(label, rf"regexp_replace({table.cell(label)}, '\.0$', '')")
+            if reading.labelled:
+                table = self._with_whole_labels(table, label, cells)
         if separator or table.has_lists or label is None:
             return read_rows(
                 self._database, self._with_row_weights(table, separator), separator, reading
@@ -94,6 +88,22 @@ class Tables:
         if note and self._reading.labelled:
             self._reading.report.note(table.path, note)
         return _BAR
+
+    def _with_whole_labels(self, table: Table, place: int, sample: list[str]) -> Table:
+        """pandas writes 14 as 14.0 in a column where any is missing. Parquet has types to go by."""
+        report, cell = self._reading.report, table.cell(place)
+        if any(map(_ROUNDED.fullmatch, sample)):
+            note = "labels written like 1.2E+17 may have lost digits; export them as text"
+            report.note(table.path, note)
+        if table.separator is None or not sample or not all(map(_WHOLE_FLOAT.fullmatch, sample)):
+            return table
+        are_whole = table.select(f"bool_and(regexp_full_match({cell}, '{_WHOLE_FLOAT.pattern}'))")
+        with table.scanning():
+            if not self._database.run(are_whole, table.parameters)[0]:
+                return table
+        note = "every label ends in .0, which is dropped; to keep it, use JSON Lines or Parquet"
+        report.note(table.path, note)
+        return table.with_cell(place, f"({cell})[:-3]")
 
     def _with_row_weights(self, table: Table, separator: str | None) -> Table:
         """A named column with one weight for each list is read as a log's would be."""

@@ -1,7 +1,11 @@
-"""A column of weights, whose numbers may be written 1,234.5 or 1.234,5."""
+"""A column of weights, whose numbers may be written 1,234.5 or 1.234,5.
+
+It is read in SQL, since a click log's lines never pass through Python one by one.
+"""
 
 from model_store.rows import LARGEST_VALUE
 from trainer.readers.reading import Report
+from trainer.readers.row_labels import describe_bad_weight
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table
 
@@ -38,8 +42,8 @@ def weight_of(database: Database, table: Table, report: Report) -> str:
     )
     if not_point and not_comma:
         row, given = max(not_point, not_comma)
-        problem = f"a weight must be a finite number, 0 or more, not {given[:40]!r}"
-        raise table.error(row, f"{problem}; to use no weights, give --weight-column ''")
+        cure = "to use no weights, give --weight-column ''"
+        raise table.error(row, f"{describe_bad_weight(given)}; {cure}")
     has_comma = bool(not_point)
     if not not_point and not not_comma:  # spreadsheets use semicolons where decimals have commas
         has_comma = table.separator == ";"
