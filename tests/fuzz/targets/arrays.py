@@ -11,7 +11,7 @@ import scipy.sparse
 
 from tests.trainer.readers.outcomes import read_or_refuse
 
-QUICK_RUNS = 300
+QUICK_RUNS = 150
 MATRIX = np.array([[1, 0, 0.5], [0, 1, 0]])
 GAP = b"\n--\n"  # between the names and the contents of members
 

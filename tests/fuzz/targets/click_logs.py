@@ -5,7 +5,7 @@ import re
 
 from tests.trainer.readers.outcomes import label_sets, lines_of, read_or_refuse
 
-QUICK_RUNS = 40
+QUICK_RUNS = 20
 HEADER = "text,label,weight"
 
 

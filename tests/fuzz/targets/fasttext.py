@@ -2,6 +2,8 @@
 
 from tests.trainer.readers.outcomes import label_sets, lines_of, read_or_refuse
 
+QUICK_RUNS = 200
+
 
 def seeds():
     return [

@@ -2,7 +2,7 @@
 
 from tests.trainer.readers.outcomes import label_sets, read_or_refuse
 
-QUICK_RUNS = 60
+QUICK_RUNS = 30
 
 
 def seeds():

@@ -8,6 +8,7 @@ from tests.trainer.readers.outcomes import folder_or_refusal
 from trainer.progress import silent
 from trainer.readers.lines import read_batches
 
+QUICK_RUNS = 100
 TEXT = "\ufeffred shoes\r\ncafé\rhat\n\n\ufeffcap"
 ENCODINGS = "utf-8", "utf-16", "cp1252", "shift_jis"
 

@@ -227,6 +227,7 @@ def test_lists_take_weights_of_their_own_or_the_rows_if_it_is_named(rows):
     [
         ('text,label\n"a\nb",x\nhat,a|b\n', "line 4: labels that hold | are kept whole"),
         ('text,labels\nhat,"a,b"\n', "--label-separator ','"),
+        ("text,label\nhat,a\ncap,NA\n", "NA is read as a label"),
         ("text,label\nusb,3.0\n", "every label ends in .0"),
         ("text,label\nhat,1.23457E+17\n", "may have lost digits"),
         ("text,labels,weight\nhat,a,2 kg\n", "--weight-column weight"),

@@ -24,12 +24,17 @@ class Table(NamedTuple):
     columns: Columns
     has_lists: bool  # by the type of its labels' column
     n_rows: int
-    separator: str | None  # between cells, which then are all text; None in Parquet
+    separator: str | None  # between cells
     place: Callable[[int], str]  # of a row, counted from 0, as in "line 7"
 
     @property
     def parameters(self) -> dict[str, Any]:
         return {"file": str(self.file)}
+
+    @property
+    def is_delimited(self) -> bool:
+        """If so, its cells have no types."""
+        return self.separator is not None
 
     def cell(self, place: int | None) -> str:
         return "NULL::VARCHAR" if place is None else self.cells[place]

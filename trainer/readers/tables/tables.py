@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -13,13 +12,12 @@ from trainer.readers.row_labels import is_written_list
 from trainer.readers.tables.click_log import ClickLog
 from trainer.readers.tables.database import Database, open_database
 from trainer.readers.tables.delimited import open_delimited
+from trainer.readers.tables.label_cells import note_doubtful_labels, with_whole_labels
 from trainer.readers.tables.parquet import open_parquet
 from trainer.readers.tables.table import Table, read_rows
 from trainer.readers.tables.weights import weight_of
 
 _BAR = "|"
-_WHOLE_FLOAT = re.compile(r"-?[0-9]+\.0")
-_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d\d")  # a long id, once it has been held as a float
 _SAMPLE_CELLS = 10_000
 _LEAST_SHARE = 0.05  # of cells that look like lists, for their column to be taken for lists
 
@@ -56,7 +54,8 @@ class Tables:
             if separator is None:
                 separator = self._list_separator(table, cells)
             if reading.labelled:
-                table = self._with_whole_labels(table, label, cells)
+                note_doubtful_labels(table, cells, reading.report)
+                table = with_whole_labels(self._database, table, cells, reading.report)
         if separator or table.has_lists or label is None:
             return read_rows(
                 self._database, self._with_row_weights(table, separator), separator, reading
@@ -88,22 +87,6 @@ class Tables:
         if note and self._reading.labelled:
             self._reading.report.note(table.path, note)
         return _BAR
-
-    def _with_whole_labels(self, table: Table, place: int, sample: list[str]) -> Table:
-        """pandas writes 14 as 14.0 in a column where any is missing. Parquet has types to go by."""
-        report, cell = self._reading.report, table.cell(place)
-        if any(map(_ROUNDED.fullmatch, sample)):
-            note = "labels written like 1.2E+17 may have lost digits; export them as text"
-            report.note(table.path, note)
-        if table.separator is None or not sample or not all(map(_WHOLE_FLOAT.fullmatch, sample)):
-            return table
-        are_whole = table.select(f"bool_and(regexp_full_match({cell}, '{_WHOLE_FLOAT.pattern}'))")
-        with table.scanning():
-            if not self._database.run(are_whole, table.parameters)[0]:
-                return table
-        note = "every label ends in .0, which is dropped; to keep it, use JSON Lines or Parquet"
-        report.note(table.path, note)
-        return table.with_cell(place, f"({cell})[:-3]")
 
     def _with_row_weights(self, table: Table, separator: str | None) -> Table:
         """A named column with one weight for each list is read as a log's would be."""
