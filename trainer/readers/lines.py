@@ -15,6 +15,7 @@ from trainer.progress import Progress
 MAX_LINE = 2**26  # characters
 _BATCH = 2**22  # bytes
 _MOST_LINES = 2**16  # in a batch
+_HEAD_LINES = 100
 
 Batch = list[tuple[int, str]]
 
@@ -63,10 +64,11 @@ def read_batches(path: Path, encoding: str, progress: Progress) -> Iterator[Batc
 def take_head(batches: Iterator[Batch]) -> Batch:
     """The lines that a file is recognised by, less any batches above them that are all blank.
 
-    It takes two batches, since a line that is long, or has no end, may start the second.
+    A short batch is joined by the next, which a line that is long, or has no end, may start.
     """
     filled = itertools.dropwhile(lambda batch: not any(line.strip() for _, line in batch), batches)
-    return list(itertools.chain.from_iterable(itertools.islice(filled, 2)))
+    head = next(filled, [])
+    return head + next(filled, []) if len(head) < _HEAD_LINES else head
 
 
 def _codec(encoding: str) -> str:
