@@ -4,6 +4,7 @@
 """
 
 import importlib
+import itertools
 import json
 import re
 import statistics
@@ -43,6 +44,17 @@ def median_time(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
         seconds, result = timed(work, *arguments)
         times.append(seconds)
     return statistics.median(times), result
+
+
+def median_query_time(query: Callable[[Any], Any], rows: list[Any]) -> float:
+    """Over as many seconds for every system. A thousand quick queries would fit in one stall."""
+    times: list[float] = []
+    deadline = time.perf_counter() + _REPEAT_SECONDS
+    for row in itertools.cycle(rows):
+        times.append(timed(query, row)[0])
+        if len(times) >= N_SINGLE_ROWS and time.perf_counter() >= deadline:
+            break
+    return statistics.median(times)
 
 
 def median_ratio(slow: Callable[[], Any], quick: Callable[[], Any]) -> float:
@@ -96,8 +108,7 @@ def search(system: Any, folder: Path, own: Path, mode: str) -> dict[str, Any]:
         figures["load_s"], searcher = median_time(load_and_answer)
         for row in rows[N_SINGLE_ROWS : 2 * N_SINGLE_ROWS]:
             searcher.one(row)
-        times = [timed(searcher.one, row)[0] for row in rows[:N_SINGLE_ROWS]]
-        figures["one_us"] = 1e6 * statistics.median(times)
+        figures["one_us"] = 1e6 * median_query_time(searcher.one, rows)
     seconds, answers = median_time(searcher.many, x, rows)
     figures["many_us"] = 1e6 * seconds / len(rows)
     if searcher.many_on_two:
