@@ -177,6 +177,14 @@ def test_broken_file_is_refused_with_its_name(rows, tmp_path, name, content, y, 
         rows(name, content, y=y and write(tmp_path / "y.txt", y))
 
 
+@pytest.mark.parametrize(("format", "shape"), [("csr", 0), ("csc", 0), ("bsr", (0, 1, 1))])
+def test_matrix_with_no_entries_has_its_offsets_checked(rows, tmp_path, format, shape):
+    parts = {"data": np.zeros(shape), "indices": np.zeros(0, int), "indptr": [0, 10**9, 0, 0]}
+    content = saved(np.savez, format=format, shape=[3, 3], **parts)
+    with pytest.raises(parabel.DataError, match="`indptr` must not decrease"):
+        rows("a.npz", content, y=write(tmp_path / "y.txt", Y_TEXT))
+
+
 def test_file_with_no_fasttext_label_is_refused(rows):
     with pytest.raises(parabel.DataError, match="no line has a label"):
         rows("a.train", "some text\n", format="fasttext")
