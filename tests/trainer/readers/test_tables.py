@@ -302,6 +302,7 @@ def test_parquet_nan_is_missing_beside_a_single_other_value(parquet):
 def test_parquet_strings_and_names_are_kept_as_written(parquet):
     columns = {"Text": ["no"], "text": ["usb"], "label": ["3.0"], "label_1": ["no"]}
     assert parquet(columns) == (["usb"], [["3.0"]])
+    assert parquet({"": [0], " text ": ["usb"], "label\xa0": ["a"]}) == (["usb"], [["a"]])
 
 
 def test_partition_folder_stands_in_for_a_missing_column(tmp_path):
