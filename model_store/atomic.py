@@ -1,13 +1,29 @@
 """Writing a file so that it appears whole or not at all."""
 
 import contextlib
+import errno
 import os
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-_TEMPORARY = ".parabel-{}.tmp"
+from model_store.temporary import remove_leftovers, temporary_path
+
+
+def check_writable(path: Path) -> None:
+    """Raise now if `atomic_write` would fail later, or would replace a device or a pipe.
+
+    The error is an `OSError`, whose `strerror` is the reason. What killed writers left beside the
+    path is removed.
+    """
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "it is not a plain file; name one")
+    folder = _followed(path).parent
+    if not folder.is_dir():
+        raise OSError(errno.ENOENT, f"there is no folder {folder}; make it first")
+    remove_leftovers(folder)
+    with temporary_path(folder):
+        pass
 
 
 @contextlib.contextmanager
@@ -18,17 +34,14 @@ def atomic_write(
 
     With `sync` the file also survives a power cut, which scratch files need not.
     """
-    path = Path(os.path.realpath(path))  # write through a symbolic link, as `open` would
-    temporary = (scratch or path.parent) / _TEMPORARY.format(secrets.token_hex(8))
-    try:
+    path = _followed(path)
+    with temporary_path(scratch or path.parent) as temporary:
         with temporary.open("xb") as file:
             yield file
             file.flush()
             if sync:
                 os.fsync(file.fileno())
         temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
     if sync:
         folder = os.open(path.parent, os.O_RDONLY)
         try:
@@ -37,7 +50,6 @@ def atomic_write(
             os.close(folder)
 
 
-def remove_leftovers(folder: Path) -> None:
-    """Remove what killed writers left. No writer may be at work in the folder."""
-    for path in folder.glob(_TEMPORARY.format("*")):
-        path.unlink(missing_ok=True)
+def _followed(path: Path) -> Path:
+    """A write goes through a symbolic link, as with `open`."""
+    return Path(os.path.realpath(path))

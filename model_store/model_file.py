@@ -1,14 +1,12 @@
 """Opening and saving a model."""
 
 import io
-import os
-import tempfile
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
 
 import msgspec
 
-from model_store.atomic import atomic_write
+from model_store.atomic import atomic_write, check_writable
 from model_store.checks import check_contents
 from model_store.container import FORMAT_VERSION, in_slices, map_container
 from model_store.contents import read_contents
@@ -82,11 +80,7 @@ def _map_copy(file: BinaryIO) -> ModelFile:
 def check_destination(path: Path) -> None:
     """Raise now if a model could not be saved to `path` later."""
     try:
-        if path.exists() and not path.is_file():
-            raise _unwritable(path, "it is not a file; name a file, such as ads.parabel")
-        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
-    except FileNotFoundError:
-        raise _unwritable(path, f"there is no folder {path.parent}; make it first") from None
+        check_writable(path)
     except OSError as error:
         raise _unwritable(path, error.strerror) from None
 

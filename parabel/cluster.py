@@ -28,7 +28,7 @@ def cluster_workers(address: str, folder: Path) -> Iterator[Executor]:
     if importlib.util.find_spec("distributed") is None:
         raise OptionError("--scheduler needs Dask; install Parabel's `dask` extra")
     marker = folder / secrets.token_hex(8)
-    with writing_scratch():
+    with writing_scratch(folder):
         marker.touch()
     guarded = _guard(release(), str(marker))
     with _quietly(), _connect(address) as client, _explaining(address):

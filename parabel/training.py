@@ -207,7 +207,7 @@ def _train_chosen(
 ) -> Trained:
     """The model stays mapped after its folder is gone."""
     place, workspace = site.place, Workspace(site.folder.scratch)
-    with writing_scratch():
+    with writing_scratch(place.work_dir or site.folder.scratch):
         if place.work_dir is not None:
             run = site.folder.check(release(), settings, chosen.examples.fingerprint())
             workspace, n_found = site.folder.workspace(run)

@@ -40,7 +40,7 @@ class Spool:
         if self._folder is None or self.length * self._dtype.itemsize <= _MOST_IN_MEMORY:
             self._buffer += data
             return
-        with writing_scratch():
+        with writing_scratch(self._folder):
             if self._file is None:
                 self._file = tempfile.TemporaryFile(dir=self._folder, buffering=0)  # noqa: SIM115
                 weakref.finalize(self, self._file.close)
@@ -97,7 +97,7 @@ def empty_array(length: int, dtype: DTypeLike, folder: Path | None) -> NDArray[A
     # Without a claim on the room, a full disk would be a signal that kills the process.
     if folder is None or size <= _MOST_IN_MEMORY or not hasattr(os, "posix_fallocate"):
         return np.empty(length, dtype)
-    with writing_scratch(), tempfile.TemporaryFile(dir=folder) as file:
+    with writing_scratch(folder), tempfile.TemporaryFile(dir=folder) as file:
         os.posix_fallocate(file.fileno(), 0, size)
         return np.frombuffer(map_file(file, mmap.ACCESS_WRITE), dtype)
 

@@ -10,10 +10,11 @@ from typing import BinaryIO, NamedTuple
 import msgspec
 import xxhash
 
-from model_store.atomic import atomic_write, remove_leftovers
+from model_store.atomic import atomic_write
 from model_store.container import map_container
 from model_store.errors import ModelError, OptionError
 from model_store.settings import Settings
+from model_store.temporary import remove_leftovers
 from trainer.scratch import scratch_folder
 from trainer.workspace import Workspace
 

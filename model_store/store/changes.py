@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from model_store.atomic import atomic_write, remove_leftovers
+from model_store.atomic import atomic_write
 from model_store.errors import ModelError, StoreError
 from model_store.files import naming_model
 from model_store.model_file import ModelFile, open_model
@@ -27,6 +27,7 @@ from model_store.store.ledger import (
     open_version,
     read_ledger,
 )
+from model_store.temporary import remove_leftovers
 
 _LOCK_NAME = "store.lock"
 _SHORTEST_PREFIX = 4

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from model_store.atomic import atomic_write
 from model_store.errors import OptionError
 from parabel.bulk.encoders import Encoder, json_encoder, table_encoder
+from parabel.destination import open_destination
 from trainer.readers.formats import extension_of
 from trainer.readers.lines import MAX_LINE
 
@@ -20,33 +20,24 @@ _TYPES = {"row": "BIGINT", "rank": "INTEGER", "score": "DOUBLE"}
 Output = tuple[Encoder, Callable[[bytes], object]]  # and what to write its lines with
 
 
-def check_output(path: Path) -> None:
-    is_text = extension_of(path) in (*_JSON_LINES, *_SEPARATORS)
-    if not is_text and path.suffix.lower() != ".parquet":
-        raise OptionError(f"{path}: --out must end in .jsonl, .csv, .tsv or .parquet")
-    if path.exists() and not path.is_file():
-        raise OptionError(f"{path}: --out must be a file, and this is not one")
-
-
 @contextlib.contextmanager
 def open_output(path: Path, model_id: str, columns: list[str]) -> Iterator[Output]:
     """The file appears whole or not at all."""
     extension = extension_of(path)
-    try:
-        with contextlib.ExitStack() as stack:
-            file = stack.enter_context(atomic_write(path))
-            if path.suffix.lower() == ".gz":
-                file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 1, file, 0)))
-            if extension in _JSON_LINES:
-                yield json_encoder(model_id), file.write
-            elif separator := _SEPARATORS.get(extension):
-                file.write(f"{separator.join(columns)}\n".encode())
-                yield table_encoder(separator, for_spreadsheets=True), file.write
-            else:
-                write = stack.enter_context(_as_parquet(file, columns))
-                yield table_encoder(",", for_spreadsheets=False), write
-    except OSError as error:
-        raise OptionError(f"{path}: cannot write it: {error.strerror}") from None
+    if extension not in (*_JSON_LINES, *_SEPARATORS) and path.suffix.lower() != ".parquet":
+        raise OptionError(f"{path}: --out must end in .jsonl, .csv, .tsv or .parquet")
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(open_destination(path, "predictions"))
+        if path.suffix.lower() == ".gz":
+            file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 1, file, 0)))
+        if extension in _JSON_LINES:
+            yield json_encoder(model_id), file.write
+        elif separator := _SEPARATORS.get(extension):
+            file.write(f"{separator.join(columns)}\n".encode())
+            yield table_encoder(separator, for_spreadsheets=True), file.write
+        else:
+            write = stack.enter_context(_as_parquet(file, columns))
+            yield table_encoder(",", for_spreadsheets=False), write
 
 
 @contextlib.contextmanager

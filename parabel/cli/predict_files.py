@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from parabel.bulk.encoders import json_encoder, table_columns
-from parabel.bulk.outputs import Output, check_output, open_output
+from parabel.bulk.outputs import Output, open_output
 from parabel.bulk.streaming import predict_files
 from parabel.cli.flags import take
 from parabel.cli.output import print_warning, printable
@@ -43,7 +43,6 @@ def write_predictions(
         bars: Progress = silent
         output: Output = json_encoder(model.info.model_id), sys.stdout.buffer.write
         if out is not None:
-            check_output(out)
             refuse_overwriting(out, inputs, asked)
             bars = stack.enter_context(progress_bars())
             columns = table_columns(model.contents.names is not None, options.explain)

@@ -168,7 +168,7 @@ def test_vectors_and_filters_give_what_predict_many_gives(
         ("--input in.jsonl --out in.jsonl", "overwrite the data"),
         ("--input . --out out.csv", "overwrite the data"),
         ("--input in.jsonl --out out.xlsx", "must end in"),
-        ("--input in.jsonl --out nowhere/out.csv", "nowhere/out.csv: cannot write it"),
+        ("--input in.jsonl --out nowhere/out.csv", "nowhere/out.csv: cannot write the predictions"),
         ("--out out.csv", "--out does nothing without --input"),
         ("drill --input in.jsonl", "takes the place of TEXT"),
     ],

@@ -74,9 +74,9 @@ class Database:
 @contextlib.contextmanager
 def open_database(threads: int, parent: Path | None = None) -> Iterator[Database]:
     """Its macro `tidy` strips a string, and gives NULL for a blank one."""
-    with scratch_folder(parent) as folder, writing_scratch():
+    with scratch_folder(parent) as folder, writing_scratch(folder):
         if str(folder).encode(errors="replace") != os.fsencode(folder):  # DuckDB takes only UTF-8
-            raise no_room("their folder's name is not text")
+            raise no_room(folder, "their folder's name is not text")
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -91,7 +91,7 @@ def open_database(threads: int, parent: Path | None = None) -> Iterator[Database
                 connection.execute(_TIDY)
                 yield Database(connection, folder)
         except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
-            raise no_room(first_line(error)) from None
+            raise no_room(folder, first_line(error)) from None
 
 
 def first_line(error: Exception) -> str:

@@ -1,0 +1,25 @@
+"""A file of results, which appears whole or not at all. `what` names them in an error."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from model_store.atomic import atomic_write, check_writable
+from model_store.errors import OptionError
+
+
+@contextlib.contextmanager
+def naming_destination(path: Path, what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OptionError(f"{path}: cannot write the {what}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def open_destination(path: Path, what: str) -> Iterator[BinaryIO]:
+    with naming_destination(path, what):
+        check_writable(path)
+        with atomic_write(path) as file:
+            yield file
