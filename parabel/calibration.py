@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.arrays import Floats, Indices
-from model_store.model_file import open_model
 from model_store.reranker import NETWORK_SIZE
 from model_store.rows import count_rows
 from service.searcher import Searcher
@@ -65,5 +64,5 @@ def _fit(
 def _train_trial(examples: Examples, orders: Indices, job: Job) -> Searcher:
     """It has its own vocabulary, since a term that held-out rows keep in would flatter them."""
     store_problem(examples, job)
-    path = train_forest(examples, orders, np.zeros(NETWORK_SIZE, np.float32), job)
-    return Searcher(job.threads.submit(open_model, path).result().contents)
+    file = train_forest(examples, orders, np.zeros(NETWORK_SIZE, np.float32), job)
+    return Searcher(file.contents)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from model_store.arrays import Floats, Indices, SparseRows, VectorRows
 from model_store.features import Vocabulary
 from model_store.forest import Weights
-from model_store.model_file import ModelFile, open_model
+from model_store.model_file import ModelFile
 from model_store.settings import Settings, choose_settings
 from parabel.calibration import fit_reranker
 from trainer.examples import Examples
@@ -36,8 +36,7 @@ def learn(
         order_labels(problem.label_rows, "all-rows", job),
         None,
     )
-    path = train_forest(examples, orders, network, job)
-    file = job.threads.submit(open_model, path).result()  # where Ctrl-C need not wait for it
+    file = train_forest(examples, orders, network, job)
     usual = choose_settings({"loss": job.settings.loss})
     if file.info.dense and job.settings.prune not in (0, usual.prune):
         notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from model_store.errors import OptionError, TrainingWarning
 from model_store.model_file import ModelFile
 from model_store.options import parse_options
-from model_store.rows import count_rows
 from model_store.settings import Settings, choose_settings
-from parabel.cluster import cluster_workers
+from parabel.choosing import Chosen, choose_examples
+from parabel.cluster.connection import cluster_workers
 from parabel.data import Data, Source, read_data, read_options
 from parabel.evaluation import measure
 from parabel.foresight import foresee
@@ -27,15 +27,12 @@ from parabel.options import HoldoutOptions, MetricOptions, count_threads
 from parabel.release import release
 from parabel.threads import thread_pool
 from service.options import SearchOptions
-from trainer.dataset import Dataset, join_chunks
-from trainer.examples import Examples, select_examples
-from trainer.folding import fold_labels
+from trainer.dataset import join_chunks
 from trainer.job import Job
-from trainer.needs import check_limits
 from trainer.progress import Progress, silent
 from trainer.readers.label_file import Listed, read_label_file
 from trainer.readers.options import ReadOptions
-from trainer.scratch import writing_scratch
+from trainer.scratch import scratch_folder, writing_scratch
 from trainer.work_folder import WorkFolder, work_folder
 from trainer.workspace import Workspace
 
@@ -57,18 +54,10 @@ class Trained(NamedTuple):
     holdout_metrics: dict[str, float] | None = None
 
 
-class Chosen(NamedTuple):
-    """What is to be learnt from, and what the user should hear of the rest."""
-
-    examples: Examples
-    n_skipped: int
-    omissions: list[str]
-    notes: list[str]
-
-
 class _Site(NamedTuple):
     place: Place
-    folder: WorkFolder
+    scratch: Path
+    kept: WorkFolder | None
     n_threads: int
     threads: Executor
     workers: Executor
@@ -118,15 +107,14 @@ def train_file(
     share, held = parse_options({"holdout": holdout}, HoldoutOptions).holdout, None
     with contextlib.ExitStack() as stack:
         site = _open_site(stack, place, settings, threads)
-        scratch = site.folder.scratch
-        data, listed = read_training(source, label_file, threads, progress, scratch)
+        data, listed = read_training(source, label_file, threads, progress, site.scratch)
         progress("Features", 0.0)
         if share is not None:
             with data.naming():
                 rest, held = split_data(data.dataset, share, settings.seed, site.threads)
             data = data._replace(dataset=rest)
             del rest
-        chosen = choose_examples(data, listed, settings, site.threads, scratch)
+        chosen = choose_examples(data, listed, settings, site.threads, site.scratch)
         data = data._replace(dataset=join_chunks([]))  # so that the rows as read are freed
         trained = _train_chosen(chosen, data, settings, site, progress)
         if held is not None:
@@ -156,31 +144,8 @@ def train_data(data: Data, listed: Listed | None, settings: Settings, threads: i
     """Train on data that has been read, and leave it as it is."""
     with contextlib.ExitStack() as stack:
         site = _open_site(stack, Place(), settings, threads)
-        chosen = choose_examples(data, listed, settings, site.threads, site.folder.scratch)
+        chosen = choose_examples(data, listed, settings, site.threads, site.scratch)
         return _train_chosen(chosen, data, settings, site, silent)
-
-
-def choose_examples(
-    data: Data,
-    listed: Listed | None,
-    settings: Settings,
-    executor: Executor,
-    folder: Path | None = None,
-) -> Chosen:
-    (rows, lists), least = data.dataset, settings.min_label_count
-    if settings.fold_labels:
-        lists, listed = fold_labels(lists, listed)
-    with data.naming():
-        examples, skipped, n_rare = select_examples(
-            Dataset(rows, lists), listed, settings, executor, folder
-        )
-        check_limits(count_rows(examples.rows), len(examples.numbers), settings)
-    rows_left_out = [f"rows: {skipped}"] * any(skipped)
-    rare = [f"labels with under {least:,} rows: {n_rare:,}"] * (n_rare > 0)
-    notes = [f"skipped {rows}" for rows in rows_left_out] + _label_file_notes(
-        examples, listed, least
-    )
-    return Chosen(examples, sum(skipped), rows_left_out + data.report.omissions + rare, notes)
 
 
 def _path(name: str, given: object) -> Path | None:
@@ -193,24 +158,25 @@ def _open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n:
     """Whatever is wrong with the place is found before any data is read."""
     if place.scheduler is not None and place.work_dir is None:
         raise OptionError("--scheduler needs --work-dir, on storage that all workers share")
-    folder = stack.enter_context(work_folder(place.work_dir))
-    if place.work_dir is not None:
-        folder.check(release(), settings)
+    if place.work_dir is None:
+        scratch, kept = stack.enter_context(scratch_folder()), None
+    else:
+        kept = stack.enter_context(work_folder(place.work_dir, release(), settings))
+        scratch = kept.scratch
     threads = workers = stack.enter_context(thread_pool(n))
     if place.scheduler is not None:
-        workers = stack.enter_context(cluster_workers(place.scheduler, folder.scratch))
-    return _Site(place, folder, n, threads, workers)
+        workers = stack.enter_context(cluster_workers(place.scheduler, scratch))
+    return _Site(place, scratch, kept, n, threads, workers)
 
 
 def _train_chosen(
     chosen: Chosen, data: Data, settings: Settings, site: _Site, progress: Progress
 ) -> Trained:
     """The model stays mapped after its folder is gone."""
-    place, workspace = site.place, Workspace(site.folder.scratch)
-    with writing_scratch(place.work_dir or site.folder.scratch):
-        if place.work_dir is not None:
-            run = site.folder.check(release(), settings, chosen.examples.fingerprint())
-            workspace, n_found = site.folder.workspace(run)
+    place, workspace = site.place, Workspace(site.scratch)
+    with writing_scratch(place.work_dir or site.scratch):
+        if site.kept is not None:
+            workspace, n_found = site.kept.workspace(chosen.examples.fingerprint())
             if n_found:
                 place.say(f"Resuming from the work in {place.work_dir}.")
         job = Job(settings, workspace, site.threads, site.workers, progress)
@@ -219,16 +185,3 @@ def _train_chosen(
         file, notes = learn(chosen.examples, job, site.n_threads, tell)
     placed = list(map(data.placed, chosen.notes + notes))
     return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)
-
-
-def _label_file_notes(examples: Examples, listed: Listed | None, least_count: int) -> list[str]:
-    if listed is None:
-        return []
-    notes = []
-    if not examples.is_listed[examples.label_counts.counts > 0].any():
-        notes.append("the label file lists none of the data's labels; they must be spelt the same")
-    if least_count == 1 and (n_left := len(listed.labels) - int(examples.is_listed.sum())):
-        notes.append(
-            f"{n_left:,} listed labels are left out, with no rows and no text to learn from"
-        )
-    return notes

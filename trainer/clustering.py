@@ -8,10 +8,10 @@ import numpy as np
 
 from model_store.arrays import Indices, SparseRows
 from model_store.settings import Settings
+from trainer.gathering import gather_vectors
 from trainer.job import Job
 from trainer.randomness import derive_seed
 from trainer.shape import Order, halves
-from trainer.sparse import gather_vectors
 from trainer.two_means import MANY_LABELS, MAX_ROUNDS, balanced_two_means, damp_common_features
 from trainer.workspace import LABEL_VECTORS, Workspace
 

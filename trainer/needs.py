@@ -1,13 +1,11 @@
-"""What a run is expected to need, and the sizes past which a number would overflow."""
+"""What a run is expected to need."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from model_store.arrays import DenseRows
-from model_store.errors import DataError
 from model_store.features import count_features
-from model_store.forest import BLOCK_COLUMNS
 from model_store.settings import Settings, choose_settings
 from trainer.label_vectors import summed_entries
 from trainer.problem import Problem
@@ -40,17 +38,3 @@ def expected_needs(problem: Problem, settings: Settings, n_threads: int) -> Need
     own = 200_000_000 + 50 * len(problem.label_rows.indices) + 60 * n_columns
     disk = (2 if settings.rerank else 1) * rows + max(clustering, int(2.3 * model))
     return Needs(model, disk, own + n_roots * task, task)
-
-
-def check_limits(n_rows: int, n_labels: int, settings: Settings) -> None:
-    """Row numbers have 31 bits, and a run's place among its feature's bytes has 32."""
-    if n_rows + n_labels >= 2**31:
-        raise DataError(f"rows and labels together must be under {2**31:,}; train on a sample")
-    n_nodes = 4 * -(-n_labels // settings.max_leaf)
-    n_columns = n_labels + n_nodes
-    most_bytes = 2 * n_columns + 3 * (n_nodes + n_columns // BLOCK_COLUMNS)  # in one tree
-    if (most_trees := (2**32 - 1) // most_bytes) < settings.trees:
-        raise DataError(
-            f"{n_labels:,} labels in leaves of {settings.max_leaf:,} allow at most {most_trees} "
-            "trees; lower --trees, raise --max-leaf, or set --min-label-count"
-        )

@@ -43,11 +43,11 @@ def fit_network(inputs: Floats, weights: Floats, seed: int) -> Floats | None:
     network[DIRECT:] = 0
     network[DIRECT + ONE] = math.log(is_hit.sum() / (~is_hit).sum())
     n_steps = min(max(_N_PASSES * len(inputs) // _BATCH, 500), _MOST_STEPS)
-    _descend(standard, weights, signs, n_steps, _PENALTY / len(inputs), seed, network)
+    _adam(standard, weights, signs, n_steps, _PENALTY / len(inputs), seed, network)
     network[DIRECT + LOG_SCORE] = max(network[DIRECT + LOG_SCORE], _LEAST_SLOPE)
     odds = _all_log_odds(network, standard)
     is_top = odds >= np.quantile(odds, 2 / 3)  # about a row's best ten, where thresholds lie
-    slope, shift = _calibrate(odds[is_top], is_hit[is_top])
+    slope, shift = _platt_scaling(odds[is_top], is_hit[is_top])
     network[OUTPUT:] *= slope
     network[DIRECT + ONE] += shift
     return _for_raw_inputs(network.astype(np.float64), centres, factors)
@@ -61,8 +61,8 @@ def _signs() -> Floats:
     return signs.ravel()
 
 
-def _calibrate(odds: Reals, is_hit: Mask) -> tuple[float, float]:
-    """Platt's scaling, by Newton's method. It undoes what click weights do to the mean."""
+def _platt_scaling(odds: Reals, is_hit: Mask) -> tuple[float, float]:
+    """A slope and a shift, by Newton's method. It undoes what click weights do to the mean."""
     slope, shift = 1.0, 0.0
     for _ in range(10):
         chances = 0.5 + 0.5 * np.tanh(0.5 * (slope * odds + shift))
@@ -85,7 +85,7 @@ def _for_raw_inputs(network: Reals, centres: Reals, factors: Reals) -> Floats:
 
 
 @kernel
-def _descend(
+def _adam(
     inputs: Floats,
     weights: Floats,
     signs: Floats,
@@ -94,7 +94,7 @@ def _descend(
     seed: int,
     network: Floats,
 ) -> None:
-    """Adam, at a rate that falls to 0. A weight that would cross to the wrong sign stops at 0."""
+    """Its rate falls to 0. A weight that would cross to the wrong sign stops at 0."""
     state = np.zeros((3, NETWORK_SIZE), np.float32)
     gradient, mean, square = state[0], state[1], state[2]
     for step in range(n_steps):

@@ -12,11 +12,11 @@ from model_store.settings import Settings
 from model_store.simd import N_LANES
 from trainer.batches import split_by_size
 from trainer.classifiers import Classifiers, fit_classifiers
+from trainer.gathering import gather, gather_vectors
 from trainer.randomness import derive_seed
 from trainer.segments import encode_block, join_segments, sort_by_feature
 from trainer.shape import Order, Shape
 from trainer.solver import Objective
-from trainer.sparse import gather, gather_vectors
 from trainer.workspace import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
 
 # Enough tasks to keep many cores busy, and more for a large model, so that each stays small. The

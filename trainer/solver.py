@@ -62,13 +62,13 @@ def solve(
     order = np.arange(n_rows).astype(np.uint32)
     for done in range(objective.max_passes):
         _shuffle(order, seed, done * n_rows)
-        if _descend(rows, marks, order, objective, duals, weights):
+        if _coordinate_descent(rows, marks, order, objective, duals, weights):
             break
     return weights
 
 
 @helper
-def _descend(
+def _coordinate_descent(
     rows: VectorRows,
     marks: NDArray[np.int8],
     order: Indices,

@@ -1,7 +1,6 @@
 """Algorithm 1, from examples to a model file. Each step is skipped if its files are there."""
 
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,6 +9,7 @@ from model_store.arrays import DenseRows, Floats, Indices, SparseRows
 from model_store.contents import Contents, edge_cost, write_contents
 from model_store.features import InputColumns, Vocabulary, count_features
 from model_store.forest import AnyWeights
+from model_store.model_file import ModelFile, open_model
 from model_store.rows import count_rows
 from trainer.clustering import cluster_labels, shuffle_labels
 from trainer.examples import Examples
@@ -72,11 +72,18 @@ def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
     return workspace.read(name, Order).labels.reshape(-1, n_labels)
 
 
-def train_forest(examples: Examples, orders: Indices, network: Floats | None, job: Job) -> Path:
-    """Gives the path of the model, in the job's workspace. `network` is its re-ranker's."""
+def train_forest(
+    examples: Examples, orders: Indices, network: Floats | None, job: Job
+) -> ModelFile:
+    """`network` is its re-ranker's."""
+    if MODEL not in job.workspace.names():
+        _write_model(examples, orders, network, job)
+    # On a thread, so that Ctrl-C need not wait for its checks.
+    return job.threads.submit(open_model, job.workspace.folder / MODEL).result()
+
+
+def _write_model(examples: Examples, orders: Indices, network: Floats | None, job: Job) -> None:
     workspace = job.workspace
-    if MODEL in workspace.names():
-        return workspace.folder / MODEL
     problem = read_problem(workspace)
     if isinstance(problem.rows, DenseRows):  # where a zero takes as much room and time
         job = job._replace(settings=replace(job.settings, prune=0.0))
@@ -106,7 +113,6 @@ def train_forest(examples: Examples, orders: Indices, network: Floats | None, jo
     )
     write_contents(workspace.folder / MODEL, contents)
     workspace.remove(name for name in workspace.names() if name.startswith(("shard-", "window-")))
-    return workspace.folder / MODEL
 
 
 def _train_weights(

@@ -76,7 +76,7 @@ def rank_rule(scores: Floats) -> Sides:
     for label in range(n_labels):
         bits = float_bits(scores[label])
         keys[label] = make_key(bits ^ 0x7FFFFFFF if bits < 0 else bits, label)
-    _select(keys, n_labels // 2)
+    _quickselect(keys, n_labels // 2)
     sides = np.empty(n_labels, np.int8)
     for rank in range(n_labels):
         sides[key_index(keys[rank])] = rank >= n_labels // 2
@@ -87,8 +87,8 @@ def rank_rule(scores: Floats) -> Sides:
 
 
 @helper
-def _select(keys: Longs, rank: int) -> None:
-    """Quickselect: put the key of this rank in its place, with the smaller keys before it."""
+def _quickselect(keys: Longs, rank: int) -> None:
+    """Put the key of this rank in its place, with the smaller keys before it."""
     low, high, turn = 0, len(keys) - 1, 0
     while low < high:
         chosen = low + draw(0, turn, high - low + 1)

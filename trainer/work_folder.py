@@ -5,7 +5,7 @@ import fcntl
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import msgspec
 import xxhash
@@ -15,7 +15,6 @@ from model_store.container import map_container
 from model_store.errors import ModelError, OptionError
 from model_store.settings import Settings
 from model_store.temporary import remove_leftovers
-from trainer.scratch import scratch_folder
 from trainer.workspace import Workspace
 
 # Nothing else in the user's folder is touched. A folder of DATA is read without names like this.
@@ -23,7 +22,7 @@ _OWN = "_parabel"
 _LOCK, _RUN, _SCRATCH = "lock", "run.json", "scratch"
 
 
-class Run(msgspec.Struct):
+class _Run(msgspec.Struct):
     """All that the bytes of a run's files follow from."""
 
     release: str
@@ -31,55 +30,47 @@ class Run(msgspec.Struct):
     data: str | None = None  # its fingerprint, once it is read
 
 
-class WorkFolder(NamedTuple):
-    scratch: Path  # for what no later run can use
-    kept: Path | None = None  # for what one can
+class WorkFolder:
+    def __init__(self, own: Path, run: _Run) -> None:
+        self._own, self._run = own, run
+        self.scratch = own / _SCRATCH  # for what no later run can use
+        self._resumes(run)
 
-    def check(self, release: str, settings: Settings, data: str | None = None) -> Run:
-        """Raise if it holds the work of a run that differs."""
-        ours, theirs = Run(release, msgspec.structs.asdict(settings), data), self._earlier_run()
-        if theirs is not None and (difference := _difference(ours, theirs)):
-            assert self.kept is not None
-            raise OptionError(
-                f"{self.kept.parent}: it holds an unfinished run {difference}; run that again to "
-                f"finish it, or delete {self.kept}, or name another --work-dir"
-            )
-        return ours
-
-    def workspace(self, run: Run) -> tuple[Workspace, int]:
-        """For a run that passed `check`. Also gives how many finished files it holds."""
-        assert self.kept is not None
+    def workspace(self, fingerprint: str) -> tuple[Workspace, int]:
+        """For the run on this data. Also gives how many finished files it holds."""
+        run = msgspec.structs.replace(self._run, data=fingerprint)
         record = msgspec.json.encode(run)
         # A worker that is still busy for another run cannot write in a folder of this name.
-        folder = self.kept / xxhash.xxh3_128_hexdigest(record)
-        if self._earlier_run() is None:
-            for other in set(self.kept.glob("*/")) - {self.scratch}:
+        folder = self._own / xxhash.xxh3_128_hexdigest(record)
+        if not self._resumes(run):
+            for other in set(self._own.glob("*/")) - {self.scratch}:
                 shutil.rmtree(other, ignore_errors=True)
-            with atomic_write(self.kept / _RUN) as file:
+            with atomic_write(self._own / _RUN) as file:
                 file.write(record)
         folder.mkdir(exist_ok=True)
         return Workspace(folder), _keep_sound_files(folder)
 
-    def _earlier_run(self) -> Run | None:
-        if self.kept is None:
-            return None
+    def _resumes(self, ours: _Run) -> bool:
+        """Whether it holds an unfinished run. It raises if that run differs."""
         try:
-            return msgspec.json.decode((self.kept / _RUN).read_bytes(), type=Run)
-        except (FileNotFoundError, msgspec.DecodeError):
-            return None
+            theirs = msgspec.json.decode((self._own / _RUN).read_bytes(), type=_Run)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeError):
+            return False
+        if difference := _difference(ours, theirs):
+            raise OptionError(
+                f"{self._own.parent}: it holds an unfinished run {difference}; run that again to "
+                f"finish it, or delete {self._own}, or name another --work-dir"
+            )
+        return True
 
 
 @contextlib.contextmanager
-def work_folder(given: Path | None) -> Iterator[WorkFolder]:
-    """A given folder is made if need be, and its work is removed only if the run succeeds."""
-    if given is None:
-        with scratch_folder() as scratch:
-            yield WorkFolder(scratch)
-        return
+def work_folder(given: Path, release: str, settings: Settings) -> Iterator[WorkFolder]:
+    """It is made if need be, and its work is removed only if the run succeeds."""
     own = given.absolute() / _OWN
     with _claim(given, own):
         try:
-            yield WorkFolder(own / _SCRATCH, own)
+            yield WorkFolder(own, _Run(release, msgspec.structs.asdict(settings)))
             (own / _RUN).unlink(missing_ok=True)
         finally:
             shutil.rmtree(own / _SCRATCH if (own / _RUN).exists() else own, ignore_errors=True)
@@ -100,13 +91,14 @@ def _claim(given: Path, own: Path) -> BinaryIO:
             ) from None
         except OSError as error:
             raise OptionError(
-                f"{given}: cannot work in it: {error.strerror}; give --work-dir a writable folder"
+                f"{given}: cannot work in it: {error.strerror}; give --work-dir a writable folder "
+                "with room"
             ) from None
         on_failure.pop_all()
     return lock
 
 
-def _difference(ours: Run, theirs: Run) -> str | None:
+def _difference(ours: _Run, theirs: _Run) -> str | None:
     if ours.release != theirs.release:
         return f"by Parabel {theirs.release}, and this is {ours.release}"
     for name, value in ours.settings.items():

@@ -4,7 +4,6 @@ has dropped it. So a writer that stops at any point leaves the store whole.
 
 import contextlib
 import fcntl
-import itertools
 import shutil
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from model_store.atomic import atomic_write
 from model_store.errors import ModelError, StoreError
 from model_store.files import naming_model
 from model_store.model_file import ModelFile, open_model
+from model_store.store.history import keeping, pointing_at, stepped_back, with_version
 from model_store.store.ledger import (
     LEDGER_NAME,
     MODELS_NAME,
@@ -57,8 +57,8 @@ def publish(
             _copy_in(source, target, lambda model: approve(before, model))
             note = (note or "").encode(errors="replace").decode()  # a shell may pass any bytes
             version = Version(info.model_id, datetime.now(UTC), info.n_bytes, note)
-            after = _with_version(before, version) if before else _first_ledger(store, version)
-            after = _keeping(after, keep)
+            after = with_version(before, version) if before else _first_ledger(store, version)
+            after = keeping(after, keep)
             _write_ledger(store, after)
         except BaseException:
             if is_new_file and find_ledger(store) == before:
@@ -77,17 +77,15 @@ def rollback(
     with _writing(store, on_wait):
         before = read_ledger(store)
         if to is not None:
-            current = _resolve(store, before, to)
-            earlier = _earlier([*before.earlier, before.current], current)
+            after = pointing_at(before, _resolve(store, before, to))
         elif before.earlier:
-            *earlier, current = before.earlier
+            after = stepped_back(before)
         else:
             raise StoreError(
                 f"{store}: no earlier model is left to go back to; `parabel inspect` lists the "
                 "versions that --to can name"
             )
-        open_version(store, current)
-        after = Ledger(STORE_VERSION, current, earlier, before.versions)
+        open_version(store, after.current)
         _write_ledger(store, after)
     return before, after
 
@@ -133,32 +131,6 @@ def _first_ledger(store: Path, version: Version) -> Ledger:
         for model_id, file in sorted(files.items(), key=lambda item: item[1].st_mtime)
     ]
     return Ledger(STORE_VERSION, version.model_id, [], [*found, version])
-
-
-def _with_version(ledger: Ledger, version: Version) -> Ledger:
-    """The current model keeps its time, so that publishing it again does not hide its age."""
-    if version.model_id == ledger.current:
-        version = msgspec.structs.replace(version, published_at=ledger.current_version.published_at)
-    others = {old.model_id: old for old in ledger.versions}
-    if (same := others.pop(version.model_id, None)) and not version.note:
-        version = msgspec.structs.replace(version, note=same.note)
-    earlier = _earlier([*ledger.earlier, ledger.current], version.model_id)
-    versions = sorted([*others.values(), version], key=lambda listed: listed.published_at)
-    return Ledger(STORE_VERSION, version.model_id, earlier, versions)
-
-
-def _keeping(ledger: Ledger, keep: int | None) -> Ledger:
-    """A model that was rolled back goes before those that a rollback would reach."""
-    newest_first = [version.model_id for version in reversed(ledger.versions)]
-    kept = list(dict.fromkeys([ledger.current, *reversed(ledger.earlier), *newest_first]))[:keep]
-    earlier = _earlier([model_id for model_id in ledger.earlier if model_id in kept], kept[0])
-    versions = [version for version in ledger.versions if version.model_id in kept]
-    return Ledger(STORE_VERSION, ledger.current, earlier, versions)
-
-
-def _earlier(history: list[str], current: str) -> list[str]:
-    """Without repeats that would make a rollback go nowhere."""
-    return [model_id for model_id, _ in itertools.groupby([*history, current])][:-1]
 
 
 def _resolve(store: Path, ledger: Ledger, prefix: str) -> str:

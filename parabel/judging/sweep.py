@@ -13,6 +13,7 @@ from model_store.errors import DataError
 from model_store.rows import Rows, Vectors
 from model_store.settings import Settings
 from model_store.strings import Strings
+from parabel.choosing import choose_examples
 from parabel.data import Data
 from parabel.evaluation import measure
 from parabel.judging.cases import Cases, find_cases, only_rows
@@ -21,7 +22,7 @@ from parabel.judging.judge import Judge
 from parabel.judging.latency import spread_over, time_queries
 from parabel.options import MetricOptions, count_threads
 from parabel.threads import thread_pool
-from parabel.training import Trained, choose_examples, train_data
+from parabel.training import Trained, train_data
 from trainer.holdout import FEWEST_ROWS
 from trainer.progress import Progress, silent
 from trainer.readers.label_file import Listed

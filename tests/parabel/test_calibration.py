@@ -13,11 +13,11 @@ from service.search.reranking import probabilities
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
 from trainer.catalogue import make_pages, write_catalogue
-from trainer.examples import select_examples
 from trainer.holdout import hold_out, trial_examples
 from trainer.network import fit_network
 from trainer.problem import pose_problem
 from trainer.readers.memory import read_memory
+from trainer.selection import select_examples
 
 
 def calibration_error(model, rows, truths):

@@ -1,18 +1,22 @@
 """Training on a real Dask scheduler and real worker processes."""
 
 import contextlib
+import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import distributed
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 import parabel
 from benchmarks.dask_cluster import running_cluster
-from parabel import cluster as clusters
+from parabel.cluster import connection, executor
 from parabel.data import Source
 from parabel.training import Place, train_file
 from tests.samples import embeddings
@@ -78,15 +82,15 @@ def test_dense_rows_in_memory_give_the_bytes_of_a_local_run(shared, dense_file, 
 def test_tasks_are_small_and_a_killed_worker_costs_no_finished_one(
     shared, train, text_model, tmp_path, monkeypatch
 ):
-    sizes, held, inodes, submit = [], [], {}, clusters._Guarded.submit
+    sizes, held, inodes, submit = [], [], {}, distributed.Client.submit
 
-    def submit_and_hold(workers, *task):
+    def submit_and_hold(client, guarded, task, **options):
         """Dask runs a dead worker's finished tasks again, if their futures are still held."""
-        sizes.append(len(clusters.pickle.dumps(task)))
-        held.append(submit(workers, *task))
+        sizes.append(len(task))
+        held.append(submit(client, guarded, task, **options))
         return held[-1]
 
-    monkeypatch.setattr(clusters._Guarded, "submit", submit_and_hold)
+    monkeypatch.setattr(distributed.Client, "submit", submit_and_hold)
 
     def shards():
         return {path: path.stat().st_ino for path in tmp_path.glob("work/*/*/shard-*")}
@@ -116,6 +120,41 @@ def test_worker_with_other_code_is_one_line(shared, command, tmp_path):
         assert "install this one there" in one_line(command(shared.address))
 
 
+def test_worker_from_the_wheel_of_this_checkout_is_refused(shared, train, tmp_path):
+    builder = WheelBuilder(str(Path(parabel.__file__).parent.parent))
+    (wheel,) = builder.build(directory=str(tmp_path), versions=["standard"])
+    shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    words = "from a wheel, and this is .* from a checkout; install this one there, in the same way"
+    worker = extra_worker(shared, env={"PYTHONPATH": str(tmp_path / "site")})
+    with worker, pytest.raises(parabel.ClusterError, match=words):
+        train(shared.address)
+
+
+def test_worker_with_another_python_is_refused(shared, train, monkeypatch):
+    monkeypatch.setattr(connection, "_PYTHON", "3.1")
+    with pytest.raises(parabel.ClusterError, match=r"start it with Python 3\.1$"):
+        train(shared.address)
+
+
+def test_task_that_raises_is_run_three_times(shared, tmp_path):
+    line = f"echo >> {tmp_path}/runs; false"
+    with connection.cluster_workers(shared.address, tmp_path) as workers:
+        error = workers.submit(subprocess.check_call, line, shell=True).exception()
+    assert isinstance(error, subprocess.CalledProcessError)
+    assert (tmp_path / "runs").read_text() == "\n" * 3
+
+
+def test_slow_task_is_awaited_but_not_a_frozen_scheduler(shared, tmp_path, monkeypatch):
+    monkeypatch.setattr(executor, "_PATIENCE_SECONDS", 1)
+    with contextlib.ExitStack() as thaw:
+        thaw.callback(shared.scheduler.send_signal, signal.SIGCONT)
+        with connection.cluster_workers(shared.address, tmp_path) as workers:
+            assert workers.submit(time.sleep, 1.2).exception() is None
+            shared.scheduler.send_signal(signal.SIGSTOP)
+            errors = [task.exception() for task in [workers.submit(os.getpid) for _ in range(3)]]
+    assert ["does not answer" in str(error) for error in errors] == [True] * 3
+
+
 def test_worker_that_joins_late_without_parabel_is_refused(train, text_model, shared, tmp_path):
     (tmp_path / "parabel.py").touch()
 
@@ -143,7 +182,7 @@ def test_worker_that_cannot_see_the_folder_is_one_line(shared, command, tmp_path
 
 @pytest.mark.parametrize("listens", [False, True])
 def test_scheduler_that_does_not_answer_is_named(train, monkeypatch, capfd, listens):
-    monkeypatch.setattr(clusters, "_CONNECT_SECONDS", 1)
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 1)
     with socket.socket() as mute:
         mute.bind(("127.0.0.1", 0))
         if listens:
@@ -164,8 +203,8 @@ def test_scheduler_without_workers_or_that_goes_is_named(train, text_model, monk
             cluster.scheduler.kill()
             time.sleep(0.3)
 
-    monkeypatch.setattr(clusters, "_CONNECT_SECONDS", 2)
-    monkeypatch.setattr(clusters, "_WORKER_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "_CONNECT_SECONDS", 2)
+    monkeypatch.setattr(connection, "_WORKER_SECONDS", 0.5)
     with running_cluster() as cluster:
         with pytest.raises(parabel.ClusterError, match="has no workers"):
             train(cluster.address)

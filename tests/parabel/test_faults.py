@@ -45,7 +45,8 @@ class Writer:
         """Gives how it ended, once it is known that nothing was harmed."""
         self._reset()
         ending = self._run(fault)
-        assert (state := self._state()) in (self.old, self.new)
+        state = self._state()
+        assert state in (self.old, self.new)
         if ending.status == 0:
             assert state == self.new
         elif state == self.old or "rollback" not in str(self._action):

@@ -15,6 +15,7 @@ import pytest
 import parabel
 from loadtests.servers import PARABEL
 from model_store import container
+from model_store.settings import Settings
 from parabel import training
 from tests.samples import embeddings
 from tests.servers import run_parabel
@@ -146,7 +147,8 @@ def test_work_outlives_a_failure_to_save(pages_file, text_file, tmp_path, writes
 
 
 def test_folder_in_use_or_unusable_is_refused(train, matrices, tmp_path):
-    with work_folder(tmp_path), pytest.raises(parabel.OptionError, match="another run is using"):
+    held = work_folder(tmp_path, "1.0", Settings())
+    with held, pytest.raises(parabel.OptionError, match="another run is using"):
         train()
     (tmp_path / "file").touch()
     with pytest.raises(parabel.OptionError, match="cannot work in it"):

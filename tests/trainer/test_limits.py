@@ -9,10 +9,10 @@ from model_store.arrays import SparseRows
 from model_store.errors import DataError
 from model_store.forest import BLOCK_COLUMNS, number_blocks
 from model_store.settings import Settings
-from trainer.needs import check_limits
+from trainer.gathering import gather
+from trainer.limits import check_limits
 from trainer.shape import tree_shape
 from trainer.shards import feature_bands
-from trainer.sparse import gather
 
 
 def test_a_hundred_million_labels_are_within_the_limits_and_more_is_refused():

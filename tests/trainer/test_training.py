@@ -12,12 +12,12 @@ from model_store.settings import Settings
 from tests.samples import dense, embeddings, topic_matrices, unit
 from tests.twins import NaiveForest
 from trainer import clustering, merging, shards, spill, vocabulary
-from trainer.examples import select_examples
 from trainer.job import Job
 from trainer.label_vectors import label_vectors
 from trainer.problem import pose_problem
 from trainer.readers import lines
 from trainer.readers.memory import read_memory
+from trainer.selection import select_examples
 from trainer.training import order_labels, store_problem, train_forest
 from trainer.workspace import Workspace
 
@@ -175,8 +175,8 @@ def test_tasks_give_the_same_bytes_in_another_process(matrices, vector_file, exe
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
         job = Job(Settings(max_leaf=8, arity=4), Workspace(tmp_path), executor, processes)
         store_problem(examples, job)
-        path = train_forest(examples, order_labels(problem.label_rows, "order", job), None, job)
-    assert path.read_bytes() == vector_file.read_bytes()
+        train_forest(examples, order_labels(problem.label_rows, "order", job), None, job)
+    assert (tmp_path / "model").read_bytes() == vector_file.read_bytes()
 
 
 def test_word_pairs_follow_the_length_of_the_rows(pages):
