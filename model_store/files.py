@@ -43,8 +43,8 @@ def nameless_copy(file: BinaryIO) -> BinaryIO:
                 shutil.copyfileobj(file, writer)
         except OSError as error:
             raise ModelError(
-                f"cannot copy it to a temporary folder: {error.strerror}; point TMPDIR at one "
-                "that is writable and has room"
+                f"cannot copy it to {tempfile.tempdir or 'a temporary folder'}: {error.strerror}; "
+                "point TMPDIR at a folder that is writable and has room"
             ) from None
         on_failure.pop_all()
     return copy

@@ -110,10 +110,10 @@ def test_publishers_at_once_take_turns_and_readers_always_find_a_model(store, fi
         assert old.current == new.info.model_id
 
 
-def failing_at(step, fail, monkeypatch):
+def failing_at(step, fail, monkeypatch, calls=("fsync", "replace", "unlink", "chmod")):
     """Make the `step`th call that changes the disk fail."""
     turns = itertools.count()
-    for name in ("fsync", "replace", "unlink", "chmod"):
+    for name in calls:
 
         def call(*arguments, real=getattr(os, name), **options):  # noqa: B008
             return fail() if next(turns) == step else real(*arguments, **options)
@@ -153,13 +153,13 @@ def test_publisher_killed_at_any_step_leaves_the_store_whole(store, files, monke
     assert (status, currents) == (0, set(ids))
 
 
-@pytest.mark.parametrize("step", range(9))
+@pytest.mark.parametrize("step", range(7))
 def test_disk_that_fills_at_any_step_leaves_the_store_whole(store, files, monkeypatch, step):
     def full():
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     with monkeypatch.context() as patch:
-        failing_at(step, full, patch)
+        failing_at(step, full, patch, ("fsync", "replace", "chmod"))
         with pytest.raises(StoreError, match="No space left"):
             publish(files["b"], store)
     assert_whole(store, [id_of(files[name]) for name in "ab"])

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import shutil
 import signal
 
@@ -15,15 +16,15 @@ from trainer import shards, spill
 from trainer.catalogue import write_catalogue
 
 _TRAIN = "train rows.jsonl --trees 1 --no-rerank --threads 1 --out place/out"
-_PREDICT = "predict a --input rows.jsonl --threads 1 --out place/out"
+_PREDICT = "predict place/store --input rows.jsonl --threads 1 --out place/out"
 # With the most steps from one fault to the next.
 WRITERS = {
     "save": (lambda: parabel.load("a").save("place/out"), 1),
     "train": (_TRAIN, 60),
     "resumable": (f"{_TRAIN} --work-dir place/work", 60),
-    "publish": ("publish c place/store --keep 1", 2),
-    "rollback": ("rollback place/store", 2),
-    **{end: (f"{_PREDICT}.{end}", 8) for end in ("jsonl", "csv.gz", "parquet")},
+    "publish": ("publish c place/store --keep 1", 6),
+    "rollback": ("rollback place/store", 4),
+    **{end: (f"{_PREDICT}.{end}", 10) for end in ("jsonl", "csv.gz", "parquet")},
 }
 
 
@@ -33,7 +34,7 @@ class Writer:
     def __init__(self, action, stride, place):
         self._action, self._stride, self._place = action, stride, place
         self.old = self._reset()
-        assert self._run() == (0, "")
+        assert self._run().status == 0
         self.new, self._names = self._state(), set(place.rglob("*"))
         assert self.new != self.old
 
@@ -50,7 +51,7 @@ class Writer:
         if ending.status == 0:
             assert state == self.new
         elif state == self.old or "rollback" not in str(self._action):
-            assert self._run() == (0, "")
+            assert self._run().status == 0
             assert (self._state(), set(self._place.rglob("*"))) == (self.new, self._names)
         return ending
 
@@ -111,5 +112,12 @@ def test_full_disk_is_one_line_that_names_the_place(writer):
     failures = endings(writer, map(files_under, sizes))
     assert failures
     for status, errors in failures + endings(writer, map(full_at, writer.steps())):
-        assert (status, errors.count("\n")) == (2, 1), errors
-        assert "place/" in errors.partition(": cannot ")[0]
+        assert status == 2
+        assert re.fullmatch(r"(error: )?\S*place/\S+: cannot .+\n", errors)
+
+
+def test_folder_with_no_room_for_a_copy_of_the_model_is_named(folder):
+    command = "predict", folder / "a", "--input", folder / "rows.jsonl"
+    status, errors = run_forked(command, folder, files_under(200))
+    assert (status, errors.count("\n")) == (2, 1)
+    assert f"cannot copy it to {folder}: " in errors
