@@ -37,6 +37,6 @@ def writing_scratch(place: Path | str) -> Iterator[None]:
 
 def no_room(place: Path | str, reason: str | None) -> ModelError:
     return ModelError(
-        f"{place}: cannot write scratch files: {reason}; make room, or set TMPDIR, or training's "
-        "--work-dir, to a folder that has some"
+        f"{place}: cannot write scratch files: {reason}; set TMPDIR, or training's --work-dir, "
+        "to a folder with room"
     )
