@@ -35,6 +35,7 @@ class App(FastAPI):
             summary="Extreme classification with partitioned label trees.",
             version=version("parabel"),
             redoc_url=None,
+            swagger_ui_oauth2_redirect_url=None,
             redirect_slashes=False,
             exception_handlers={404: self._no_route, 405: self._wrong_method},
         )

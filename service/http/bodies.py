@@ -16,8 +16,9 @@ class BodyReader:
         # Bodies that are still arriving may together take as much memory as a full queue.
         self._room = (options.max_queue + N_THREADS) * options.max_body
 
-    async def read(self, receive: Receive, declared: int) -> bytearray:
+    async def read(self, receive: Receive, content_length: bytes) -> bytearray:
         """Bytes are counted as they arrive, since a chunked body declares no length."""
+        declared = int(content_length.lstrip(b"0") or 0)  # `int` refuses thousands of digits
         body, has_more = bytearray(), True
         try:
             async with asyncio.timeout(self._timeout):

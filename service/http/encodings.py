@@ -38,7 +38,7 @@ def _decode_json(body: Body, most: int) -> Any:
         structure = _JSON_STRING.sub(b"", body)
         if structure.count(b"[") + structure.count(b"{") > most:
             raise _TooManyError(most)
-    return json.loads(body)
+    return json.loads(body.decode("utf-8-sig"))  # in UTF-16, brackets could hide from the count
 
 
 def _decode_msgpack(body: Body, most: int) -> Any:
@@ -49,11 +49,15 @@ def _decode_msgpack(body: Body, most: int) -> Any:
             raise _TooManyError(most)
         return container
 
-    return msgpack.unpackb(body, list_hook=counted, object_hook=counted)
+    # First a pass that builds nothing, since room is made for each array as its length is read.
+    msgspec.msgpack.decode(body, type=msgspec.Raw)
+    # msgpack's own class for an extension is a tuple, which would pass for an array.
+    ext_hook = msgspec.msgpack.Ext
+    return msgpack.unpackb(body, list_hook=counted, object_hook=counted, ext_hook=ext_hook)
 
 
 # Python's own JSON reader takes NaN, as Python clients write it, so that the error can name its
-# field. msgpack's bounds every length by the size of the body.
+# field.
 JSON = Encoding("JSON", b"application/json", _decode_json, msgspec.json.encode)
 MSGPACK = Encoding("msgpack", b"application/vnd.msgpack", _decode_msgpack, msgspec.msgpack.encode)
 
@@ -91,10 +95,11 @@ def decode_object(
     most = _MOST_CONTAINERS + _CONTAINERS_A_ROW * (max_batch or 0)
     try:
         fields = encoding.decode(body, most)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         if max_batch and isinstance(error, _TooManyError):
             raise batch_too_large(max_batch) from None
-        problem = f"the body is not valid {encoding.name}: {str(error) or 'bad structure'}"
+        why = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        problem = f"the body is not valid {encoding.name}: {why or 'bad structure'}"
         raise RefusalError("malformed_body", problem[:200]) from None
     if not isinstance(fields, dict):
         raise OptionError(f"the body must be an object, such as {example}")

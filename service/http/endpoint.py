@@ -10,7 +10,7 @@ from model_store.errors import ParabelError
 from service.http.auth import Key
 from service.http.batcher import Batcher
 from service.http.bodies import BodyReader
-from service.http.encodings import Body, negotiate
+from service.http.encodings import JSON, Body, negotiate
 from service.http.errors import RefusalError
 from service.http.messages import PredictRequest
 from service.http.metrics.meters import Effort, Meters
@@ -53,7 +53,9 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started = time.perf_counter()
         given = dict(scope["headers"])
-        encodings = negotiate(given.get(b"content-type", b""), given.get(b"accept", b""))
+        encodings = JSON, JSON
+        if self._route.takes_msgpack:
+            encodings = negotiate(given.get(b"content-type", b""), given.get(b"accept", b""))
         exchange = Exchange(scope["path"], given, *encodings)
         try:
             if self._key is not None:
@@ -62,7 +64,7 @@ class Endpoint:
                 raise RefusalError("method_not_allowed", "this route takes POST", {"allow": "POST"})
             body = scope.get(WHOLE_BODY)
             if body is None or len(body) > self._max_body:
-                body = await self._bodies.read(receive, int(given.get(b"content-length", 0)))
+                body = await self._bodies.read(receive, given.get(b"content-length", b""))
             status, reply = 200, await self._respond(scope, body, exchange)
         except ClientDisconnect:
             return

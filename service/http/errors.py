@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 # Each code's status, and its meaning in OpenAPI.
 CODES = {
     "malformed_request": (400, "It is not HTTP/1.1, or its head is too long."),
-    "malformed_body": (400, "The body is not JSON or msgpack."),
+    "malformed_body": (400, "The body is not JSON or msgpack, or has too many arrays and objects."),
     "unauthorized": (401, "The server has a key, and the request lacks it."),
     "not_found": (404, "There is no such route."),
     "unknown_model": (404, "No such model is served."),
@@ -56,4 +56,4 @@ def overloaded() -> RefusalError:
 
 
 def batch_too_large(max_batch: int) -> RefusalError:
-    return RefusalError("batch_too_large", f"a request may hold at most {max_batch:,} rows")
+    return RefusalError("batch_too_large", f"the number of rows is over the limit of {max_batch:,}")

@@ -87,9 +87,8 @@ def prepare(request: PredictRequest, max_filter: int) -> PredictRequest:
 def check_lists(options: SearchOptions, max_filter: int) -> None:
     for name in LISTS:
         if len(getattr(options, name) or ()) > max_filter:
-            raise RefusalError(
-                "filter_too_large", f"`{name}` may have at most {max_filter:,} entries"
-            )
+            problem = f"the length of `{name}` is over the limit of {max_filter:,}"
+            raise RefusalError("filter_too_large", problem)
 
 
 def check_id(id: str | None) -> None:

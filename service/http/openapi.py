@@ -11,7 +11,7 @@ from service.http.errors import CODES, Error
 from service.http.messages import PredictReply, PredictRequest
 from service.http.routes.batch import BatchError, BatchReply, BatchRequest, BatchResult
 from service.http.routes.cold import ColdRoute
-from service.http.routes.infer import InferReply, InferRequest
+from service.http.routes.infer import BINARY_TYPE, InferReply, InferRequest
 
 _REFERENCE = "#/components/schemas/{name}"
 _SEARCH_ERRORS = (
@@ -35,6 +35,10 @@ _INFER = _Search(
     "Rank by the Open Inference Protocol", InferRequest, InferReply,
     {"inputs": [_TENSOR], "parameters": {"k": 3}}, (JSON,),
 )  # fmt: skip
+_BINARY_TENSORS = (
+    "Tensors may follow the JSON, as in Triton's binary extension. The header "
+    "`Inference-Header-Content-Length` then gives the size of the JSON."
+)
 _SEARCHES = {
     "/predict": _Search(
         "Rank the labels for one row", PredictRequest, PredictReply, _ROW, errors=_SEARCH_ERRORS
@@ -55,6 +59,9 @@ def complete(document: dict[str, Any], cold: Sequence[ColdRoute], has_key: bool)
         )
         content = _content(search.request, search.encodings)
         content[JSON.media_type.decode()]["example"] = search.example
+        if search is _INFER:
+            operation["description"] = _BINARY_TENSORS
+            operation["responses"]["200"]["content"][BINARY_TYPE] = {}
         paths[path] = {"post": operation | {"requestBody": {"content": content, "required": True}}}
     for route in cold:
         needs_key = has_key and not route.is_open
@@ -79,7 +86,7 @@ def _operation(
 ) -> dict[str, Any]:
     content = {reply: {}} if isinstance(reply, str) else _content(reply, encodings)
     responses: dict[str, Any] = {"200": {"description": "The answer.", "content": content}}
-    for code in [*errors, *["unauthorized"] * needs_key]:
+    for code in ["malformed_request", *errors, *["unauthorized"] * needs_key]:
         status, meaning = CODES[code]
         empty = {"description": "", "content": _content(Error, encodings)}
         responses.setdefault(str(status), empty)["description"] += f"- `{code}`: {meaning}\n"

@@ -108,4 +108,4 @@ class BlocklistFollower:
             raise OptionError(f"{self._path}: cannot read the blocklist: {error}") from None
         self._copy.write(text)
         self._table.set_blocklist(n_entries=n_entries, is_stale=False)
-        log("blocklist_loaded", f"The blocklist has {n_entries:,} entries", entries=n_entries)
+        log("blocklist_loaded", f"Entries in the blocklist: {n_entries:,}", entries=n_entries)

@@ -14,7 +14,7 @@ def test_bodies_that_are_arriving_share_a_limit_which_is_given_back():
             return dict(zip(("body", "more_body"), pieces.pop(0), strict=True), type="http.request")
 
         try:
-            return len(await reader.read(receive, 0))
+            return len(await reader.read(receive, b""))
         except RefusalError as refusal:
             return refusal.body.code
 

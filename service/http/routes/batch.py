@@ -53,7 +53,7 @@ class _BatchCall(Call):
 
 
 class BatchRoute:
-    name = BATCH
+    name, takes_msgpack = BATCH, True
 
     def __init__(self, max_batch: int, max_filter: int, first_model: str) -> None:
         self._max_batch, self._max_filter, self._first_model = max_batch, max_filter, first_model

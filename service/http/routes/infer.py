@@ -19,6 +19,7 @@ from service.options import SearchOptions
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
 OUTPUTS = {"labels": ("BYTES", ""), "scores": ("FP32", 0.0)}  # each one's datatype and padding
+BINARY_TYPE = "application/octet-stream"  # of JSON that binary tensors follow
 
 _JSON_SIZE = b"inference-header-content-length"
 _EXAMPLE = '{"inputs": [{"name": "text", "shape": [1], "datatype": "BYTES", "data": ["drill"]}]}'
@@ -56,7 +57,7 @@ class _InferCall(Call):
 
 
 class InferRoute:
-    name = INFER
+    name, takes_msgpack = INFER, False
 
     def __init__(self, max_batch: int, max_filter: int) -> None:
         self._max_batch, self._max_filter = max_batch, max_filter
@@ -81,11 +82,9 @@ class InferRoute:
     ) -> list[PredictRequest | Error]:
         if tensor.shape[0] > self._max_batch:
             raise batch_too_large(self._max_batch)
-        if tensor.name == "text":
-            return [PredictRequest(text=row, **options) for row in read_texts(tensor, binary)]
-        if tensor.name == "html":
-            texts = map(page_text, read_texts(tensor, binary))
-            return [PredictRequest(text=text, **options) for text in texts]
+        if tensor.name in ("text", "html"):
+            read = page_text if tensor.name == "html" else str
+            return [PredictRequest(text=read(row), **options) for row in read_texts(tensor, binary)]
         if tensor.name == "vector":
             return [PredictRequest(vector=row, **options) for row in read_vectors(tensor, binary)]
         raise OptionError("the input's `name` must be `text`, `html` or `vector`")
@@ -105,9 +104,8 @@ class InferRoute:
                 tensor.data = [msgspec.Raw(JSON.encode(row)[1:-1]) for row in rows]
             tensors.append(tensor)
         reply = JSON.encode(InferReply(*exchange.answered_by, tensors, call.id))
-        exchange.reply_encoding = JSON
         if binary:
-            content_type = (b"content-type", b"application/octet-stream")
+            content_type = (b"content-type", BINARY_TYPE.encode())
             exchange.reply_headers = [content_type, (_JSON_SIZE, b"%d" % len(reply))]
         return b"".join([reply, *binary])
 

@@ -19,7 +19,7 @@ _decode_plain = msgspec.json.Decoder(PredictRequest).decode
 
 
 class PredictRoute:
-    name = PREDICT
+    name, takes_msgpack = PREDICT, True
 
     def __init__(self, max_filter: int) -> None:
         self._max_filter = max_filter

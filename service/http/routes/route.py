@@ -45,6 +45,7 @@ class Route(Protocol[OwnCall]):
     """
 
     name: str
+    takes_msgpack: bool  # else its requests, replies and errors are JSON, whatever the headers say
 
     def read(self, body: Body, exchange: Exchange) -> OwnCall: ...
 

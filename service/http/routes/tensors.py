@@ -33,12 +33,14 @@ class _Numbers(Struct):
 
 def read_texts(tensor: Tensor, binary: Body) -> list[str]:
     if tensor.datatype != "BYTES" or tensor.shape[1:] not in ([], [1]):
-        raise DataError("`text` must have the datatype BYTES, and the shape [n] or [n, 1]")
+        raise DataError(
+            f"`{tensor.name}` must have the datatype BYTES, and the shape [n] or [n, 1]"
+        )
     if _is_binary(tensor, binary):
-        return _unpack_strings(binary, tensor.shape[0])
+        return _unpack_strings(tensor, binary)
     texts = _flat_data(tensor)
     if not all(isinstance(text, str) for text in texts):
-        raise DataError("the `data` of `text` must be strings")
+        raise DataError(f"the `data` of `{tensor.name}` must be strings")
     return texts
 
 
@@ -69,7 +71,7 @@ def _is_binary(tensor: Tensor, binary: Body) -> bool:
     if (size is None) == (tensor.data is None):
         raise DataError(f"`{tensor.name}` must have either `data` or a `{BINARY_SIZE}`")
     if (size or 0) != len(binary):
-        raise DataError(f"{len(binary):,} bytes follow the JSON, which is not its `{BINARY_SIZE}`")
+        raise DataError(f"`{BINARY_SIZE}` must be {len(binary)}, the size of what follows the JSON")
     return size is not None
 
 
@@ -84,17 +86,17 @@ def _flat_data(tensor: Tensor) -> list[Any]:
     return data
 
 
-def _unpack_strings(binary: Body, count: int) -> list[str]:
+def _unpack_strings(tensor: Tensor, binary: Body) -> list[str]:
     strings, end = [], 0
     try:
-        for _ in range(count):
+        for _ in range(tensor.shape[0]):
             start = end + _LENGTH.size
             end = start + _LENGTH.unpack_from(binary, end)[0]
             strings.append(binary[start:end].decode())
     except struct.error:
         end = -1
     except UnicodeError:
-        raise DataError("the binary data of `text` is not UTF-8") from None
+        raise DataError(f"the binary data of `{tensor.name}` is not UTF-8") from None
     if end != len(binary):
-        raise DataError("the binary data of `text` does not fit its `shape`")
+        raise DataError(f"the binary data of `{tensor.name}` does not fit its `shape`")
     return strings
