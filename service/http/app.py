@@ -18,6 +18,7 @@ from service.http.models import Models
 from service.http.offload import Offloader
 from service.http.options import ServerOptions
 from service.http.pool import Pool
+from service.http.protocol import Cycle, Protocol
 from service.http.routes.batch import BatchRoute
 from service.http.routes.cold import ColdRoute, cold_routes
 from service.http.routes.infer import INFER_PATH, InferRoute
@@ -54,18 +55,19 @@ class App(FastAPI):
             self._add_cold_route(cold)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        path = scope.get("path", "")
-        if endpoint := self._endpoints.get(path):
-            await endpoint(scope, receive, send)
-        elif INFER_PATH.fullmatch(path):
-            await self._infer(scope, receive, send)
-        else:
-            await super().__call__(scope, receive, send)
+        await (self._endpoint_at(scope["path"]) or super().__call__)(scope, receive, send)
+
+    def shortcut(self, connection: Protocol, cycle: Cycle) -> bool:
+        endpoint = self._endpoint_at(cycle.scope["path"])
+        return endpoint is not None and endpoint.shortcut(connection, cycle)
 
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
             openapi.complete(super().openapi(), self._cold, has_key=self._key is not None)
         return self.openapi_schema or {}
+
+    def _endpoint_at(self, path: str) -> Endpoint | None:
+        return self._endpoints.get(path) or (self._infer if INFER_PATH.fullmatch(path) else None)
 
     def _add_cold_route(self, route: ColdRoute) -> None:
         async def answer(request: Request) -> Response:

@@ -7,13 +7,15 @@ search no longer pushes the server's own code out of the CPU's caches between tw
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 
 from service.http.errors import overloaded
 from service.http.messages import Outcome, PredictRequest
 from service.http.models import Models, Served
 from service.http.searching import ROWS_A_CALL, search_all
 
-_Waiting = list[tuple[PredictRequest, asyncio.Future[Outcome]]]
+Result = Outcome | Exception  # which is the whole request's, where an `Error` is its row's
+_Waiting = list[tuple[PredictRequest, Callable[[Result], None]]]
 
 
 class Batcher:
@@ -26,13 +28,16 @@ class Batcher:
         self._models, self._most_lag = models, most_lag
         self._waiting: defaultdict[Served, _Waiting] = defaultdict(list)
 
-    def search(self, served: Served, request: PredictRequest) -> asyncio.Future[Outcome]:
+    def add(self, served: Served, request: PredictRequest, done: Callable[[Result], None]) -> None:
+        """`done` must not raise, or the rest of its turn would be left waiting."""
         if not self._waiting:
-            self._loop = asyncio.get_running_loop()  # which costs a system call
-            self._loop.call_soon(self._search_turn)
-        future: asyncio.Future[Outcome] = self._loop.create_future()
-        self._waiting[served].append((request, future))
-        return future
+            asyncio.get_running_loop().call_soon(self._search_turn)
+        self._waiting[served].append((request, done))
+
+    async def search(self, served: Served, request: PredictRequest) -> Result:
+        results: asyncio.Queue[Result] = asyncio.Queue()  # unlike a future, it cannot be cancelled
+        self.add(served, request, results.put_nowait)
+        return await results.get()
 
     def _search_turn(self) -> None:
         turn, self._waiting = self._waiting, defaultdict(list)
@@ -43,19 +48,16 @@ class Batcher:
         ]
         deadline = time.thread_time() + self._most_lag if len(batches) > 1 else 0
         for i, (served, batch) in enumerate(batches):
-            requests, futures = zip(*batch, strict=True)
+            requests, callbacks = zip(*batch, strict=True)
+            results: Sequence[Result]
             try:
                 if i and time.thread_time() > deadline:
                     raise overloaded()
-                outcomes, effort = search_all(
+                results, effort = search_all(
                     served.predictor, requests, self._models.blocklist, is_quick=True
                 )
                 served.meter.searched(effort)
             except Exception as error:  # each request reports it; none may be left waiting
-                for future in futures:
-                    if not future.cancelled():
-                        future.set_exception(error)
-                continue
-            for future, outcome in zip(futures, outcomes, strict=True):
-                if not future.cancelled():
-                    future.set_result(outcome)
+                results = [error] * len(batch)
+            for done, result in zip(callbacks, results, strict=True):
+                done(result)

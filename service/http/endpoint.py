@@ -1,14 +1,17 @@
 """The routes that search, as plain ASGI callables: a framework's route costs more than a search."""
 
+import functools
 import time
+from collections.abc import Awaitable, Mapping
 from typing import Any, NamedTuple
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from model_store.errors import ParabelError
+from service.answers import Answer
 from service.http.auth import Key
-from service.http.batcher import Batcher
+from service.http.batcher import Batcher, Result
 from service.http.bodies import BodyReader
 from service.http.encodings import JSON, Body, negotiate
 from service.http.errors import RefusalError
@@ -17,15 +20,14 @@ from service.http.metrics.meters import Effort, Meters
 from service.http.models import Models, Served
 from service.http.offload import Offloader
 from service.http.pool import Pool
-from service.http.protocol import CLIENT_LEFT, SEND_WHOLE, WHOLE_BODY
+from service.http.protocol import CLIENT_LEFT, SMALL_BYTES, Cycle, Protocol
 from service.http.routes.route import Call, Exchange, Route
 from service.http.searching import NOT_QUICK, search_all
 from service.logs import log_exception
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
-# Past either size, or with `explain` or `candidates`, it could hold the loop for a
-# millisecond, and goes to the pool.
-_INLINE_BYTES = 8192
+# Past this, or with `explain` or `candidates`, it could hold the loop for a millisecond, and goes
+# to the pool.
 _INLINE_COLUMNS = 12_000
 
 _USUAL_HEADERS = b"content-type: %s\r\ncontent-length: %d\r\nserver-timing: total;dur=%.3f\r\n"
@@ -51,21 +53,92 @@ class Endpoint:
         self._meters = shared.meters.of_route(route.name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        started = time.perf_counter()
-        given = dict(scope["headers"])
-        encodings = JSON, JSON
+        exchange = self._open(scope)
+        await self._send(self._respond(scope, receive, exchange), exchange, send)
+
+    def shortcut(self, connection: Protocol, cycle: Cycle) -> bool:
+        """Take a small request that has all come, if it is right and quick to search."""
+        exchange = self._open(cycle.scope)
+        try:
+            self._admit(cycle.scope, exchange)
+            call = self._route.read(cycle.body, exchange)
+            served = self._find(call, exchange)
+        except Exception:  # `__call__` meets it again, and answers it
+            return False
+        if len(cycle.body) > self._max_body or not (request := _quick_request(call, served)):
+            return False
+        done = functools.partial(self._end_shortcut, connection, cycle, call, exchange)
+        self._batcher.add(served, request, done)
+        return True
+
+    def _end_shortcut(
+        self, connection: Protocol, cycle: Cycle, call: Call, exchange: Exchange, result: Result
+    ) -> None:
+        """Anything but a plain reply goes on through ASGI."""
+        try:
+            if isinstance(result, Answer):
+                reply = self._route.write(call, [result], exchange)
+                seconds = time.perf_counter() - exchange.started
+                media_type = exchange.reply_encoding.media_type
+                lines = _USUAL_HEADERS % (media_type, len(reply), 1000 * seconds)
+                if not exchange.reply_headers and connection.send_whole(cycle, lines, reply):
+                    self._meters[exchange.model].answered(200, seconds)
+                    return
+        except Exception as error:
+            result = error
+
+        async def go_on(scope: Scope, _: Receive, send: Send) -> None:
+            await self._send(self._conclude(scope, call, result, exchange), exchange, send)
+
+        connection.run_app(cycle, go_on)
+
+    def _open(self, scope: Mapping[str, Any]) -> Exchange:
+        started, given, encodings = time.perf_counter(), dict(scope["headers"]), (JSON, JSON)
         if self._route.takes_msgpack:
             encodings = negotiate(given.get(b"content-type", b""), given.get(b"accept", b""))
-        exchange = Exchange(scope["path"], given, *encodings)
+        return Exchange(scope["path"], given, *encodings, started)
+
+    def _admit(self, scope: Mapping[str, Any], exchange: Exchange) -> None:
+        if self._key is not None:
+            self._key.check(exchange.headers)
+        if scope["method"] != "POST":
+            raise RefusalError("method_not_allowed", "this route takes POST", {"allow": "POST"})
+
+    async def _respond(self, scope: Scope, receive: Receive, exchange: Exchange) -> bytes:
+        self._admit(scope, exchange)
+        body = await self._bodies.read(receive, exchange.headers.get(b"content-length", b""))
+        if len(body) > SMALL_BYTES:
+            return await self._respond_in_pool(scope, body, exchange)
+        call = self._route.read(body, exchange)
+        served = self._find(call, exchange)
+        request = _quick_request(call, served)
+        result = await self._batcher.search(served, request) if request else NOT_QUICK
+        return await self._conclude(scope, call, result, exchange)
+
+    async def _conclude(
+        self, scope: Scope, call: Call, result: Result, exchange: Exchange
+    ) -> bytes:
+        if isinstance(result, Exception):
+            raise result
+        if result is NOT_QUICK:
+            return await self._respond_in_pool(scope, call, exchange)
+        return self._route.write(call, [result], exchange)
+
+    async def _respond_in_pool(self, scope: Scope, given: Body | Call, exchange: Exchange) -> bytes:
+        async with self._pool.turn():
+            if CLIENT_LEFT in scope:  # under overload, most of a queue has given up
+                raise ClientDisconnect
+            if not isinstance(given, Call):
+                given = await self._pool.run(self._read_large, given, exchange)
+            served = self._find(given, exchange)
+            reply, effort = await self._pool.run(self._search_and_write, given, served, exchange)
+        served.meter.searched(effort)
+        return reply
+
+    async def _send(self, response: Awaitable[bytes], exchange: Exchange, send: Send) -> None:
+        """Send the response, or the error that it ends in."""
         try:
-            if self._key is not None:
-                self._key.check(given)
-            if scope["method"] != "POST":
-                raise RefusalError("method_not_allowed", "this route takes POST", {"allow": "POST"})
-            body = scope.get(WHOLE_BODY)
-            if body is None or len(body) > self._max_body:
-                body = await self._bodies.read(receive, given.get(b"content-length", b""))
-            status, reply = 200, await self._respond(scope, body, exchange)
+            status, reply = 200, await response
         except ClientDisconnect:
             return
         except Exception as error:
@@ -74,12 +147,8 @@ class Endpoint:
             if refusal.body.code == "overloaded":
                 self._meters[exchange.model].shed()
             del refusal  # its traceback holds this frame, and so the body and the model
-        seconds = time.perf_counter() - started
+        seconds = time.perf_counter() - exchange.started
         self._meters[exchange.model].answered(status, seconds)
-        if status == 200 and not exchange.reply_headers and (send_whole := scope.get(SEND_WHOLE)):
-            lines = _USUAL_HEADERS % (exchange.reply_encoding.media_type, len(reply), 1e3 * seconds)
-            if send_whole(scope, lines, reply):
-                return
         headers = [
             *(exchange.reply_headers or [(b"content-type", exchange.reply_encoding.media_type)]),
             (b"content-length", b"%d" % len(reply)),
@@ -87,31 +156,6 @@ class Endpoint:
         ]
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": reply})
-
-    async def _respond(self, scope: Scope, body: Body, exchange: Exchange) -> bytes:
-        call: Call | None = None
-        if len(body) <= _INLINE_BYTES:
-            call = self._route.read(body, exchange)
-            served = self._find(call, exchange)
-            if len(call.requests) == 1:
-                request = call.requests[0]
-                if (
-                    isinstance(request, PredictRequest)
-                    and served.predictor.count_columns(request) <= _INLINE_COLUMNS
-                    and not (request.explain or request.candidates)
-                ):
-                    outcome = await self._batcher.search(served, request)
-                    if outcome is not NOT_QUICK:
-                        return self._route.write(call, [outcome], exchange)
-        async with self._pool.turn():
-            if CLIENT_LEFT in scope:  # under overload, most of a queue has given up
-                raise ClientDisconnect
-            if call is None:
-                call = await self._pool.run(self._read_large, body, exchange)
-            served = self._find(call, exchange)
-            reply, effort = await self._pool.run(self._search_and_write, call, served, exchange)
-        served.meter.searched(effort)
-        return reply
 
     def _read_large(self, body: Body, exchange: Exchange) -> Call:
         """On a thread of the pool, whose own process it uses."""
@@ -128,6 +172,14 @@ class Endpoint:
     ) -> tuple[bytes, Effort]:
         outcomes, effort = search_all(served.predictor, call.requests, self._models.blocklist)
         return self._route.write(call, outcomes, exchange), effort
+
+
+def _quick_request(call: Call, served: Served) -> PredictRequest | None:
+    """The call's one request, if the event loop has time to search it."""
+    request = call.requests[0] if len(call.requests) == 1 else None
+    if not isinstance(request, PredictRequest) or request.explain or request.candidates:
+        return None
+    return request if served.predictor.count_columns(request) <= _INLINE_COLUMNS else None
 
 
 def _as_refusal(error: Exception) -> RefusalError:

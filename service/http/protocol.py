@@ -2,30 +2,34 @@
 
 - It closes a connection that idles or trickles, and refuses an endless head. uvicorn's one timer
   stops at a request's first byte, and setting it for each request costs more than a sweep does.
-- It can send a reply's head and body in one write, which saves a system call, a packet, and
-  uvicorn's check of each header.
+- It holds a small request until all of it has come, and offers it to a shortcut, which needs no
+  task and sends the reply in one write. ASGI's tasks and messages cost half as much as a search.
+- It reads no more from a client that pipelines until those requests have been answered.
 - It declines an `Upgrade` without losing the request's body. Java's HttpClient and `curl --http2`
   offer `Upgrade: h2c` on plain HTTP. The parser then takes the body for another protocol, and
   uvicorn passes the request on without it. So such a request is parsed again, less that header.
 """
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Callable, Sized
 from typing import Any
 
 import httptools
 from uvicorn.config import Config
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.flow_control import FlowControl
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol, RequestResponseCycle
 from uvicorn.server import ServerState
 
 from service.http.encodings import JSON
 from service.http.errors import Error
 from service.http.options import ServerOptions
 
-# In the scope of a request whose body has all come. An app that has not yet called `receive` may
-# take the body from there, and so needs no timer.
-WHOLE_BODY = "parabel.body"
-SEND_WHOLE = "parabel.send_whole"  # beside it: `Protocol.send_whole`
 CLIENT_LEFT = "parabel.client_left"  # put in the scope of a request whose connection closes
+SMALL_BYTES = 8192  # of a body that the event loop has time to decode
+
+Cycle = RequestResponseCycle  # a request, and the state of its reply
+# Whether it takes the request. If so, it must later call `send_whole` or `run_app`.
+Shortcut = Callable[["Protocol", Cycle], bool]
 
 # The settings that matter for speed. "auto" would fall back to slower parts in silence.
 UVICORN_SETTINGS: dict[str, Any] = {
@@ -38,6 +42,7 @@ UVICORN_SETTINGS: dict[str, Any] = {
     "server_header": False,
     "log_config": None,
     "log_level": "warning",
+    "workers": 1,  # or it reads WEB_CONCURRENCY, and fails on one that is not a number
 }
 
 _MOST_HEAD_BYTES = 2**16
@@ -52,17 +57,21 @@ class Protocol(HttpToolsProtocol):
         config: Config,
         state: ServerState,
         options: ServerOptions,
+        shortcut: Shortcut,
         on_closed: Callable[[], None],
     ) -> None:
         super().__init__(config, state, {})
-        self.parser = _Parser(self)
-        self._on_closed, self._keep_alive = on_closed, options.keep_alive
+        self._shortcut, self._on_closed = shortcut, on_closed
+        self._keep_alive = options.keep_alive
         self._read_timeout = options.read_timeout + _GRACE_SECONDS
         self._seconds_left, self._is_receiving = options.keep_alive, False
         self._unsent = 0
-        self._head_bytes: int | None = None  # after the head's first piece; None outside a head
+        self._head_bytes = 0  # or those of a trailer; after its first piece
+        self._current: Cycle | None = None  # whose reply is next; `cycle` is the last to have come
+        self._held: Cycle | None = None  # the same, until it is passed on
 
     def let_time_pass(self, seconds: float) -> None:
+        self._release()  # the app refuses a slow request, or times it out
         unsent = self.transport.get_write_buffer_size()
         if unsent != self._unsent and not self._is_receiving:  # it is reading a long reply
             self._seconds_left = max(self._seconds_left, self._read_timeout, self._keep_alive)
@@ -71,46 +80,60 @@ class Protocol(HttpToolsProtocol):
             self.transport.abort()
         self._seconds_left -= seconds
 
-    def send_whole(self, scope: object, headers: bytes, body: bytes) -> bool:
+    def send_whole(self, cycle: Cycle, headers: bytes, body: bytes) -> bool:
         """Send a 200 reply to a POST, if it needs none of the care that ASGI's `send` takes.
 
         `headers` are lines as they are sent, and hold nothing that a client wrote.
         """
-        cycle = self.cycle
-        is_plain = cycle.scope is scope and cycle.keep_alive and len(body) <= _MOST_JOINED_BYTES
+        is_plain = cycle.keep_alive and len(body) <= _MOST_JOINED_BYTES
         if not is_plain or self.flow.write_paused or self.transport.is_closing():
             return False
-        usual = b"".join([b"%s: %s\r\n" % header for header in cycle.default_headers])
-        self.transport.write(b"HTTP/1.1 200 OK\r\n%s%s\r\n%s" % (usual, headers, body))
+        for header in cycle.default_headers:
+            headers += b"%s: %s\r\n" % header
+        self.transport.write(b"HTTP/1.1 200 OK\r\n%s\r\n%s" % (headers, body))
         cycle.response_started = cycle.response_complete = True
         self.on_response_complete()
         return True
 
+    def run_app(self, cycle: Cycle, app: Any) -> None:
+        """Have an ASGI callable answer."""
+        super()._start_asgi_task(cycle, app)
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.flow = _Flow(transport, self.pipeline)
+
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)
-        if self.cycle is not None:
-            self.cycle.scope[CLIENT_LEFT] = True  # type: ignore[literal-required]
+        if self._current is not None:  # uvicorn tells only the last request of a pipeline
+            self._current.disconnected = True
+            self._current.scope[CLIENT_LEFT] = True  # type: ignore[literal-required]
         self._on_closed()
 
     def data_received(self, data: bytes) -> None:
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
+        self._head_bytes += len(data)
         try:
-            self.parser.feed_data(data)
+            self._parse(data)
         except httptools.HttpParserError:
             self._refuse("the request is not valid HTTP/1.1")
+            return
+        if self._is_receiving and self._head_bytes > _MOST_HEAD_BYTES:
+            self._refuse(f"the request's head is over {_MOST_HEAD_BYTES:,} bytes")
         else:
-            if self._head_bytes and self._head_bytes > _MOST_HEAD_BYTES:
-                self._refuse(f"the request's head is over {_MOST_HEAD_BYTES:,} bytes")
+            self._offer()
 
     def on_message_begin(self) -> None:
         HttpToolsProtocol.on_message_begin(self)
         self._seconds_left, self._is_receiving, self._head_bytes = self._read_timeout, True, 0
 
     def on_headers_complete(self) -> None:
-        self._seconds_left, self._head_bytes = self._read_timeout, None
+        self._seconds_left, self._head_bytes = self._read_timeout, 0
         if not self.parser.should_upgrade():
             HttpToolsProtocol.on_headers_complete(self)
+
+    def on_body(self, body: bytes) -> None:
+        self._head_bytes = 0
+        HttpToolsProtocol.on_body(self, body)
 
     def on_message_complete(self) -> None:
         if self.parser.should_upgrade():
@@ -118,16 +141,53 @@ class Protocol(HttpToolsProtocol):
         HttpToolsProtocol.on_message_complete(self)
         self._is_receiving = False
         self._seconds_left = self._keep_alive if self.cycle.response_complete else _ANSWER_SECONDS
-        scope: Any = self.scope
-        scope[WHOLE_BODY], scope[SEND_WHOLE] = self.cycle.body, self.send_whole
 
     def on_response_complete(self) -> None:
+        if self.transport.is_closing():
+            return
         if self.pipeline:
-            super().on_response_complete()
-        elif not self.transport.is_closing():
-            self.flow.resume_reading()
-        if not self._is_receiving and self.cycle.response_complete:
+            self._start_asgi_task(*self.pipeline.pop())
+            self._offer()
+        elif not self._is_receiving:
             self._seconds_left = self._keep_alive
+        if self.flow.read_paused:
+            self.flow.resume_reading()
+
+    def _start_asgi_task(self, cycle: Cycle, app: Any) -> None:
+        """uvicorn calls this when a request's turn has come, though its body may not have."""
+        self._current = self._held = cycle
+
+    def _offer(self) -> None:
+        if (cycle := self._held) is None:
+            return
+        if len(cycle.body) > SMALL_BYTES or cycle.waiting_for_100_continue:
+            self._release()
+        elif not cycle.more_body:
+            self._held = None
+            if not self._shortcut(self, cycle):
+                self.run_app(cycle, self.app)
+
+    def _release(self) -> None:
+        if (cycle := self._held) is not None:
+            self._held = None
+            self.run_app(cycle, self.app)
+
+    def _parse(self, data: bytes) -> None:
+        while True:
+            try:
+                return self.parser.feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                data = self._plain_head() + data[upgrade.args[0] :]
+                self.parser = httptools.HttpRequestParser(self)
+                self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's
+
+    def _plain_head(self) -> bytes:
+        """The last request's line and headers, as a request that stays with HTTP/1."""
+        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+        if method == b"CONNECT":
+            raise httptools.HttpParserError("CONNECT is not served")
+        headers = (b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade")
+        return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
 
     def _refuse(self, problem: str) -> None:
         body = JSON.encode(Error(problem, "malformed_request"))
@@ -136,27 +196,16 @@ class Protocol(HttpToolsProtocol):
             b"content-length: %d\r\n\r\n%s" % (len(body), body)
         )
         self.transport.close()
-
-    def plain_head(self) -> bytes:
-        """The last request's line and headers, as a request that stays with HTTP/1."""
-        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
-        if method == b"CONNECT":
-            raise httptools.HttpParserError("CONNECT is not served")
-        headers = (b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade")
-        return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
+        self._held = None
 
 
-class _Parser(httptools.HttpRequestParser):
-    def __init__(self, protocol: Protocol) -> None:
-        super().__init__(protocol)
-        self.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn does
-        self._owner = protocol
+class _Flow(FlowControl):
+    """uvicorn's reads on after each request, and so takes in a pipeline faster than it answers."""
 
-    def feed_data(self, data: Any) -> None:
-        owner = self._owner
-        while True:
-            try:
-                return httptools.HttpRequestParser.feed_data(owner.parser, data)
-            except httptools.HttpParserUpgrade as upgrade:
-                data = owner.plain_head() + data[upgrade.args[0] :]
-                owner.parser = _Parser(owner)
+    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
+        super().__init__(transport)
+        self._pipeline = pipeline
+
+    def resume_reading(self) -> None:
+        if not self._pipeline:
+            super().resume_reading()

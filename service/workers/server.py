@@ -31,7 +31,7 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(app, timeout_graceful_shutdown=FINISH_SECONDS, **UVICORN_SETTINGS)
         )
-        self._options, self._channel = options, channel
+        self._shortcut, self._options, self._channel = app.shortcut, options, channel
         self._report, self._on_drain = report, on_drain
         self._n_taken = 0
         self._connecting: set[asyncio.Task[None]] = set()
@@ -76,7 +76,9 @@ class Server(uvicorn.Server):
         asyncio.get_running_loop().remove_reader(self._channel)
 
     async def _connect(self, connection: socket.socket) -> None:
-        protocol = Protocol(self.config, self.server_state, self._options, self._report_closed)
+        protocol = Protocol(
+            self.config, self.server_state, self._options, self._shortcut, self._report_closed
+        )
         try:
             await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, connection)
         except OSError:  # the client has gone already

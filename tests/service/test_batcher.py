@@ -19,9 +19,10 @@ def served(text_file):
 def search_together(batcher, searches, cancelled=()):
     async def search():
         for served, text in cancelled:
-            batcher.search(served, PredictRequest(text=text)).cancel()
+            task = asyncio.create_task(batcher.search(served, PredictRequest(text=text)))
+            asyncio.get_running_loop().call_soon(task.cancel)
         futures = [batcher.search(served, PredictRequest(text=text)) for served, text in searches]
-        return await asyncio.wait_for(asyncio.gather(*futures, return_exceptions=True), 60)
+        return await asyncio.wait_for(asyncio.gather(*futures), 60)
 
     return asyncio.run(search())
 

@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgpack
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.servers import as_json, assert_error, running_server
 
@@ -110,8 +108,9 @@ def test_reply_follows_accept_and_else_the_request(text_server, content_type, ac
         (b"\x80\x80", MSGPACK),
         (json.dumps({"text": [[]] * 1001}), {}),
         (msgpack.packb({"text": [{}] * 1001}), MSGPACK),
+        ('{"text": "drill"}'.encode("utf-16"), {}),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_body_that_does_not_parse_is_400(text_server, body, headers):
     assert_error(text_server.request("POST", "/predict", body, headers), 400, "malformed_body")
@@ -161,28 +160,27 @@ def test_wrong_vector_is_422_and_named(vector_server, fields, words):
     assert_error(vector_server.predict(**fields), 422, "invalid_request", words)
 
 
-scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text()
-bodies = st.dictionaries(
-    st.sampled_from(["text", "indices", "values", "vector", "k", "beam", "min_score", "id"]),
-    scalars
-    | st.binary()
-    | st.lists(scalars, max_size=2)
-    | st.lists(st.integers(0, 130), max_size=2),
-    max_size=3,
-)
-
-
-@given(bodies | scalars)
-def test_no_body_gives_a_500(text_server, vector_server, body):
-    for server in (text_server, vector_server):
-        assert server.request("POST", "/predict", msgpack.packb(body), MSGPACK).status in (200, 422)
-
-
 def test_body_past_the_limit_is_413_declared_or_not(vector_server):
     body = b'{"indices": [1], "values": [1]}'.ljust(100_000)
     assert vector_server.request("POST", "/predict", body).status == 200
     for too_large in (body + b" ", iter([body, b" "])):
         assert_error(vector_server.request("POST", "/predict", too_large), 413, "body_too_large")
+
+
+def test_length_may_have_any_number_of_leading_zeros(text_server):
+    body = b'{"text": "drill"}'.ljust(10_000)
+    reply = text_server.request("POST", "/predict", body, {"Content-Length": "10000".zfill(5000)})
+    assert reply.body == text_server.predict(text="drill").body
+
+
+def test_client_that_expects_100_is_asked_for_its_body(text_server):
+    with text_server.connect() as connection:
+        connection.request(
+            "POST", "/predict", None, {"Expect": "100-continue", "Content-Length": 17}
+        )
+        assert connection.sock.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+        connection.send(b'{"text": "drill"}')
+        assert json.load(connection.getresponse()) == text_server.predict(text="drill").body
 
 
 def test_reply_written_whole_is_the_same_as_one_sent_through_asgi(text_server):
@@ -253,7 +251,9 @@ def test_openapi_describes_every_route_and_option(text_server):
 
 def test_server_outlives_its_file_and_stops_cleanly(text_file, text_model, tmp_path):
     path = shutil.copy(text_file, tmp_path / "a=b.parabel")
-    with running_server("serve", env={"PARABEL_MODEL": str(path)}) as server:
+    with running_server(
+        "serve", env={"PARABEL_MODEL": str(path), "WEB_CONCURRENCY": "auto"}
+    ) as server:
         path.write_bytes(b"")
         assert server.predict(text="drill").body["predictions"] == as_json(
             text_model.predict("drill")

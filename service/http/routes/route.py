@@ -17,6 +17,7 @@ class Exchange(Struct):
     headers: dict[bytes, bytes]
     encoding: Encoding
     reply_encoding: Encoding
+    started: float = 0.0  # by `time.perf_counter`
     reply_headers: list[tuple[bytes, bytes]] | None = None  # else only the encoding's type
     model: str | None = None  # the name asked for, once the body has been read
     answered_by: tuple[str, str] = ("", "")  # the model's name and id, once it has been found
