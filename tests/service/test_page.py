@@ -153,6 +153,18 @@ def test_pasted_page_is_sent_as_html(catalogue, text_model):
     expect_labels(catalogue, text_model.predict("cordless drill"))
 
 
+def test_long_paste_is_searched_whole_but_not_laid_out(catalogue):
+    text = "cordless drill $&\n" * 50_000
+    catalogue.evaluate("text => navigator.clipboard.writeText(text)", text)
+    field(catalogue, "Input").fill("saw ")
+    with catalogue.expect_request(lambda request: len(request.post_data or "") > 1000) as sent:
+        catalogue.keyboard.press("Control+V")
+    assert sent.value.post_data_json["text"] == f"saw {text}"
+    expect(field(catalogue, "Input")).to_have_value("saw [paste 1: 900,000 characters]")
+    expect(catalogue.locator("#curl")).to_contain_text("Copy gives all of it")
+    assert len(catalogue.locator("#curl").text_content()) < 11_000
+
+
 def test_options_and_filters_reach_the_server(catalogue, text_model):
     best = [each.label for each in text_model.predict("cordless drill", k=30)]
     typed = {

@@ -3,6 +3,7 @@ const PAUSE_MS = 200; // in typing, before a search starts
 const PATIENCE_MS = 700; // before the page says that it is waiting
 const RETRY_MS = 1000; // the server's Retry-After
 const LONGEST_ARGUMENT = 30_000; // Linux takes 128 KiB in one, and a character up to 4 bytes
+const LONGEST_SHOWN = 10_000; // characters; a browser takes seconds to lay out a million
 const MOST_UNKNOWN_WORDS = 20;
 
 const REASONS = {
@@ -23,10 +24,12 @@ const $ = (id) => document.getElementById(id);
 const form = $("form");
 const counted = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
+const longPastes = new Map(); // by the words that stand for each in its field
 let models = [];
 let isListed = false; // whether `models` is whole and current, as far as the page knows
 let modelInput = null; // what the chosen model was trained on: "text" or "vector"
 let otherDraft = ""; // what was typed for the other sort of model
+let command = ""; // for curl, in full
 let controller = new AbortController();
 let timer;
 
@@ -41,11 +44,15 @@ class Problem extends Error {
 // From the form to a request
 
 function readRequest(model) {
-  const request = { model: model.name, ...KINDS[form.elements.kind.value].read($("row").value) };
+  const request = { model: model.name, ...KINDS[form.elements.kind.value].read(textOf($("row"))) };
   for (const field of optionsInUse()) {
     request[field.id] = field.type === "number" ? readNumber(field) : readLines(field);
   }
   return model.input === "text" ? { ...request, explain: true } : request;
+}
+
+function textOf(field) {
+  return field.value.replace(/\[paste [^[\]]*\]/g, (words) => longPastes.get(words) ?? words);
 }
 
 function optionsInUse() {
@@ -60,7 +67,7 @@ function readNumber(field) {
 }
 
 function readLines(field) {
-  return field.value.split("\n").map((line) => line.trim()).filter(Boolean);
+  return textOf(field).split("\n").map((line) => line.trim()).filter(Boolean);
 }
 
 function readSparse(text) {
@@ -286,10 +293,22 @@ function showWords(line, words) {
 
 function showCommand(body) {
   $("command").hidden = !body;
-  $("curl").textContent = body && curlCommand(body);
+  command = body ? curlCommand(body) : "";
+  const rest = command.length > LONGEST_SHOWN ? "\n… (Copy gives all of it)" : "";
+  $("curl").textContent = command.slice(0, LONGEST_SHOWN) + rest;
   $("copy").textContent = "Copy";
 }
 
+form.addEventListener("beforeinput", (event) => {
+  const { target: field, data, inputType } = event;
+  const isLong = inputType.startsWith("insertFrom") && data?.length > LONGEST_SHOWN;
+  if (!isLong || field.type !== "textarea") return;
+  event.preventDefault();
+  const words = `[paste ${longPastes.size + 1}: ${counted(data.length, "character")}]`;
+  longPastes.set(words, data);
+  field.setRangeText(words, field.selectionStart, field.selectionEnd, "end");
+  form.dispatchEvent(new Event("input"));
+});
 form.addEventListener("input", () => {
   supersede();
   showForm();
@@ -307,7 +326,12 @@ $("row").addEventListener("keydown", (event) => {
 $("copy").addEventListener("click", () => {
   // navigator.clipboard is missing on plain HTTP, which is all that the server speaks.
   getSelection().selectAllChildren($("curl"));
+  document.oncopy = (event) => {
+    event.preventDefault();
+    event.clipboardData.setData("text/plain", command);
+  };
   $("copy").textContent = document.execCommand("copy") ? "Copied" : "Selected";
+  document.oncopy = null;
 });
 
 $("options").open = matchMedia("(min-width: 52rem)").matches;
