@@ -2,7 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint loadtest bench scale supplement
+.PHONY: demo test lint loadtest bench soak scale supplement
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
@@ -31,6 +31,11 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
 	$(BIN)/python -m benchmarks.dense $(ARGS)
+
+soak: ARGS ?= --docs
+soak: .venv/.installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 scale: ARGS ?= --docs
 scale: .venv/.installed

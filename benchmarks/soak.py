@@ -1,6 +1,5 @@
 """A long run of mixed requests and swaps, in which nothing may grow and no request may be lost."""
 
-import argparse
 import asyncio
 import itertools
 import json
@@ -19,7 +18,7 @@ import psutil
 
 import parabel
 from benchmarks.client import Client, Outcome, get, post, until
-from benchmarks.pages import publish, table
+from benchmarks.pages import docs_parser, publish, table
 from loadtests.servers import PARABEL, running
 from model_store.store import changes
 from trainer.catalogue import make_pages
@@ -218,9 +217,8 @@ def report(found: Findings, minutes: float) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = docs_parser(__doc__)
     parser.add_argument("--minutes", type=float, default=20)
-    parser.add_argument("--docs", action="store_true", help="rewrite docs/benchmarks.md")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="parabel-bench-") as name:
         files = [Path(name, f"{seed}.parabel") for seed in range(N_MODELS)]
