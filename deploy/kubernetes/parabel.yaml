@@ -36,7 +36,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: parabel
-          image: parabel:0.1.0
+          image: parabel:1.0.0
           args: [serve, /store]
           env:
             - { name: PARABEL_WORKERS, value: "2" }

@@ -1,4 +1,7 @@
-"""The routes that search, as plain ASGI callables: a framework's route costs more than a search."""
+"""The routes that search, as plain ASGI callables: a framework's route costs more than a search.
+
+Most requests take the protocol's shortcut, which goes through the same steps without a task.
+"""
 
 import functools
 import time

@@ -92,7 +92,7 @@ def _operation(
         responses.setdefault(str(status), empty)["description"] += f"- `{code}`: {meaning}\n"
     return {
         "summary": summary,
-        "operationId": "_".join(re.findall(r"\w+", path)) or "page",
+        "operationId": "_".join(re.findall(r"\w+", re.sub("/$", "/index", path))),
         "parameters": [
             {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
             for name in re.findall(r"{(\w+)}", path)

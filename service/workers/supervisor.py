@@ -75,7 +75,7 @@ class _Supervisor:
     async def run(self, blocklist: str | None) -> None:
         if blocklist and self._launch.blocklist is not None:
             copy = SharedCopy(self._launch.blocklist)
-            self._begin(_follow(BlocklistFollower(Path(blocklist), copy, self._table)))
+            self._begin(_keep_polling(BlocklistFollower(Path(blocklist), copy, self._table)))
         hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)  # nohup's
         for number in (signal.SIGTERM, signal.SIGINT, *hang_up):
             asyncio.get_running_loop().add_signal_handler(number, self._on_signal, number)
@@ -187,7 +187,7 @@ async def _wait(event: asyncio.Event, seconds: float) -> None:
         await asyncio.wait_for(event.wait(), seconds)
 
 
-async def _follow(blocklist: BlocklistFollower) -> None:
+async def _keep_polling(blocklist: BlocklistFollower) -> None:
     while True:
         await asyncio.sleep(POLL_SECONDS)
         await asyncio.to_thread(blocklist.poll)

@@ -234,7 +234,7 @@ def test_openapi_describes_every_route_and_option(text_server):
     models = ["/v2/models/{name}", "/v2/models/{name}/versions/{version}"]
     assert set(reply.body["paths"]) == {
         "/", "/predict", "/predict/batch", "/models", "/livez", "/readyz", "/metrics",
-        "/v2", "/v2/health/live", "/v2/health/ready",
+        "/v2", "/v2/", "/v2/health/live", "/v2/health/ready",
         *(model + end for model in models for end in ("", "/ready", "/infer")),
     }  # fmt: skip
     schemas = reply.body["components"]["schemas"]

@@ -125,7 +125,7 @@ def test_page_is_open_and_has_a_strict_policy(keyed_server):
     assert not re.search(r"unsafe|http|\*", got.headers["content-security-policy"])
     operation = keyed_server.get("/openapi.json").body["paths"]["/"]["get"]
     assert operation["responses"]["200"]["content"] == {"text/html": {}}
-    assert (operation["operationId"], operation["security"]) == ("page", [])
+    assert (operation["operationId"], operation["security"]) == ("index", [])
 
 
 def test_typing_shows_labels_scores_words_and_times(catalogue, text_server):

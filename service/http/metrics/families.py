@@ -31,7 +31,7 @@ class Family(NamedTuple):
 
 REQUESTS = Family("requests", "Requests answered.", (("route", ROUTES), ("status", STATUSES)))
 REQUEST_SECONDS = Family(
-    "request_seconds", "From a request's head to its encoded reply, for status 200.",
+    "request_seconds", "From a request's arrival to its encoded reply, for status 200.",
     (("route", ROUTES),), SECONDS,
 )  # fmt: skip
 SHED = Family("shed_requests", "Requests refused because of overload.")

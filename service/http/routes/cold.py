@@ -85,6 +85,8 @@ def cold_routes(models: Models, table: Table) -> list[ColdRoute]:
         ColdRoute("/readyz", "Whether it takes requests", cold.readyz, Status, waits),
         ColdRoute("/metrics", "For Prometheus", cold.metrics, "text/plain"),
         ColdRoute("/v2", "The server", cold.server, ServerMetadata, is_open=False),
+        # As the protocol's own OpenAPI document spells it, and so the clients made from that.
+        ColdRoute("/v2/", "As `/v2`", cold.server, ServerMetadata, is_open=False),
         ColdRoute("/v2/health/live", "As `/livez`", cold.live, ServerLive),
         ColdRoute("/v2/health/ready", "As `/readyz`", cold.ready, ServerReady, waits),
     ]
