@@ -15,7 +15,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PRIVATE = "model_store", "service", "trainer"
 _PLACES = {"parabel": "parabel"} | {name: f"parabel/_{name}" for name in PRIVATE}
 _IMPORT = re.compile(rf"^( *from )({'|'.join(PRIVATE)})(?=[. ])".encode(), re.MULTILINE)
-_SHIPPED = ".py", ".typed", ".html", ".css", ".js"
+_SHIPPED = ".py", ".typed", ".html", ".css", ".js", ".txt"
 
 
 class PrivatePackages(BuildHookInterface):

@@ -21,7 +21,7 @@ _TOKEN = re.compile(
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
 _TELLING = re.compile(r"hidden|none|nav|foot|side|bread|cookie|role|menu|cky|gdpr|onetrust|head")
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden")
-_ENDLESS_NUMBER = re.compile(r"&#\d{20,};?")  # which `int` would refuse
+_ENDLESS_NUMBER = re.compile(r"&#[0-9]{20,};?")  # which `int` would refuse
 
 # Their content is not markup. A title that is never closed must not take the whole page.
 _RAW_ENDS = {
@@ -66,7 +66,8 @@ _BY_ROLE = dict.fromkeys(
 _NAVIGATION_NAME = re.compile(
     r"""(?x) breadcrumbs? | sidebar | (?:site-|main-)?(?:footer|nav|navbar|navigation)
     | (?:main|nav|site|top)-menu
-    | (?:cookies?|cky|gdpr|onetrust)[-_]?(?:banner|bar|consent|law|notice|popup)[-\w]*+"""
+    | (?:cookies?|cky|gdpr|onetrust)[-_]?(?:banner|bar|consent|law|notice|popup)
+      [-0-9_a-z\x80-\U0010ffff]*+"""
 )
 _BANNER_IDS = ("header", "masthead", "site-header")
 
@@ -107,7 +108,7 @@ def _tokens(page: str) -> Iterator[tuple[str, _Tag]]:
     while match := _TOKEN.search(page, at):
         text, at, content = page[at : match.start()], match.end(), ""
         slash, name, attributes = match.groups("")
-        name = name.lower()
+        name = name.lower() if name.isascii() else name  # the same in every version of Unicode
         if name in _RAW_ENDS and not slash and not _closes_itself(attributes):
             end = _RAW_ENDS[name].search(page, at)
             stop = end.start() if end else len(page)

@@ -7,6 +7,7 @@ import unicodedata
 import numpy as np
 
 from model_store.arrays import Bytes, Hashes
+from model_store.characters import character_spans, unassigned
 from model_store.hashing import combine, mix
 from model_store.jit import helper
 
@@ -32,28 +33,31 @@ _SPELT_OUT = re.compile(r"[¼-¾⅐-⅞℠™]")
 
 
 def normalise(text: str) -> bytes:
-    """The text in NFKC with its case folded, as UTF-8."""
+    """The text in NFKC with its case folded, as Unicode 14.0 has both, and as UTF-8."""
     if text.isascii():
         return text.lower().encode()
-    return b"".join(map(_fold, _PIECE.finditer(text)))  # other threads can run between pieces
+    return b"".join(map(_fold_piece, _PIECE.finditer(text)))  # other threads can run between them
 
 
-def _fold(match: re.Match[str]) -> bytes:
-    piece = _SPELT_OUT.sub(r" \g<0>", match[0])
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", piece).casefold())
+def _fold_piece(match: re.Match[str]) -> bytes:
+    """Unicode never changes how a character that it has is folded. Newer ones stay as they are."""
+    parts = unassigned().split(_SPELT_OUT.sub(r" \g<0>", match[0]))
+    parts[::2] = map(_fold, parts[::2])
     # NFKC writes ¾ with a slash of its own.
-    return folded.replace("\u2044", "/").encode(errors="replace")
+    return "".join(parts).replace("\u2044", "/").encode(errors="replace")
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
 
 
 @functools.cache
 def character_kinds() -> Bytes:
     """The kind of every code point below `_TABLE_END`."""
-    by_category = {"L": _LETTER, "N": _DIGIT, "M": _MARK}
-    categories = map(unicodedata.category, map(chr, range(_TABLE_END)))
-    kinds = np.array(
-        [_INVISIBLE if name == "Cf" else by_category.get(name[0], _GAP) for name in categories],
-        np.uint8,
-    )
+    by_class = {"L": _LETTER, "N": _DIGIT, "M": _MARK, "F": _INVISIBLE}
+    kinds = np.empty(_TABLE_END, np.uint8)
+    for start, stop, letter in character_spans():
+        kinds[start:stop] = by_class.get(letter, _GAP)
     for start, stop in _UNSPACED_RANGES:
         script = kinds[start:stop]
         script[script == _LETTER] = _UNSPACED

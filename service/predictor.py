@@ -102,7 +102,7 @@ class Predictor:
         """Compile or load every kernel that this model's requests can use."""
         space = self._contents.space
         is_text = isinstance(space, Vocabulary)
-        rows: Rows = self.text("warm") if is_text else self.sparse([0], [1.0])
+        rows: Rows = self.text("wärm") if is_text else self.sparse([0], [1.0])
         label = self._contents.label_counts.labels[:1].astype(np.int32)
         spelt = (*self._labels.spell(label.tolist()),)
         self.predict(rows, SearchOptions(candidates=spelt, exclude_labels=spelt, explain=is_text))

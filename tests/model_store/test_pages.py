@@ -53,6 +53,7 @@ def test_page_gives_its_title_description_headings_and_main_text():
         ("<nav>menu</nav>", ""),
         ("<div id=header>menu</div><div id=cookieBanner>ok</div><p class=cookie-jar>a", "a"),
         ("<div id=onetrust-consent-sdk>ok</div><div role=alertdialog>ok</div>a", "a"),
+        ("<div class=cookie-bar-\U0001e4d0>ok</div>a", "a"),  # a letter since Unicode 15
         ("<div class='has-nav' aria-hidden=false>a</div>", "a"),
     ],
 )
