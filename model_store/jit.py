@@ -1,17 +1,18 @@
-"""How kernels are compiled, and where the compiled code is kept."""
+"""How kernels are compiled."""
 
 import functools
-import inspect
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import xxhash
 from numba.core import event
 from numba.extending import overload
 
-from model_store.kernel_cache import cache_root
+from model_store.errors import ParabelError
+from model_store.saved_kernels import SavedKernel
+
+if numba.config.DISABLE_JIT:
+    raise ParabelError("Parabel runs only as compiled code; unset NUMBA_DISABLE_JIT")
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,13 +25,9 @@ def kernel(function: Function) -> Function:
 
     It may call only code in its own folder and in `model_store`, which its cache is keyed by.
     """
-    # numba reads CACHE_DIR while it decorates, so other users of numba keep their own setting.
-    theirs = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_folder(Path(inspect.getfile(function)).parent))
-    try:
-        return cast(Function, numba.njit(cache=True, **_COMMON)(function))
-    finally:
-        numba.config.CACHE_DIR = theirs
+    compiled = numba.njit(**_COMMON)(function)
+    compiled._cache = SavedKernel(function)  # where `cache=True` would put numba's own
+    return cast(Function, compiled)
 
 
 def specialise(compiled: Function, *examples: Any) -> Function:
@@ -89,13 +86,3 @@ def announce_first_compile(say: Callable[[str], None]) -> None:
             pass
 
     event.register("numba:compile", Notice())
-
-
-@functools.cache
-def _cache_folder(sources: Path) -> Path:
-    """numba notices neither a change in a callee's file nor the bounds-check switch."""
-    key = xxhash.xxh3_64(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for folder in (Path(__file__).parent, sources):
-        for path in sorted(folder.glob("*.py")):
-            key.update(path.read_bytes())
-    return cache_root() / key.hexdigest()

@@ -2,6 +2,13 @@ import os
 import subprocess
 import sys
 
+import numba
+import pytest
+from numba.core.caching import IndexDataCacheFile
+
+from model_store import saved_kernels
+from model_store.jit import kernel
+
 KERNEL = """
 from callee import answer
 from model_store.jit import kernel
@@ -30,3 +37,65 @@ def test_cached_kernel_is_reused_until_a_callee_changes(tmp_path):
 
 def test_cache_folder_that_cannot_be_made_is_no_error(tmp_path):
     assert run(tmp_path, 1, NUMBA_CACHE_DIR="/dev/null/cache") == ["1", "0"]
+
+
+def double(number):
+    return 2 * number
+
+
+def is_cached(number):
+    """Whether a new process would find the code for this type of number."""
+    compiled = kernel(double)
+    assert compiled(number) == 2 * number
+    return bool(compiled.stats.cache_hits)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setattr(saved_kernels, "cache_root", lambda: tmp_path)
+    return tmp_path
+
+
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+def test_damaged_cache_is_made_again(cache, files):
+    assert not is_cached(1)
+    (path,) = cache.rglob(files)
+    path.write_bytes(b"")
+    assert [is_cached(1), is_cached(1)] == [False, True]
+
+
+def test_full_disk_only_leaves_a_kernel_uncached(cache, monkeypatch):
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", full_disk)
+        assert not is_cached(1)
+    assert [is_cached(1), is_cached(1)] == [False, True]
+
+
+def test_two_types_that_are_saved_at_once_keep_their_own_code(cache, monkeypatch):
+    save_data = IndexDataCacheFile._save_data
+    late = []
+    with monkeypatch.context() as patch:
+        patch.setattr(IndexDataCacheFile, "_load_index", lambda _: {})  # neither sees the other
+        patch.setattr(IndexDataCacheFile, "_save_data", lambda *given: late.append(given))
+        assert [is_cached(1), is_cached(0.25)] == [False, False]
+    for given in reversed(late):
+        save_data(*given)
+    assert [is_cached(0.25), is_cached(1)] == [True, True]
+
+
+def test_folder_of_numbas_own_choice_is_not_used(cache, monkeypatch):
+    (cache / "file").touch()
+    monkeypatch.setattr(saved_kernels, "cache_root", lambda: cache / "file")
+    theirs = numba.config.CACHE_DIR
+    assert [is_cached(1), is_cached(1)] == [False, False]
+    assert theirs == numba.config.CACHE_DIR
+
+
+def test_switching_the_compiler_off_is_refused_by_name():
+    command = [sys.executable, "-c", "import model_store.jit"]
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "unset NUMBA_DISABLE_JIT" in result.stderr
