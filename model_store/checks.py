@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Bytes, Indices, Longs
+from model_store.arrays import Bytes, Hashes, Indices, Longs
 from model_store.container import damaged
 from model_store.contents import Contents
 from model_store.features import InputColumns, Vocabulary, count_features
@@ -24,13 +24,16 @@ from model_store.forest import (
     padded,
     whole_vectors,
 )
+from model_store.hashing import bucket_of
 from model_store.jit import helper, kernel
 from model_store.reranker import NETWORK_SIZE, Reranker
 from model_store.runs import LONGEST_SHORT, header_size, read_long_header
 from model_store.simd import N_BYTES, bytes_less, unsigned
 from model_store.strings import Strings, compare
 
-_LARGEST_NUMBER = 1e7  # keeps every margin, and its cube, finite
+_LARGEST_NUMBER, _LARGEST_SCALE = 1e7, 1e5  # they keep every margin, and its cube, finite
+_MOST_LEVELS = 64  # a balanced tree has at most 32; a path's trace takes memory for each
+_SPARE_COLUMNS = 2**16
 _EVEN_BITS = 0x55555555
 
 
@@ -49,15 +52,13 @@ def check_contents(contents: Contents) -> None:
     if contents.names is not None:
         _check_strings(contents.names, len(counted), "name")
     if contents.reranker is not None:
-        _check_reranker(contents.reranker)
+        _check_reranker(contents.reranker, isinstance(contents.space, Vocabulary))
     _check_nodes(contents.forest, contents.settings.trees)
     _check_targets(contents.forest, contents.paths, counted)
-    weights, n_features = contents.weights, count_features(contents.space)
-    if isinstance(weights, DenseWeights):
-        size = len(contents.forest.targets) * whole_vectors(n_features)
-        _need(isinstance(contents.space, InputColumns) and len(weights.matrix) == size, "weights")
+    if isinstance(contents.weights, DenseWeights):
+        _check_dense_weights(contents.weights, contents.forest, contents.space)
     else:
-        _check_weights(weights, contents.forest, n_features)
+        _check_weights(contents.weights, contents.forest, count_features(contents.space))
 
 
 def _need(holds: bool | np.bool_, part: str) -> None:
@@ -76,9 +77,10 @@ def _are_offsets(offsets: NDArray[Any], n_pieces: int, end: int) -> bool:
 
 
 def _check_vocabulary(vocabulary: Vocabulary) -> None:
-    terms, buckets, idf, _ = vocabulary
-    _need(0 < len(terms) == len(idf) and _ascends_below(terms, 2**64), "vocabulary")
+    terms, buckets, idf, ngrams = vocabulary
+    _need(ngrams > 0 and len(terms) == len(idf) and _ascends_below(terms, 2**64), "vocabulary")
     _need(_are_offsets(buckets, len(terms) // 2 + 1, len(terms)), "vocabulary buckets")
+    _need(_are_in_their_buckets(terms, buckets), "vocabulary buckets")
     _need(((idf > 0) & (idf < _LARGEST_NUMBER)).all(), "idf")
 
 
@@ -100,17 +102,19 @@ def _check_strings(strings: Strings, count: int, part: str) -> None:
         _need(False, f"{part} strings")
 
 
-def _check_reranker(reranker: Reranker) -> None:
+def _check_reranker(reranker: Reranker, is_text: bool) -> None:
     """Its texts are read as bytes, and its features are only compared."""
     n_labels, n_entries = len(reranker.labels), len(reranker.features)
     _need(_are_offsets(reranker.text_offsets, n_labels, len(reranker.texts)), "label texts")
     _need(_are_offsets(reranker.vector_offsets, n_labels, n_entries), "label vectors")
+    _need(is_text or n_entries == len(reranker.texts) == 0, "label texts")
     for numbers, size, largest in (
         (reranker.priors, 2 * n_labels, _LARGEST_NUMBER),
         (reranker.values, n_entries, 2),
         (reranker.network, NETWORK_SIZE, _LARGEST_NUMBER),
     ):
         _need(len(numbers) == size and (np.abs(numbers) < largest).all(), "re-ranker")
+    _need((reranker.priors[::2] >= 0).all(), "re-ranker")
 
 
 def _check_nodes(forest: Forest, n_trees: int) -> None:
@@ -119,9 +123,9 @@ def _check_nodes(forest: Forest, n_trees: int) -> None:
     _need((np.diff(forest.node_columns) > 0).all() and (forest.is_leaf <= 1).all(), "nodes")
     _need(np.array_equal(forest.node_blocks, number_blocks(forest.node_columns)), "node blocks")
     _need(len(forest.roots) == n_trees and _ascends_below(forest.roots, n_nodes), "roots")
-    for numbers in (forest.biases, forest.scales):
+    for numbers, largest in ((forest.biases, _LARGEST_NUMBER), (forest.scales, _LARGEST_SCALE)):
         _need(len(numbers) == n_columns + ITEM_PADDING, "biases or scales")
-        _need(-_LARGEST_NUMBER < numbers.min() <= numbers.max() < _LARGEST_NUMBER, "bias or scale")
+        _need(-largest < numbers.min() <= numbers.max() < largest, "bias or scale")
 
 
 def _check_targets(forest: Forest, paths: Paths, labels: Indices) -> None:
@@ -145,6 +149,25 @@ def _check_targets(forest: Forest, paths: Paths, labels: Indices) -> None:
         _need(in_leaf[homes].all() and np.array_equal(targets[homes], labels), "leaf labels")
         edges = np.append(-1, columns[0] + np.flatnonzero(~in_leaf))
         _need(np.array_equal(paths.node_edges[root:stop], edges), "paths")
+        _need(_is_shallow(parents, root), "depth")
+
+
+def _is_shallow(parents: Longs, root: int) -> bool:
+    """`parents` are those of the nodes after the root, of which the last is the deepest."""
+    node = root + len(parents)
+    for _ in range(_MOST_LEVELS - 1):
+        node = parents[node - root - 1] if node > root else root
+    return bool(node == root)
+
+
+def _check_dense_weights(
+    weights: DenseWeights, forest: Forest, space: Vocabulary | InputColumns
+) -> None:
+    """A row is laid out at the input's width. In training, at least half of that was filled."""
+    n_features = count_features(space)
+    _need(len(weights.matrix) == len(forest.targets) * whole_vectors(n_features), "weights")
+    is_narrow = isinstance(space, InputColumns) and space.width <= 2 * n_features + _SPARE_COLUMNS
+    _need(is_narrow, "input columns")
 
 
 def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
@@ -155,10 +178,18 @@ def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
     _need(_are_offsets(weights.feature_runs, n_features, n_runs), "feature offsets")
     _need(_are_offsets(weights.feature_bytes, n_features, n_bytes), "feature offsets")
     block_widths = np.full(forest.node_blocks[-1], BLOCK_COLUMNS, np.int64)
-    block_widths[forest.node_blocks[1:] - 1] = (
-        np.diff(forest.node_columns) - 1
-    ) % BLOCK_COLUMNS + 1
+    last_blocks, node_widths = forest.node_blocks[1:] - 1, np.diff(forest.node_columns)
+    block_widths[last_blocks] = (node_widths - 1) % BLOCK_COLUMNS + 1
     _need(_runs_are_sound(weights, block_widths), "weights")
+
+
+@kernel
+def _are_in_their_buckets(terms: Hashes, buckets: Indices) -> bool:
+    for feature in range(len(terms)):
+        bucket = bucket_of(terms[feature], len(buckets) - 1)
+        if not buckets[bucket] <= feature < buckets[bucket + 1]:
+            return False
+    return True
 
 
 @kernel

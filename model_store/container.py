@@ -24,6 +24,7 @@ _PREFIX = struct.Struct("<8sIIQ")  # magic, format version, header size, file si
 _CHECKSUM_SIZE = 8
 _ALIGNMENT = 64
 _SLICE = 2**26
+_LONGEST_LIST = 1024  # in a header; msgpack makes room for a list before it reads any of it
 
 Arrays = Mapping[str, NDArray[Any]]
 
@@ -51,6 +52,10 @@ class Container(NamedTuple):
     facts: dict[str, Any]
     arrays: Arrays  # read-only views of `buffer`
     buffer: mmap.mmap
+
+    @property
+    def version(self) -> int:
+        return int(_PREFIX.unpack_from(self.buffer)[1])
 
     @property
     def checksum(self) -> str:
@@ -98,13 +103,13 @@ def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
         raise damaged("its checksum does not match")
     first = _aligned(_PREFIX.size + header_size)
     try:
-        unpacked = msgpack.unpackb(body[_PREFIX.size : _PREFIX.size + header_size])
-        header = msgspec.convert(unpacked, _Header)
+        packed = body[_PREFIX.size : _PREFIX.size + header_size]
+        header = msgspec.convert(msgpack.unpackb(packed, max_array_len=_LONGEST_LIST), _Header)
         arrays = {
             name: np.frombuffer(body, entry.dtype, entry.length, first + entry.offset)
             for name, entry in header.arrays.items()
         }
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, msgspec.ValidationError):
         raise damaged("its header does not describe it") from None
     return Container(header.facts, arrays, buffer)
 

@@ -1,5 +1,6 @@
 """What a model holds, and the names of its parts in the file."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -68,6 +69,26 @@ class _Facts(msgspec.Struct):
     n_labels: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
 
 
+class _Decisive(msgspec.Struct):
+    """The settings that answers depend on. Their ranges are the format's, not the trainer's."""
+
+    trees: Annotated[int, msgspec.Meta(ge=1, le=100)]
+    loss: Literal["hinge", "log"]
+    hinge_power: Literal[2, 3]
+    ngrams: Literal[0, 1, 2, 3]
+    rerank: bool
+
+
+# Any setting's value. It is safe to print, and to write as JSON.
+_Recorded = (
+    bool
+    | int
+    | Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+    | Annotated[str, msgspec.Meta(pattern=r"\A[ -~]*\Z")]
+    | None
+)
+
+
 # The arrays of each part, in the order of its fields. In the file they are named `part.field`.
 _DTYPES = {
     "vocabulary": {"terms": "<u8", "buckets": "<u4", "idf": "<f4"},
@@ -134,13 +155,15 @@ def read_contents(container: Container) -> Contents:
     """Views of the arrays, not yet checked. Unknown facts and arrays are passed over."""
     try:
         facts = msgspec.convert(container.facts, _Facts)
-        known = {name: facts.settings[name] for name in Settings.__struct_fields__}
-        settings = msgspec.convert(known, Settings)
-    except (msgspec.ValidationError, KeyError):
+        msgspec.convert(facts.settings, _Decisive)
+        settings = Settings(**recorded_settings(container))
+    except msgspec.ValidationError:
         raise damaged("its header does not describe a model") from None
     space: Vocabulary | InputColumns
     if facts.input == "text":
         space = Vocabulary(**_part(container, "vocabulary"), ngrams=settings.ngrams)
+        if len(space.terms) != facts.n_features:
+            raise damaged("bad vocabulary")
     else:
         space = InputColumns(**_part(container, "columns"), width=facts.n_features)
     strings = Strings(**_part(container, "labels")) if facts.label_strings else None
@@ -162,6 +185,13 @@ def read_contents(container: Container) -> Contents:
         weights,
         Reranker(counts.labels, **_part(container, "reranker")) if settings.rerank else None,
     )
+
+
+def recorded_settings(container: Container) -> dict[str, Any]:
+    """Those that this release knows. The writer may have had fewer, or other ranges."""
+    written = container.facts["settings"]
+    known = {name: written[name] for name in Settings.__struct_fields__ if name in written}
+    return msgspec.convert(known, dict[str, _Recorded])
 
 
 def _typed(array: NDArray[Any] | Pieces, dtype: str) -> Pieces:

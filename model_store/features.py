@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_store.arrays import (
     Bytes,
@@ -17,6 +16,7 @@ from model_store.arrays import (
     Hashes,
     Indices,
     Longs,
+    Reals,
     SparseRows,
     offsets_of,
 )
@@ -169,7 +169,7 @@ def _column_feature(columns: InputColumns, index: int) -> int:
 
 
 @allocator
-def _unit_row(features: Longs, weights: NDArray[np.float64], limit: int) -> Row:
+def _unit_row(features: Longs, weights: Reals, limit: int) -> Row:
     size = len(features)
     if size > limit:
         _move_heaviest_to_front(features, weights, np.empty(limit, np.int64))
@@ -185,7 +185,7 @@ def _unit_row(features: Longs, weights: NDArray[np.float64], limit: int) -> Row:
 
 
 @helper
-def _move_heaviest_to_front(features: Longs, weights: NDArray[np.float64], heap: Longs) -> None:
+def _move_heaviest_to_front(features: Longs, weights: Reals, heap: Longs) -> None:
     """They keep their order. Of equal weights, the earlier feature stays."""
     size = 0
     for at in range(len(features)):

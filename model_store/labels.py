@@ -50,7 +50,10 @@ class Labels(Sequence[str]):
         return map(self.__getitem__, reversed(range(self._n_labels)))
 
     def __repr__(self) -> str:
-        return f"<{self._n_labels:,} labels>"
+        return f"<{self.describe()}>"
+
+    def describe(self) -> str:
+        return "1 label" if self._n_labels == 1 else f"{self._n_labels:,} labels"
 
     def spell(self, numbers: Sequence[int]) -> list[str]:
         """The strings of numbers that are known to be in range."""

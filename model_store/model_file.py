@@ -8,8 +8,8 @@ import msgspec
 
 from model_store.atomic import atomic_write, check_writable
 from model_store.checks import check_contents
-from model_store.container import FORMAT_VERSION, in_slices, map_container
-from model_store.contents import read_contents
+from model_store.container import in_slices, map_container
+from model_store.contents import read_contents, recorded_settings
 from model_store.errors import ModelError
 from model_store.features import Vocabulary
 from model_store.files import nameless_copy, naming_model, open_file
@@ -39,7 +39,7 @@ class ModelFile:
         check_contents(contents)
         self.info = ModelInfo(
             model_id=self._container.checksum,
-            format_version=FORMAT_VERSION,
+            format_version=self._container.version,
             input="text" if isinstance(contents.space, Vocabulary) else "vector",
             dense=contents.is_dense,
             n_labels=len(contents.labels),
@@ -47,11 +47,11 @@ class ModelFile:
             n_rows=contents.n_rows,
             n_bytes=len(self._container.buffer),
             calibrated=contents.reranker is not None,
-            settings=msgspec.structs.asdict(contents.settings),
+            settings=recorded_settings(self._container),
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _from_bytes, (self._container.buffer[:],)
+    def to_bytes(self) -> bytes:
+        return self._container.buffer[:]
 
     def save(self, path: Path) -> None:
         check_destination(path)
@@ -68,7 +68,7 @@ def open_model(path: Path, *, copy: bool = False) -> ModelFile:
         return _map_copy(file) if copy else ModelFile(file)
 
 
-def _from_bytes(data: bytes) -> ModelFile:
+def model_from_bytes(data: bytes) -> ModelFile:
     return _map_copy(io.BytesIO(data))
 
 

@@ -9,7 +9,16 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from model_store.arrays import MAX_WIDTH, DenseRows, Floats, Indices, Longs, SparseRows, VectorRows
+from model_store.arrays import (
+    MAX_WIDTH,
+    DenseRows,
+    Floats,
+    Indices,
+    Longs,
+    Reals,
+    SparseRows,
+    VectorRows,
+)
 from model_store.errors import DataError
 from model_store.jit import kernel, specialise
 from model_store.layouts import from_matrix, is_dense
@@ -129,7 +138,7 @@ def sparse_vector(indices: Any, values: Any, width: int) -> Vectors:
 
 @kernel
 def _narrow(
-    indices: Longs, values: NDArray[np.float64], width: int, to_indices: Indices, to_values: Floats
+    indices: Longs, values: Reals, width: int, to_indices: Indices, to_values: Floats
 ) -> int:
     """Copy up to the first entry that is out of range, and give its place.
 

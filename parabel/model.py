@@ -10,7 +10,7 @@ import msgspec
 import scipy.sparse
 
 from model_store.errors import DataError, LabelError
-from model_store.model_file import ModelFile
+from model_store.model_file import ModelFile, model_from_bytes
 from model_store.options import parse_options
 from model_store.pages import page_text
 from model_store.rows import (
@@ -41,11 +41,10 @@ class Model:
         self._predictor = Predictor(file)
 
     def __repr__(self) -> str:
-        return f"<parabel.Model {self.model_id}: {len(self.labels):,} labels>"
+        return f"<parabel.Model {self.model_id}: {self._file.contents.labels.describe()}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A pickle holds the file's bytes, for joblib and multiprocessing."""
-        return Model, (self._file, self._holdout_metrics)
+        return _from_bytes, (self._file.to_bytes(),)
 
     @property
     def model_id(self) -> str:
@@ -153,12 +152,15 @@ class Model:
             return self._predictor.dense(row)
         if row.shape[0] != 1:
             raise DataError(f"predict takes one row, not {row.shape[0]}; give them to predict_many")
-        if (
-            getattr(row, "format", "") == "csr"
-        ):  # building a scipy matrix takes longer than a search
+        if getattr(row, "format", "") == "csr":  # building a matrix takes longer than a search
             start, stop = row.indptr
             return sparse_vector(row.indices[start:stop], row.data[start:stop], row.shape[1])
         return matrix_vectors(row, "the row's values")
+
+
+def _from_bytes(data: bytes) -> Model:
+    """Pickles name this function, so it keeps its name, its module and its argument for good."""
+    return Model(model_from_bytes(data))
 
 
 def _check_one_given(rows: Any, html: Any) -> None:

@@ -19,12 +19,11 @@ from model_store.simd import N_LANES
 from model_store.strings import Strings, pack_strings
 from model_store.text import character_kinds
 from service.options import SearchOptions
-from service.search.plan import Plan, planner
+from service.search.plan import MAX_FEATURES, Plan, planner
 from service.search.queries import row_of_text, row_of_vector, search_texts, search_vectors
 from service.search.reranking import describe_labels, probabilities
 from service.threads import share_out
 
-MAX_FEATURES = 1024
 POOL = 24  # of the forest's best labels, which the re-ranker scores; or k, if that is more
 
 Numbers = NDArray[np.int32]
@@ -51,7 +50,7 @@ class Searcher:
 
     def __init__(self, contents: Contents) -> None:
         self.contents, self._space = contents, contents.space
-        self._is_dense = contents.is_dense
+        self._is_dense, self._n_features = contents.is_dense, contents.n_features
         self._reranker = contents.reranker or no_reranker()
         self.sizes = planner(contents.forest, POOL if contents.reranker else 0)
 
@@ -160,7 +159,7 @@ class Searcher:
         """In the layout that this model's kernels take."""
         if not isinstance(rows, Vectors):
             return rows
-        return (as_dense if self._is_dense else as_sparse)(rows.rows, self.contents.n_features)
+        return (as_dense if self._is_dense else as_sparse)(rows.rows, self._n_features)
 
     def _locate(self, rows: Rows, start: int, stop: int = 0) -> tuple[Strings | VectorRows, int]:
         """Arrays that hold a row, or a span of them, and its place there. No other is converted."""

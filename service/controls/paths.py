@@ -36,9 +36,8 @@ class Steps(NamedTuple):
 def trace(contents: Contents, labels: NDArray[np.int32]) -> Steps:
     """There is at least one label, and each was trained."""
     forest, paths = contents.forest, contents.paths
-    homes = paths.label_columns.reshape(len(forest.roots), -1)[
-        :, contents.label_counts.places(labels)
-    ]
+    by_tree = paths.label_columns.reshape(len(forest.roots), -1)
+    homes = by_tree[:, contents.label_counts.places(labels)]
     level, levels = forest.node_columns[forest.roots, None] + homes, []
     while level.max() >= 0:
         levels.append(level)  # node 0, which -1 is taken for, is a root
@@ -75,9 +74,7 @@ def weights_of(contents: Contents, row: Row, columns: Longs) -> Iterator[Floats]
 @kernel
 def _read_weights(forest: Forest, weights: Weights, features: Indices, columns: Longs) -> Floats:
     found = np.zeros((len(columns), len(features)), np.float32)
-    slots = np.empty(
-        BLOCK_COLUMNS, np.int64
-    )  # for each column of a block: its row in `found`, or -1
+    slots = np.empty(BLOCK_COLUMNS, np.int64)  # by a block's column: its row in `found`, or -1
     done = 0
     while done < len(columns):
         node = lower_bound(forest.node_columns, 0, len(forest.is_leaf), columns[done] + 1) - 1

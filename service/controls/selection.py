@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Floats, Mask
+from model_store.arrays import Floats, Longs, Mask
 from model_store.label_counts import inverse_propensities
 from service.answers import Reason
 from service.controls.filters import Filter, find_matches, make_filter
@@ -39,22 +39,21 @@ class Selector:
     ) -> None:
         self._searcher, self._contents = searcher, searcher.contents
         self._options, self._is_quick = options, is_quick
+        self._n_ordered = max(_TAIL_DEPTH, 4 * options.k) if options.tail else options.k
         self._filters = [blocklist] if blocklist else []
         if options.exclude_labels or options.negative_keywords:
             lists = options.exclude_labels or (), options.negative_keywords or ()
             self._filters.append(make_filter(*lists))
         self._candidates = None
         if options.candidates is not None:
-            numbers = np.unique(
-                self._contents.labels.look_up([c.strip() for c in options.candidates])
-            )
+            spelt = [candidate.strip() for candidate in options.candidates]
+            numbers = np.unique(self._contents.labels.look_up(spelt))
             known = numbers[self._contents.label_counts.places(numbers) >= 0].astype(np.int32)
             self._candidates = known[self._allows(known)]
 
     def select(self, query: Query) -> Selection:
         options = self._options
-        depth = max(_TAIL_DEPTH, 4 * options.k) if options.tail else max(POOL, options.k)
-        plan = query.plan._replace(k=depth)
+        plan = query.plan._replace(k=max(POOL, self._n_ordered))
         if self._candidates is not None:  # the beam gives only the best score, for the re-ranker
             plan = plan._replace(k=1, pool=0)
         labels, scores, words = self._searcher.rank_one(query._replace(plan=plan))
@@ -81,7 +80,7 @@ class Selector:
     def _filter(self, query: Query, labels: Numbers, scores: Floats) -> tuple[Numbers, Floats]:
         """A wider search only adds labels, so one that a narrower search found keeps its score."""
         k, n_trained = self._options.k, len(self._contents.label_counts.labels)
-        seen, kept = labels, self._first_allowed(labels, k)
+        seen, kept = labels, self._first_allowed(labels)
         labels, scores = labels[kept], scores[kept]
         for plan in self._wider_plans(query.plan):
             if len(labels) >= k or len(seen) == n_trained:
@@ -90,7 +89,7 @@ class Selector:
                 raise NotQuickError
             more, their_scores, _ = self._searcher.rank_one(query._replace(plan=plan))
             new = np.flatnonzero(~np.isin(more, seen))
-            added = new[self._first_allowed(more[new], k)]
+            added = new[self._first_allowed(more[new])]
             seen = np.append(seen, more[new])
             labels, scores = np.append(labels, more[added]), np.append(scores, their_scores[added])
         return labels, scores
@@ -101,20 +100,19 @@ class Selector:
             yield plan._replace(k=_QUICK_DEPTH)
         while True:
             yield plan._replace(k=len(self._contents.forest.roots) * plan.most_columns)
-            wider = self._searcher.sizes(
-                1, min(_WIDENING * plan.beam, MAX_BEAM), plan.most_features
-            )
+            beam = min(_WIDENING * plan.beam, MAX_BEAM)
+            wider = self._searcher.sizes(1, beam, plan.most_features)
             if wider.beam <= plan.beam:
                 return
             plan = wider
 
-    def _first_allowed(self, labels: Numbers, k: int) -> Numbers:
-        """The places of k or more that the filters allow, if there are k; for `tail`, of more."""
-        wanted = max(_TAIL_DEPTH, 4 * k) if self._options.tail else k
+    def _first_allowed(self, labels: Numbers) -> Longs:
+        """The places of the first that the filters allow: as many as are to be put in order."""
+        wanted = self._n_ordered
         allowed = self._allows(labels[: wanted + 2])
         while np.count_nonzero(allowed) < wanted and len(allowed) < len(labels):
             allowed = np.append(allowed, self._allows(labels[len(allowed) : 4 * len(allowed)]))
-        return np.flatnonzero(allowed).astype(np.int32)
+        return np.flatnonzero(allowed)[:wanted]
 
     def _allows(self, labels: Numbers) -> Mask:
         """A filter may match a label or its name."""

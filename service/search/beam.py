@@ -118,10 +118,8 @@ def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_o
         first, stop = _columns(forest, key)
         costs = beam.frontier.sums[place : place + padded(stop - first)]
         for i in range(0, len(costs), N_LANES):
-            margin = load(costs, i) * load(forest.scales, first + i) + load(
-                forest.biases, first + i
-            )
-            store(costs, i, margin)
+            scale, bias = load(forest.scales, first + i), load(forest.biases, first + i)
+            store(costs, i, load(costs, i) * scale + bias)
         _add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
         costs[stop - first :] = np.inf
         place += len(costs)
@@ -156,9 +154,8 @@ def _list_blocks(forest: Forest, beam: Beam, n_opened: int) -> int:
             prefetch(forest.scales, column)
             prefetch(forest.biases, column)
             prefetch(forest.targets, column)
-        for block in range(
-            forest.node_blocks[key_order(key)], forest.node_blocks[key_order(key) + 1]
-        ):
+        node = key_order(key)
+        for block in range(forest.node_blocks[node], forest.node_blocks[node + 1]):
             blocks[n_blocks] = block
             places[n_blocks + 1] = places[n_blocks] + padded(min(stop - first, BLOCK_COLUMNS))
             n_blocks, first = n_blocks + 1, first + BLOCK_COLUMNS

@@ -11,6 +11,8 @@ from model_store.forest import BLOCK_COLUMNS, Forest
 from model_store.simd import N_LANES
 from service.options import MAX_K
 
+MAX_FEATURES = 1024  # of a row, unless it is dense
+
 
 class Plan(NamedTuple):
     """The sizes of a search."""

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 from model_store.arrays import Floats, Indices
 from model_store.features import Row
 from model_store.jit import allocator, helper
+from service.search.plan import MAX_FEATURES
 
 # By slot: a feature's place in the row, from 1, or else 0. A text's row has at most 1,024 features,
 # and only texts are matched. So a probe seldom goes on, and takes half the time of a binary search.
 TermTable = NDArray[np.uint16]
-_N_SLOTS, _MOST_FEATURES = 4096, 1024
+_N_SLOTS = 4 * MAX_FEATURES
 
 
 @allocator
@@ -21,7 +22,7 @@ def new_term_table(is_used: bool) -> TermTable:
 @helper
 def index_terms(row: Row, table: TermTable) -> None:
     table[:] = 0
-    for i in range(min(len(row.features), _MOST_FEATURES)):
+    for i in range(min(len(row.features), MAX_FEATURES)):
         table[_find(row.features[i], row, table)] = i + 1
 
 
