@@ -6,7 +6,8 @@ import pytest
 
 import parabel
 from model_store.container import write_container
-from tests.twins import read_file
+from tests.fuzz.targets import model_arrays
+from tests.released.reader import read_file
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +85,66 @@ def test_unknown_arrays_and_facts_are_passed_over(small_file, tmp_path):
     assert later.predict("drill") == parabel.load(small_file).predict("drill") != []
 
 
+def test_settings_that_are_only_a_record_may_be_missing_or_out_of_range(small_file, tmp_path):
+    def change(facts, arrays):
+        del facts["settings"]["seed"]
+        facts["settings"].update(cost=1e9, split="spectral")
+
+    other = parabel.load(rewritten(small_file, tmp_path / "m", change))
+    assert other.predict("drill") == parabel.load(small_file).predict("drill") != []
+    assert other.info["settings"]["split"] == "spectral"
+    assert "seed" not in other.info["settings"]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"ngrams": 0}, {"rerank": None}, {"cost": np.nan}, {"split": "\x1b[2J"}], ids=str
+)
+def test_unusable_setting_is_refused(small_file, tmp_path, settings):
+    path = rewritten(
+        small_file, tmp_path / "m", lambda facts, _: facts["settings"].update(settings)
+    )
+    assert "damaged" in refusal(path)
+
+
+def test_term_outside_its_bucket_is_refused(small_file, tmp_path):
+    path = rewritten(small_file, tmp_path / "m", lambda _, a: a["vocabulary.buckets"][:-1].fill(0))
+    assert "bad vocabulary buckets" in refusal(path)
+
+
+def test_dense_model_far_wider_than_its_weights_is_refused(dense_file, tmp_path):
+    def widen(facts, arrays):
+        arrays["columns.seen"] = np.arange(facts["n_features"], dtype=np.uint32)
+        facts["n_features"] = 2**31 - 1
+
+    assert "bad input columns" in refusal(rewritten(dense_file, tmp_path / "m", widen))
+
+
+@pytest.mark.parametrize("n_levels", [64, 65])
+def test_tree_may_have_64_levels(tmp_path, n_levels):
+    def chain(facts, arrays):
+        nodes = np.arange(n_levels + 1)
+        changed = {
+            "forest.is_leaf": nodes[1:] == n_levels,
+            "forest.node_columns": nodes,
+            "forest.node_blocks": nodes,
+            "forest.targets": nodes[1:] % n_levels,
+            "forest.biases": np.append(np.ones(n_levels), np.zeros(16)),
+            "forest.scales": np.zeros(n_levels + 16),
+            "paths.label_columns": nodes[-2:-1],
+            "paths.node_edges": nodes[:-1] - 1,
+        }
+        arrays.update({name: new.astype(arrays[name].dtype) for name, new in changed.items()})
+
+    model = parabel.train(["drill"], [["a"]], trees=1, rerank=False)
+    assert repr(model).endswith(": 1 label>")
+    model.save(tmp_path / "m")
+    path = rewritten(tmp_path / "m", tmp_path / "m", chain)
+    if n_levels == 64:
+        assert parabel.load(path).predict("drill", candidates=["a"]) == [("a", 1)]
+    else:
+        assert "bad depth" in refusal(path)
+
+
 INDEX_ARRAYS = [
     "vocabulary.buckets", "labels.offsets", "label_counts.labels", "forest.roots", "forest.is_leaf",
     "forest.node_columns", "forest.node_blocks", "forest.targets", "weights.feature_runs",
@@ -123,6 +184,8 @@ def test_missing_short_or_retyped_array_is_refused(small_file, tmp_path):
         ("reranker.network", np.nan),
         ("reranker.priors", np.inf),
         ("reranker.values", np.nan),
+        ("reranker.priors", -1),  # which the re-ranker would divide by 0 for
+        ("forest.scales", 1e6),
     ],
 )
 def test_unusable_value_is_refused(small_file, tmp_path, name, value):
@@ -144,30 +207,10 @@ def test_weight_for_a_column_past_its_node_is_refused(tmp_path):
     assert "bad weights" in refusal(path)
 
 
-def test_whatever_loads_can_be_searched(small_file, tmp_path, pages):
+def test_whatever_loads_can_be_searched():
     """This shows most when it runs with bounds checks on."""
-    rng, outcomes = np.random.default_rng(0), set()
-
-    def spoil(facts, arrays):
-        name = rng.choice([*arrays, *["weights.runs"] * 10])
-        raw = arrays[name].view(np.uint8)
-        raw[rng.integers(len(raw))] ^= 1 << rng.integers(8)
-
-    for _ in range(400):
-        try:
-            model = parabel.load(rewritten(small_file, tmp_path / "m", spoil))
-        except parabel.ModelError:
-            outcomes.add("refused")
-        else:
-            outcomes.add("loaded")
-            ranking = model.predict_many(pages[0][:40], k=200, threads=1)
-            assert ranking.indices.max() < len(model.labels)
-            assert np.isfinite(ranking.scores).all()
-            controls = {"candidates": model.labels[:50], "negative_keywords": ["a"], "tail": 1}
-            assert all(
-                0 <= p.score <= 1 for p in model.predict(pages[0][0], explain=True, **controls)
-            )
-    assert outcomes == {"refused", "loaded"}
+    rng = np.random.default_rng(0)
+    assert {model_arrays.check(rng.bytes(9)) for _ in range(200)} == {True, False}
 
 
 def test_failed_save_keeps_the_old_file_and_leaves_nothing(text_model, tmp_path, monkeypatch):

@@ -1,10 +1,16 @@
+import unicodedata
+
 import numba
 import numpy as np
 import pytest
+import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model_store.characters import character_spans
 from model_store.text import character_kinds, find_terms, most_terms, normalise
+from tests.odd_text import odd_texts
+from tests.released.words import fingerprints, normalised, word_hash
 
 
 @numba.njit(boundscheck=True)
@@ -21,13 +27,7 @@ def terms(text, ngrams=1):
 
 
 def fingerprint(word):
-    """As `docs/format.md` gives it."""
-    state, mask = 0xCBF29CE484222325, 2**64 - 1
-    for character in word:
-        state = ((state ^ ord(character)) * 0x100000001B3) & mask
-    state = ((state ^ (state >> 30)) * 0xBF58476D1CE4E5B9) & mask
-    state = ((state ^ (state >> 27)) * 0x94D049BB133111EB) & mask
-    return (state ^ (state >> 31)) | 1
+    return word_hash(word) | 1
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,7 @@ def fingerprint(word):
             ["softhyphen", "zero", "width", "no", "break"],
         ),
         ("a\ud800b \0 🙂", ["a", "b"]),
+        ("a\U0001e4d0b \U0001e030c\ua7cb", ["a", "b", "c"]),  # letters since Unicode 15 or 16
         ("", []),
     ],
 )
@@ -75,3 +76,24 @@ def test_long_text_is_normalised_as_its_words_are():
 @given(st.text(st.characters() | st.sampled_from("a1 .中ก\u0301")), st.integers(1, 3))
 def test_any_text_gives_the_same_terms_between_spaces(text, ngrams):
     assert terms(f" {text} ", ngrams) == terms(text, ngrams)
+
+
+@given(odd_texts(), st.integers(1, 3))
+def test_any_text_has_the_terms_that_the_format_gives_it(text, ngrams):
+    assert normalise(text).decode() == normalised(text)
+    assert sorted(terms(text, ngrams)) == sorted(fingerprints(normalised(text), ngrams))
+
+
+def test_every_character_is_read_as_in_unicode_14():
+    """The digests are from Python 3.11, which has that version."""
+    every = " ".join(map(chr, range(0x30000)))  # above that, nothing is folded
+    assert xxhash.xxh3_64_hexdigest(normalise(every)) == "2b4394f4974a7e67"
+    assert xxhash.xxh3_64_hexdigest(character_kinds()) == "ec5713f48358f102"
+
+
+@pytest.mark.skipif(unicodedata.unidata_version != "14.0.0", reason="Python has a later Unicode")
+def test_table_of_characters_is_that_of_unicode_14():
+    letters = {"Cf": "F", "Cn": "U"}
+    for start, stop, letter in character_spans():
+        for category in set(map(unicodedata.category, map(chr, range(start, stop)))):
+            assert letter == letters.get(category, category[0] if category[0] in "LNM" else "O")

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import parabel
 from service.controls.filters import find_matches, make_filter
 from service.keywords import parse_blocklist, split_argument
+from tests.released.words import word_hash
 from tests.twins import NaiveForest
 
 DRILL = "18v cordless drill with battery"
@@ -213,13 +214,12 @@ def test_because_follows_the_stored_weights(pages, tmp_path):
     model = parabel.train(pages[0][:300], pages[1][:300], ngrams=1, max_leaf=20)
     model.save(tmp_path / "m")
     twin = NaiveForest(tmp_path / "m")
+    idf = twin.arrays["vocabulary.idf"]
     for text in (DRILL, "waterproof hiking boots for women"):
+        features = {word: twin.features[word_hash(word) | 1] for word in text.split()}
         for prediction in model.predict(text, explain=True):
             columns = twin.path_columns(model.labels.index(prediction.label))
-            gains = {
-                w: twin.idf[twin.feature(w)] * twin.weights[twin.feature(w), columns].sum()
-                for w in text.split()
-            }
+            gains = {w: idf[f] * twin.weights[f, columns].sum() for w, f in features.items()}
             expected = [
                 w
                 for w in sorted(gains, key=gains.get, reverse=True)

@@ -1,11 +1,7 @@
 import pytest
 
 import parabel
-from model_store.model_file import open_model
-from model_store.strings import pack_strings
-from service.options import SearchOptions
-from service.searcher import POOL, Query, Searcher
-from tests.twins import NaiveReranker
+from tests.released.reader import Reader
 
 
 @pytest.fixture(scope="module")
@@ -16,26 +12,17 @@ def weighted_file(pages, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+def test_scores_match_the_naive_twin(weighted_file, pages):
+    model, twin = parabel.load(weighted_file), Reader(weighted_file)
+    assert model.info["calibrated"]
+    for text in (
         "torvex x200 cordless 18v drill, with battery",
         "--- cordles drills... drill!",
         "tv",
         "größe 42: waterproof hiking boots " + "for trail and town; " * 150 + "rain jacket",
-    ],
-    ids=["title", "misspelt", "short", "long"],
-)
-def test_scores_match_the_naive_twin(weighted_file, text):
-    searcher, rows = Searcher(open_model(weighted_file).contents), pack_strings([text.encode()])
-    query = Query(rows, 0, searcher.plan(rows, SearchOptions())._replace(k=POOL, pool=0))
-    labels, scores, _ = searcher.rank_one(query)
-    row, twin = dict(zip(*searcher.row(query), strict=True)), NaiveReranker(weighted_file)
-    expected = {
-        label: twin.score(text, row, label, float(score), float(scores[0]))
-        for label, score in zip(labels.tolist(), scores, strict=True)
-    }
-    best = sorted(expected, key=expected.get, reverse=True)[:10]
-    ranking = parabel.load(weighted_file).predict_many([text])
-    assert ranking.indices[0].tolist() == best
-    assert ranking.scores[0].tolist() == pytest.approx([expected[i] for i in best], rel=1e-3)
+        " ".join(pages[0][:1000]),  # of more features than a row keeps
+    ):
+        labels, scores, _ = zip(*twin.predict(text), strict=True)
+        found = model.predict(text)
+        assert tuple(p.label for p in found) == labels
+        assert [p.score for p in found] == pytest.approx(scores, rel=1e-3)

@@ -39,11 +39,11 @@ def test_kernel_matches_the_naive_twin(given_settings, tmp_path):
     model = parabel.train(x, y, **given_settings)
     model.save(tmp_path / "m")
     twin = NaiveForest(tmp_path / "m")
-    assert twin.n_long if given_settings.get("prune") == 0 else twin.n_sparse
+    assert twin.met["long run" if given_settings.get("prune") == 0 else "sparse segment"]
     smallest_leaf = np.diff(twin.starts)[twin.is_leaf == 1].min()
     for row in [*x[:10].toarray(), *np.random.default_rng(0).normal(size=(3, 200))]:
         for k, beam in [(1, 1), (10, 3), (10, 10), (100, 40), (1000, 1)]:
-            expected = twin.search(row, max(beam, -(-k // smallest_leaf)))
+            expected = twin.search_vector(row, max(beam, -(-k // smallest_leaf)))
             assert_best_of(expected, model.predict(row, k, beam=beam), k)
         some = {label: score for label, score in twin.path_products(row).items() if label % 7 == 0}
         assert_best_of(some, model.predict(row, 100, candidates=list(map(str, some))), 100)
@@ -56,9 +56,9 @@ def test_kernel_matches_the_twin_on_dense_segments(tmp_path):
     model = parabel.train(x, y, max_leaf=25)
     model.save(tmp_path / "m")
     twin = NaiveForest(tmp_path / "m")
-    assert twin.n_dense > twin.n_sparse
+    assert twin.met["dense segment"] > twin.met["sparse segment"]
     for row in x[:10]:
-        assert_best_of(twin.search(row, 2), model.predict(row, beam=2), 10)
+        assert_best_of(twin.search_vector(row, 2), model.predict(row, beam=2), 10)
         assert_best_of(twin.path_products(row), model.predict(row, candidates=model.labels[:]), 10)
 
 
@@ -84,7 +84,7 @@ def test_dense_kernel_matches_the_naive_twin(width, given_settings, tmp_path):
     smallest_leaf = np.diff(twin.starts)[twin.is_leaf == 1].min()
     for row in [*x[:5], *np.random.default_rng(0).normal(size=(3, width))]:
         for k, beam in [(1, 1), (10, 3), (1000, 1)]:
-            expected = twin.search(row, max(beam, -(-k // smallest_leaf)))
+            expected = twin.search_vector(row, max(beam, -(-k // smallest_leaf)))
             assert_best_of(expected, model.predict(row, k, beam=beam), k)
         some = {label: score for label, score in twin.path_products(row).items() if label % 7 == 0}
         assert_best_of(some, model.predict(row, 100, candidates=list(map(str, some))), 100)
