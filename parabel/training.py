@@ -14,7 +14,6 @@ from model_store.model_file import ModelFile
 from model_store.options import parse_options
 from model_store.settings import Settings, choose_settings
 from parabel.choosing import Chosen, choose_examples
-from parabel.cluster.connection import cluster_workers
 from parabel.data import Data, Source, read_data, read_options
 from parabel.evaluation import measure
 from parabel.foresight import foresee
@@ -165,6 +164,8 @@ def _open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n:
         scratch = kept.scratch
     threads = workers = stack.enter_context(thread_pool(n))
     if place.scheduler is not None:
+        from parabel.cluster.connection import cluster_workers  # asyncio alone takes 3 MB
+
         workers = stack.enter_context(cluster_workers(place.scheduler, scratch))
     return _Site(place, scratch, kept, n, threads, workers)
 

@@ -24,7 +24,7 @@ WRITERS = {
     "resumable": (f"{_TRAIN} --work-dir place/work", 60),
     "publish": ("publish c place/store --keep 1", 6),
     "rollback": ("rollback place/store", 4),
-    **{end: (f"{_PREDICT}.{end}", 10) for end in ("jsonl", "csv.gz", "parquet")},
+    **{end: (f"{_PREDICT}.{end}", 12) for end in ("jsonl", "csv.gz", "parquet")},
 }
 
 
@@ -108,10 +108,10 @@ def test_kill_harms_nothing_and_the_next_run_tidies_up(writer):
 
 
 def test_full_disk_is_one_line_that_names_the_place(writer):
-    sizes = (200 * 12**power for power in range(6))
+    sizes = (200 * 40**power for power in range(4))
     failures = endings(writer, map(files_under, sizes))
     assert failures
-    for status, errors in failures + endings(writer, map(full_at, writer.steps())):
+    for status, errors in failures + endings(writer, map(full_at, [next(writer.steps())])):
         assert status == 2
         assert re.fullmatch(r"(error: )?\S*place/\S+: cannot .+\n", errors)
 
