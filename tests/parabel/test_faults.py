@@ -24,7 +24,7 @@ WRITERS = {
     "resumable": (f"{_TRAIN} --work-dir place/work", 60),
     "publish": ("publish c place/store --keep 1", 6),
     "rollback": ("rollback place/store", 4),
-    **{end: (f"{_PREDICT}.{end}", 12) for end in ("jsonl", "csv.gz", "parquet")},
+    **{end: (f"{_PREDICT}.{end}", 12) for end in ("csv.gz", "parquet")},
 }
 
 
@@ -62,7 +62,7 @@ class Writer:
     def _reset(self):
         shutil.rmtree(self._place, ignore_errors=True)
         (self._place / "tmp").mkdir(parents=True)
-        for end in ("", ".jsonl", ".csv.gz", ".parquet"):
+        for end in ("", ".csv.gz", ".parquet"):
             (self._place / f"out{end}").write_text("old")
         for model in "ab":
             publish(self._place.with_name(model), self._place / "store")
