@@ -11,6 +11,7 @@
 """
 
 import asyncio
+import time
 from collections.abc import Callable, Sized
 from typing import Any
 
@@ -69,6 +70,7 @@ class Protocol(HttpToolsProtocol):
         self._head_bytes = 0  # or those of a trailer; after its first piece
         self._current: Cycle | None = None  # whose reply is next; `cycle` is the last to have come
         self._held: Cycle | None = None  # the same, until it is passed on
+        self._spare: Cycle | None = None  # that `send_whole` has finished, so no task has it
 
     def let_time_pass(self, seconds: float) -> None:
         self._release()  # the app refuses a slow request, or times it out
@@ -92,6 +94,7 @@ class Protocol(HttpToolsProtocol):
             headers += b"%s: %s\r\n" % header
         self.transport.write(b"HTTP/1.1 200 OK\r\n%s\r\n%s" % (headers, body))
         cycle.response_started = cycle.response_complete = True
+        self._spare = cycle
         self.on_response_complete()
         return True
 
@@ -129,7 +132,9 @@ class Protocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._seconds_left, self._head_bytes = self._read_timeout, 0
         if not self.parser.should_upgrade():
-            HttpToolsProtocol.on_headers_complete(self)
+            if not self._reuse_cycle():
+                HttpToolsProtocol.on_headers_complete(self)
+            self.headers = []  # or a trailer's fields would join the request's headers
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0
@@ -156,6 +161,21 @@ class Protocol(HttpToolsProtocol):
     def _start_asgi_task(self, cycle: Cycle, app: Any) -> None:
         """uvicorn calls this when a request's turn has come, though its body may not have."""
         self._current = self._held = cycle
+
+    def _reuse_cycle(self) -> bool:
+        """Most requests start as the last one did, and a new cycle costs a seventh of a search."""
+        cycle, self._spare, parser = self._spare, None, self.parser
+        if cycle is None or cycle is not self.cycle or self.url != cycle.scope["raw_path"]:
+            return False
+        if parser.get_method() != b"POST" or parser.get_http_version() != "1.1":
+            return False
+        cycle.scope["headers"], cycle.body, cycle.more_body = self.headers, bytearray(), True
+        cycle.response_started = cycle.response_complete = False
+        cycle.keep_alive = parser.should_keep_alive() and time.monotonic() < self.deadline
+        cycle.waiting_for_100_continue = self.expect_100_continue
+        cycle.default_headers = self.server_state.default_headers
+        self._current = self._held = cycle
+        return True
 
     def _offer(self) -> None:
         if (cycle := self._held) is None:

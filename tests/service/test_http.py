@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgpack
 import pytest
 
-from tests.servers import as_json, assert_error, running_server
+from tests.servers import as_json, assert_error, read_reply, running_server
 
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
 
@@ -192,6 +192,27 @@ def test_reply_written_whole_is_the_same_as_one_sent_through_asgi(text_server):
     assert sorted([*whole.headers, "connection"]) == sorted(closing.headers)
     for name in ("content-type", "content-length"):
         assert whole.headers[name] == closing.headers[name]
+
+
+def test_requests_on_one_connection_share_nothing(text_server):
+    calls = [
+        ("POST", "/predict", '{"text": "drill"}', {}),
+        ("POST", "/predict", msgpack.packb({"text": "sofa"}), MSGPACK),
+        ("POST", "/predict", '{"text": "saw"}'.ljust(100_000), {}),
+        ("POST", "/predict", '{"text": "boots"}', {}),
+        ("PUT", "/predict", '{"text": "boots"}', {}),
+        ("POST", "/predict", '{"text": "drill"}', {}),
+        ("POST", "/predict/batch", '{"requests": [{"text": "drill"}]}', {}),
+        ("POST", "/predict/batch", '{"text": "drill"}', {}),
+        ("POST", "/predict", '{"text": "drill"}', {}),
+        ("POST", "/predict", '{"text": "sofa"}', {"Connection": "close"}),
+    ]
+    with text_server.connect() as connection:
+        for call in calls:
+            connection.request(*call)
+            reply, alone = read_reply(connection), text_server.request(*call)
+            assert (reply.status, reply.raw) == (alone.status, alone.raw)
+    assert reply.headers["connection"] == "close"
 
 
 def test_brackets_in_text_are_text(text_server):

@@ -1,9 +1,11 @@
 """Any bytes on a connection get whole replies, and the same ones however the bytes are cut up.
 
-The app answers with what it was given, and with what the service's own header parsers make of it.
+A reply is a digest of the request, and of what the service's own header parsers make of it. It is
+the same by the shortcut as through ASGI.
 """
 
 import asyncio
+import contextlib
 import functools
 import re
 import zlib
@@ -20,7 +22,7 @@ from service.http.options import ServerOptions
 from service.http.protocol import UVICORN_SETTINGS, Protocol
 
 QUICK_RUNS = 300
-OPTIONS = ServerOptions(max_body=100)
+OPTIONS = ServerOptions()
 REPLIES = re.compile(rb"(HTTP/1.1 200 OK\r\n(.+\r\n)+\r\n([0-9a-f]{8})?)*")
 
 
@@ -32,6 +34,7 @@ def seeds():
     return [
         post + typed + sized + b"GET /v2/models/%41?a=b HTTP/1.1\r\nEmpty:\r\n\r\n",
         post + b"Authorization: Bearer key\r\nExpect: 100-continue\r\n" + chunked,
+        post + sized + post + typed + chunked[:-2] + b"Accept: a\r\n\r\n" + post + sized,
         post + offer + sized + post + offer + chunked,
         b"GET / HTTP/1.0\r\n\r\n" + post + b"Connection: close\r\n" + sized,
     ]
@@ -61,20 +64,37 @@ class Transport(asyncio.Transport):
         self.is_paused = False
 
 
-async def app(scope, receive, send):
+def digest(scope, body):
     headers = dict(scope["headers"])
     encodings = negotiate(headers.get(b"content-type", b""), headers.get(b"accept", b""))
-    seen = [scope["method"], scope["path"], [encoding.name for encoding in encodings]]
-    try:
-        seen.append(await BodyReader(OPTIONS).read(receive, headers.get(b"content-length", b"")))
+    with contextlib.suppress(RefusalError):
         Key(b"key").check(headers)
-    except RefusalError as refusal:
-        seen.append(refusal.body.code)
+    seen = scope["method"], scope["path"], headers, [each.name for each in encodings], body
+    return b"%08x" % zlib.crc32(repr(seen).encode())
+
+
+async def app(scope, receive, send):
+    try:
+        length = dict(scope["headers"]).get(b"content-length", b"")
+        body = await BodyReader(OPTIONS).read(receive, length)
+    except RefusalError:
+        body = None
     except ClientDisconnect:
         return
     start = {"type": "http.response.start", "status": 200, "headers": [(b"content-length", b"8")]}
     await send(start)
-    await send({"type": "http.response.body", "body": b"%08x" % zlib.crc32(repr(seen).encode())})
+    await send({"type": "http.response.body", "body": digest(scope, body)})
+
+
+def shortcut(protocol, cycle):
+    def answer():
+        if not protocol.send_whole(
+            cycle, b"content-length: 8\r\n", digest(cycle.scope, cycle.body)
+        ):
+            protocol.run_app(cycle, app)
+
+    is_taken = cycle.scope["method"] == "POST"
+    return is_taken and bool(asyncio.get_running_loop().call_soon(answer))
 
 
 @functools.cache
@@ -82,23 +102,21 @@ def config():
     return uvicorn.Config(app, **UVICORN_SETTINGS | {"log_level": None})
 
 
-def connect(state):
-    protocol, transport = (
-        Protocol(config(), state, OPTIONS, lambda *_: False, lambda: 0),
-        Transport(),
-    )
+def connect(state, shortcut=lambda *_: False):
+    protocol, transport = Protocol(config(), state, OPTIONS, shortcut, lambda: None), Transport()
     protocol.connection_made(transport)
     return protocol, transport
 
 
-async def hear(data, size):
+async def hear(data, size, is_slow=False):
     """What is sent back, less any invitation to go on."""
     state = ServerState()
-    protocol, transport = connect(state)
+    protocol, transport = connect(state, shortcut)
     for start in range(0, len(data), size):
         if not transport.is_closed:
             assert not transport.is_paused
             protocol.data_received(data[start : start + size])
+        if is_slow:
             protocol.let_time_pass(0)
         before = None
         while before != (before := (transport.sent, set(state.tasks))):
@@ -110,10 +128,12 @@ async def hear(data, size):
 
 
 def check(data):
-    async def hear_both():
-        return await hear(data, len(data) + 1), await hear(data, 7 + len(data) // 16)
+    async def hear_all():
+        size = 7 + len(data) // 16
+        return [await hear(data, *way) for way in [(len(data) + 1,), (size,), (size, True)]]
 
-    whole, in_pieces = asyncio.run(hear_both())
-    if b"malformed_request" not in whole + in_pieces:  # which cuts short the replies before it
-        assert whole == in_pieces
-        assert REPLIES.fullmatch(whole)
+    heard = asyncio.run(hear_all())
+    # A broken request cuts short the replies before it.
+    if b"malformed_request" not in b"".join(heard):
+        assert heard[0] == heard[1] == heard[2]
+        assert REPLIES.fullmatch(heard[0])
