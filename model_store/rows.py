@@ -106,6 +106,9 @@ def matrix_vectors(matrix: Any, name: str) -> Vectors:
     elif matrix.format == "coo":  # repeats are summed on conversion, which must not wrap around
         matrix = finite_floats(matrix.data, name), matrix.coords
     try:
+        # scipy's own check passes over a matrix with no entries, and its conversions then crash.
+        if hasattr(matrix, "indptr") and (matrix.indptr[1:] < matrix.indptr[:-1]).any():
+            raise ValueError("`indptr` must not decrease")
         if getattr(matrix, "format", "") in ("csc", "bsr"):  # scipy converts them without a check
             matrix = matrix.copy()
             matrix.check_format(full_check=True)

@@ -102,9 +102,6 @@ def _load(path: Path) -> Any:
         raise DataError("it holds no matrix; save one with scipy.sparse.save_npz or numpy.save")
     if matrix.dtype.itemsize == 0:  # it could state any size
         raise DataError("its items are empty; save a matrix of numbers")
-    # scipy's own check passes over a matrix with no entries, and its conversions then crash.
-    if hasattr(matrix, "indptr") and (matrix.indptr[1:] < matrix.indptr[:-1]).any():
-        raise DataError("not a valid sparse matrix: its `indptr` must not decrease")
     if matrix.shape[0] - matrix.size > _MOST_EMPTY_ROWS:
         raise DataError(f"the limit is {_MOST_EMPTY_ROWS:,} more rows than entries")
     return matrix

@@ -183,6 +183,10 @@ def test_matrix_with_no_entries_has_its_offsets_checked(rows, tmp_path, format, 
     content = saved(np.savez, format=format, shape=[3, 3], **parts)
     with pytest.raises(parabel.DataError, match="`indptr` must not decrease"):
         rows("a.npz", content, y=write(tmp_path / "y.txt", Y_TEXT))
+    in_memory = scipy.sparse.load_npz(tmp_path / "a.npz")
+    for x, y in (in_memory, np.eye(3)), (np.eye(3), in_memory):
+        with pytest.raises(parabel.DataError, match="`indptr` must not decrease"):
+            parabel.train(x, y)
 
 
 def test_file_with_no_fasttext_label_is_refused(rows):
