@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import errno
 import io
 import os
 import signal
@@ -50,10 +51,11 @@ def main() -> NoReturn:
         _fail(error.format_message(), error.exit_code)
     except ParabelError as error:
         _fail(str(error))
-    except OSError as error:  # such as a full disk under standard output
+    except OSError as error:
         with contextlib.suppress(OSError):
             sys.stdout.close()  # or Python would try the same write again as it exits
-        _fail(str(error))
+        is_output = error.errno == errno.ENOSPC  # every other writer names its own place
+        _fail(f"cannot write to standard output: {error.strerror}" if is_output else str(error))
     except MemoryError:
         _fail("out of memory; use fewer --threads, or a machine with more")
     except click.Abort:

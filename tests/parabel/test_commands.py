@@ -2,10 +2,13 @@ import json
 import re
 import shlex
 import signal
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import parabel
+from loadtests.servers import PARABEL
 from tests.servers import run_parabel, running_server
 
 
@@ -33,6 +36,16 @@ def test_summary_of_one_row_is_in_the_singular(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "a", "labels": ["a"]}\n')
     result = run_parabel("train", "a.jsonl", "--out", "m", cwd=tmp_path)
     assert "Trained on 1 row (0 skipped), 1 label and 1 feature in" in result.stdout
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it takes a device that is full")
+def test_full_standard_output_is_named(text_file):
+    with Path("/dev/full").open("w") as full:
+        result = subprocess.run(
+            [*PARABEL, "inspect", text_file], stdout=full, stderr=subprocess.PIPE, text=True
+        )
+    assert result.returncode == 2
+    assert result.stderr.endswith("cannot write to standard output: No space left on device\n")
 
 
 def test_broken_line_leaves_no_model_and_no_scratch(tmp_path, monkeypatch):
