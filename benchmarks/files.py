@@ -15,7 +15,7 @@ import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import peak_memory_mb
 from benchmarks.pages import publish, table
-from trainer.catalogue import make_pages
+from parabel.catalogue import make_pages
 from trainer.progress import silent
 from trainer.readers.lines import read_batches
 

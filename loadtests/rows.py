@@ -5,7 +5,7 @@ from typing import Any
 
 from model_store.arrays import DenseRows
 from model_store.strings import Strings
-from trainer.catalogue import make_pages
+from parabel.catalogue import make_pages
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 

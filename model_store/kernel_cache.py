@@ -1,11 +1,13 @@
 """Where compiled kernels are kept. Asking does not import numba."""
 
 import atexit
+import contextlib
 import functools
 import os
-import shutil
 import tempfile
 from pathlib import Path
+
+from model_store.temporary import remove_leftovers, temporary_path
 
 
 @functools.cache
@@ -21,6 +23,13 @@ def cache_root() -> Path:
             root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:
-        root = Path(tempfile.mkdtemp(prefix="parabel-kernels-"), "parabel")
-        atexit.register(shutil.rmtree, root.parent, ignore_errors=True)
+        return _passing_folder() / "parabel"
     return root
+
+
+def _passing_folder() -> Path:
+    stack, parent = contextlib.ExitStack(), Path(tempfile.gettempdir())
+    atexit.register(stack.close)
+    remove_leftovers(parent)
+    (folder := stack.enter_context(temporary_path(parent))).mkdir(0o700)
+    return folder

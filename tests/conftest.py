@@ -7,9 +7,9 @@ from hypothesis import settings
 
 import parabel
 from model_store.store.changes import publish
+from parabel.catalogue import make_pages, write_catalogue
 from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
-from trainer.catalogue import make_pages, write_catalogue
 
 # No deadline, because the first example may compile a kernel.
 settings.register_profile(

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import shlex
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -54,12 +53,11 @@ def demo(store: Path | None, **given: Any) -> None:
 
 @contextlib.contextmanager
 def _trained_model() -> Iterator[Path]:
-    from trainer.catalogue import write_catalogue
+    from parabel.catalogue import write_catalogue
+    from trainer.scratch import scratch_folder
 
-    with tempfile.TemporaryDirectory(prefix="parabel-demo-") as name:
-        train, test, model = (
-            Path(name, file) for file in ("train.jsonl", "test.jsonl", "ads.parabel")
-        )
+    with scratch_folder() as folder:
+        train, test, model = folder / "train.jsonl", folder / "test.jsonl", folder / "ads.parabel"
         click.echo(
             f"A synthetic ad catalogue: {_N_TRAIN:,} product pages, and their search queries."
         )

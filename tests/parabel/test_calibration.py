@@ -9,10 +9,10 @@ import parabel
 from model_store.reranker import LOG_SCORE, N_RISING, ONE
 from model_store.settings import Settings
 from model_store.strings import string_at
+from parabel.catalogue import make_pages, write_catalogue
 from service.search.reranking import probabilities
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
-from trainer.catalogue import make_pages, write_catalogue
 from trainer.holdout import hold_out, trial_examples
 from trainer.network import fit_network
 from trainer.problem import pose_problem

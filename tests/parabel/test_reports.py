@@ -10,11 +10,11 @@ from xml.etree import ElementTree
 import pytest
 
 import parabel
+from parabel.catalogue import write_catalogue
 from parabel.reports.destination import check_report
 from parabel.reports.sweep import unbeaten
 from tests.files import write
 from tests.servers import run_parabel
-from trainer.catalogue import write_catalogue
 
 MARKUP = '<img src=x onerror="alert(1)"> & $\\frac$'
 

@@ -5,9 +5,9 @@ import pytest
 import scipy.stats
 
 import parabel
+from parabel.catalogue import make_pages, write_catalogue
 from parabel.judging.bootstrap import bootstrap
 from tests.servers import run_parabel
-from trainer.catalogue import make_pages, write_catalogue
 from trainer.metrics import Ratio
 
 
