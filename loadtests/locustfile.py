@@ -144,6 +144,10 @@ class Client(FastHttpUser):
     abstract = True
     host = "http://127.0.0.1:8000"
 
+    def on_start(self) -> None:
+        # For any other status locust's client reads the reply as text, and fails on msgpack.
+        self.client.client.valid_response_codes = range(200, 600)
+
     def send(self, path: str, body: bytes) -> float | None:
         """The seconds to a right reply, or None."""
         run, started = Run.current, time.perf_counter()

@@ -23,7 +23,7 @@ def test_load_test_replays_a_file_while_publishing(store, text_file, other_file,
 
 
 def test_load_test_fails_on_refused_requests(vector_server):
-    status, summary = run_locust(vector_server, "-t", "1s")
+    status, summary = run_locust(vector_server, "-t", "1s", "--msgpack")
     assert status == 1
     assert summary["errors"] == summary["requests"] > 0
 
