@@ -272,7 +272,7 @@ def test_workers_share_a_files_copy_and_end_with_the_supervisor(text_file, tmp_p
             {m.path for m in w.memory_maps() if m.path.startswith(str(tmp_path))} for w in workers
         ]
         assert copies[0] == copies[1]
-        assert len(copies[0]) == 1
+        assert len(copies[0]) == (1 if hasattr(os, "memfd_create") else 2)  # with the metrics
         server.process.kill()
         for worker in workers:
             wait_until(lambda worker=worker: has_ended(worker))
