@@ -18,7 +18,7 @@ def check_writable(path: Path) -> None:
     """
     if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "it is not a plain file; name one")
-    folder = _followed(path).parent
+    folder = (_followed(path) if path.is_symlink() else path).parent
     if not folder.is_dir():
         raise OSError(errno.ENOENT, f"there is no folder {folder}; make it first")
     remove_leftovers(folder)
