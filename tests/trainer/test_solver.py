@@ -8,6 +8,9 @@ from trainer.solver import UNIT_MARK, Objective, solve
 
 N_SIBLINGS = 13
 
+# scikit-learn 1.10 warns that it will drop liblinear.
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:sklearn")
+
 
 @pytest.fixture(scope="module")
 def problem():
