@@ -21,10 +21,7 @@ _HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls. It releases the GIL and is cached on disk.
-
-    It may call only code in its own folder and in `model_store`, which its cache is keyed by.
-    """
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     compiled = numba.njit(**_COMMON)(function)
     compiled._cache = SavedKernel(function)  # where `cache=True` would put numba's own
     return cast(Function, compiled)

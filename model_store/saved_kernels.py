@@ -6,17 +6,17 @@ processes that compile for different types or CPUs can leave one's code under th
 """
 
 import contextlib
-import functools
-import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 import xxhash
 from numba.core.caching import FunctionCache, NullCache
 
 from model_store.kernel_cache import cache_root
+from model_store.kernel_sources import digest_sources
 
 
 class SavedKernel(NullCache):  # type: ignore[misc]
@@ -24,7 +24,7 @@ class SavedKernel(NullCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
-        self._sources = _digest_sources(Path(inspect.getfile(function)).parent)
+        self._sources = digest_sources(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError):
@@ -40,7 +40,8 @@ class SavedKernel(NullCache):  # type: ignore[misc]
             self._cache(signature, compiled.codegen).save_overload(signature, compiled)
 
     def _cache(self, signature: Any, codegen: Any) -> Any:
-        variant = signature, codegen.magic_tuple(), numba.__version__, numba.config.BOUNDSCHECK
+        versions = numba.__version__, np.__version__
+        variant = signature, codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK
         folder = cache_root() / self._sources / xxhash.xxh3_64_hexdigest(repr(variant).encode())
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
@@ -51,12 +52,3 @@ class SavedKernel(NullCache):  # type: ignore[misc]
             numba.config.CACHE_DIR = theirs
         # If it cannot write ours, numba picks a folder that no change of ours would retire.
         return cache if Path(cache.cache_path).is_relative_to(folder) else NullCache()
-
-
-@functools.cache
-def _digest_sources(sources: Path) -> str:
-    digest = xxhash.xxh3_64()
-    for folder in (Path(__file__).parent, sources):
-        for path in sorted(folder.glob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()

@@ -35,6 +35,51 @@ def test_cached_kernel_is_reused_until_a_callee_changes(tmp_path):
     assert answers == [["1", "0"], ["1", "1"], ["2", "0"]]
 
 
+PACKAGE = {
+    "shop/engine/search.py": KERNEL.replace("from callee", "from shop.engine.stages.score"),
+    "shop/engine/stages/score.py": (
+        "from model_store.jit import helper\n"
+        "from shop.base import (\n    sizes,  # (a module)\n    widths,\n)\n"
+        + CALLEE.format("sizes.DEPTH + widths.WIDTH")
+    ),
+    "shop/base/sizes.py": "import shop.base.deep.limits as limits\nDEPTH = limits.MOST\n",
+    "shop/base/widths.py": "WIDTH = 10\n",
+    "shop/base/deep/limits.py": "MOST = 1\n",
+    "shop/engine/replies.py": "",
+}
+
+
+def test_cache_is_keyed_by_all_that_a_kernel_imports_in_any_folder_and_by_nothing_else(tmp_path):
+    def answer_after(edits):
+        for name, source in edits.items():
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_text(source)
+        command = [sys.executable, "-B", "-c", "import shop.engine.search"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
+
+    assert answer_after(PACKAGE) == ["11", "0"]
+    assert answer_after({"shop/engine/replies.py": "CHANGED = True"}) == ["11", "1"]
+    assert answer_after({"shop/base/deep/limits.py": "MOST = 2"}) == ["12", "0"]
+    assert answer_after({"shop/base/widths.py": "WIDTH = 20"}) == ["22", "0"]
+
+
+def test_key_covers_every_file_that_importing_the_search_loads():
+    script = """
+import sys
+from model_store import kernel_sources
+read, keyed = kernel_sources._read, set()
+kernel_sources._read = lambda file: keyed.add(str(file)) or read(file)
+import service.search.queries
+keyed.clear()
+kernel_sources.digest_sources.__wrapped__("service.search.queries")
+ours = [m for name, m in sys.modules.items() if name.startswith(("model_store.", "service."))]
+loaded = {m.__file__ for m in ours if not hasattr(m, "__path__")}
+assert len(loaded) > 20 and loaded <= keyed, loaded - keyed
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_cache_folder_that_cannot_be_made_is_no_error(tmp_path):
     assert run(tmp_path, 1, NUMBA_CACHE_DIR="/dev/null/cache") == ["1", "0"]
 
