@@ -9,13 +9,13 @@ import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
-from parabel.data import Source, read_data
 from parabel.judging.breakdown import calibration, calibration_error
 from parabel.judging.cases import find_cases
 from parabel.judging.judge import Judge
 from parabel.judging.thresholds import try_thresholds
 from parabel.options import MetricOptions, count_threads
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
+from trainer.readers.data import Source, read_data
 
 DEPTH, N_TIMED = 10, 500
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)

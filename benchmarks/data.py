@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.pages import docs_parser
-from model_store.strings import Strings
-from trainer.dataset import Dataset
+from model_store.inputs.strings import Strings
+from trainer.readers.dataset import Dataset
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 

@@ -10,7 +10,7 @@ from benchmarks.matrices import write_matrices
 from benchmarks.pages import publish
 from benchmarks.peers import measure_system
 from benchmarks.report import Results, figures_table, ratios_table
-from model_store.strings import Strings
+from model_store.inputs.strings import Strings
 
 _SYSTEMS = ("parabel", "omikuji", "pecos")
 

@@ -11,9 +11,9 @@ import xxhash
 from benchmarks.data import texts_of
 from benchmarks.embedder import MODEL
 from benchmarks.environments import ROOT, python_for
-from model_store.rows import as_rows
-from model_store.strings import Strings
-from trainer.dataset import Dataset
+from model_store.inputs.rows import as_rows
+from model_store.inputs.strings import Strings
+from trainer.readers.dataset import Dataset
 
 
 def embedded(dataset: Dataset) -> Dataset:

@@ -15,14 +15,14 @@ import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import peak_memory_mb
 from benchmarks.pages import publish, table
-from parabel.catalogue import make_pages
-from trainer.progress import silent
+from parabel.cli.demo_data import make_pages
 from trainer.readers.lines import read_batches
+from trainer.runtime.progress import silent
 
 N_ROUNDS = 3
 _READ = """
 import sys, time
-from parabel.data import Source, read_data
+from trainer.readers.data import Source, read_data
 from parabel.options import count_threads
 began = time.perf_counter()
 rows, lists = read_data(Source(sys.argv[1], None, None, {}), count_threads(None)).dataset

@@ -9,12 +9,12 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 from benchmarks.data import texts_of
-from model_store.arrays import DenseRows, Longs, SparseRows
-from model_store.rows import Vectors
-from model_store.strings import Strings
-from trainer.dataset import Dataset
-from trainer.sparse import as_scipy
-from trainer.vocabulary import choose_ngrams, count_words
+from model_store.inputs.rows import Vectors
+from model_store.inputs.strings import Strings
+from model_store.kernels.arrays import DenseRows, Longs, SparseRows
+from trainer.prepare.vocabulary import choose_ngrams, count_words
+from trainer.readers.dataset import Dataset
+from trainer.runtime.sparse import as_scipy
 
 _N_SMALL_ROWS = 500
 

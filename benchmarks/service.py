@@ -18,8 +18,8 @@ from benchmarks.environments import ROOT
 from benchmarks.measure import repeats
 from benchmarks.pages import publish, table
 from loadtests.servers import PARABEL, running
-from trainer.progress import silent
 from trainer.readers.lines import read_batches
+from trainer.runtime.progress import silent
 
 WRK_SECONDS, N_ROUNDS = 2, 7
 _TRAINING_SECONDS = 40

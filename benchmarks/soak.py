@@ -21,7 +21,7 @@ from benchmarks.client import Client, Outcome, get, post, until
 from benchmarks.pages import docs_parser, publish, table
 from loadtests.servers import PARABEL, running
 from model_store.store import changes
-from parabel.catalogue import make_pages
+from parabel.cli.demo_data import make_pages
 
 N_CONNECTIONS, N_MODELS, N_PAGES = 4, 3, 5000
 A_ROUND = 200  # requests, during which the store changes once

@@ -8,15 +8,15 @@ from pathlib import Path
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import median_time
 from benchmarks.pages import table
-from model_store.model_file import open_model
-from parabel.data import Source
+from model_store.model.model_file import open_model
 from parabel.training import train_file
-from service.answers import Answer
+from service.engine.answers import Answer
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
 from service.http.encodings import JSON
 from service.http.messages import make_reply
 from service.http.routes.predict import decode_request
-from service.options import SearchOptions
-from service.predictor import Predictor
+from trainer.readers.data import Source
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from model_store.atomic import atomic_write
+from model_store.disk.atomic import atomic_write
 
 _CHUNK = 2**15
 _N_TRAITS, _N_BRANDS, _N_JARGON = 10, 8, 64  # of a topic, of a product, and of a department

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from model_store.arrays import DenseRows
-from model_store.strings import Strings
-from parabel.catalogue import make_pages
+from model_store.inputs.strings import Strings
+from model_store.kernels.arrays import DenseRows
+from parabel.cli.demo_data import make_pages
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 

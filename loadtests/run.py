@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from loadtests.servers import PARABEL, running
-from parabel.catalogue import write_catalogue
+from parabel.cli.demo_data import write_catalogue
 
 LOCUST = [sys.executable, "-m", "locust", "-f", str(Path(__file__).with_name("locustfile.py"))]
 

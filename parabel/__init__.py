@@ -20,7 +20,7 @@ from model_store.errors import (
     StoreError,
     TrainingWarning,
 )
-from model_store.pages import page_text
+from model_store.inputs.html import page_text
 
 if TYPE_CHECKING:
     from parabel.estimator import ParabelClassifier as ParabelClassifier

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from model_store.atomic import atomic_write, check_writable
+from model_store.disk.atomic import atomic_write, check_writable
 from model_store.errors import OptionError
 
 

@@ -13,11 +13,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
 from model_store.errors import DataError, TrainingWarning
+from model_store.inputs.rows import as_texts, count_dimensions, is_missing
+from model_store.model.settings import Settings
 from model_store.options import parse_options
-from model_store.rows import as_texts, count_dimensions, is_missing
-from model_store.settings import Settings
 from parabel.training import train
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
 
 _Target = Literal["classes", "lists", "dense", "sparse"]
 _NUMBERED = "classes are blank, or differ only in spaces, so `model_` has their places as labels"

@@ -5,22 +5,18 @@ from typing import Any
 
 import msgspec
 import numpy as np
-from msgspec.structs import replace
 
 from model_store.errors import OptionError
-from model_store.model_file import ModelFile
+from model_store.model.model_file import ModelFile
 from model_store.options import parse_options
-from parabel.data import Source, read_data
 from parabel.judging.cases import find_cases
 from parabel.judging.comparison import compare_models
 from parabel.judging.judge import Judge
-from parabel.judging.thresholds import try_thresholds
+from parabel.judging.measuring import measure
 from parabel.model import Model
 from parabel.options import MetricOptions, ThresholdOptions, count_threads
-from service.options import SearchOptions
-from trainer.metrics import name_by_depth
-
-_OF_THRESHOLD = "precision", "recall", "answered"
+from service.engine.options import SearchOptions
+from trainer.readers.data import Source, read_data
 
 
 def evaluate(
@@ -103,22 +99,3 @@ def evaluate_file(
         measured = measure(judge, metrics, search, min_score)
     test.warn()
     return judge, measured
-
-
-def measure(
-    judge: Judge, metrics: MetricOptions, search: SearchOptions, min_score: float | None = None
-) -> dict[str, float]:
-    """The result of `evaluate`. The depths decide k."""
-    measured, data = judge.metrics(metrics, search), judge.cases.data
-    if (judge.truth < 0).all():
-        data.report.note(
-            data.name or "the data",
-            "the model knows none of these labels; they must be spelt as in training",
-        )
-    if min_score is not None:
-        at = {}
-        for k in set(metrics.k):
-            (kept,) = try_thresholds(judge, replace(search, k=k), [min_score])
-            at[k] = {name: getattr(kept, name) for name in _OF_THRESHOLD}
-        measured |= name_by_depth(at, metrics.k) | {"min_score": min_score}
-    return measured | judge.cases.sizes

@@ -10,10 +10,8 @@ import msgspec
 import scipy.sparse
 
 from model_store.errors import DataError, LabelError
-from model_store.model_file import ModelFile, model_from_bytes
-from model_store.options import parse_options
-from model_store.pages import page_text
-from model_store.rows import (
+from model_store.inputs.html import page_text
+from model_store.inputs.rows import (
     Rows,
     as_rows,
     count_dimensions,
@@ -21,12 +19,14 @@ from model_store.rows import (
     matrix_vectors,
     sparse_vector,
 )
+from model_store.model.model_file import ModelFile, model_from_bytes
+from model_store.options import parse_options
 from model_store.store.ledger import open_model_or_store
 from parabel.options import count_threads
 from parabel.predictions import Predictions, predictions_of
-from service.options import SearchOptions
-from service.predictor import Predictor
-from service.searcher import Ranking
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+from service.engine.searcher import Ranking
 
 __all__ = ["Model", "Ranking", "load"]
 

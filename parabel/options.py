@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from model_store.options import parse_options
-from service.options import MAX_K, PROPENSITY
+from service.engine.options import MAX_K, PROPENSITY
 
 SWEPT_SEARCH_OPTIONS = "beam", "tail"
 

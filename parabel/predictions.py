@@ -3,7 +3,7 @@
 import itertools
 from typing import NamedTuple
 
-from service.answers import Answer
+from service.engine.answers import Answer
 
 
 class Prediction(NamedTuple):

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import parabel
 from model_store.store.changes import publish
-from parabel.catalogue import make_pages, write_catalogue
+from parabel.cli.demo_data import make_pages, write_catalogue
 from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from parabel.data import Source, read_data
 from tests.samples import dense
+from trainer.readers.data import Source, read_data
 
 HOW_FILES_ARE_SAVED = {
     "clean": lambda text: text,

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import DenseRows, SparseRows
+from model_store.kernels.arrays import DenseRows, SparseRows
 
 
 def topic_matrices(n_rows, n_features, n_labels, seed=0):

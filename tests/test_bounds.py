@@ -11,8 +11,8 @@ KERNEL_TESTS = ["model_store", "trainer", "service/test_search.py", "service/tes
 
 OVERRUN = """
 import numpy as np
-from model_store.jit import helper, kernel
-from model_store.simd import load, sum_lanes
+from model_store.kernels.jit import helper, kernel
+from model_store.kernels.simd import load, sum_lanes
 
 @helper
 def read(array):

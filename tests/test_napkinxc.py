@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import parabel
-from parabel.catalogue import make_pages
+from parabel.cli.demo_data import make_pages
 
 metrics = pytest.importorskip("napkinxc.metrics")
 

@@ -61,7 +61,7 @@ def test_no_private_package_is_imported_by_its_bare_name(site):
                 imported.update(alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 imported.add(node.module)
-    assert "parabel._trainer.solver" in imported
+    assert "parabel._trainer.solving.solver" in imported
     assert {name for name in imported if name.partition(".")[0] in PRIVATE} == set()
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs, Reals, rows_of
+from model_store.kernels.arrays import Longs, Reals, rows_of
 
 FAMILIES = "P", "nDCG", "PSP", "PSnDCG", "R"
 ABSENT = 2**31 - 1  # the rank of a label that is not in the ranking

@@ -14,9 +14,9 @@ from benchmarks.supplement import published
 from benchmarks.supplement.experiments import BASE, Experiments
 from benchmarks.supplement.tables import ByMethod, methods_table, trends_table, varied_table
 from model_store.errors import ParabelError
-from parabel.data import Source, read_data
 from parabel.options import count_threads
-from parabel.training import read_training
+from parabel.pipeline.run import read_training
+from trainer.readers.data import Source, read_data
 
 _VARIED = {4: "trees", 5: "max_leaf", 6: "beam"}
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchmarks.supplement.published import COSTS, Figures, propensity_for
-from parabel.data import Data
 from parabel.judging.grid import make_grid
 from parabel.judging.sweep import sweep
 from parabel.options import MetricOptions
+from trainer.readers.data import Data
 from trainer.readers.label_file import Listed
 
 BASE = "Parabel-s-T=3"

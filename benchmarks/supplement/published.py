@@ -5,7 +5,7 @@ From Prabhu, Kag, Harsola, Agrawal and Varma, WWW 2018. They are from the author
 
 from collections.abc import Sequence
 
-from service.options import PROPENSITY
+from service.engine.options import PROPENSITY
 
 Figures = dict[str, float]
 

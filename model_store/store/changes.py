@@ -11,10 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from model_store.atomic import atomic_write
+from model_store.disk.atomic import atomic_write
+from model_store.disk.files import naming_model
+from model_store.disk.temporary import remove_leftovers
 from model_store.errors import ModelError, StoreError
-from model_store.files import naming_model
-from model_store.model_file import ModelFile, open_model
+from model_store.model.model_file import ModelFile, open_model
 from model_store.store.history import keeping, pointing_at, stepped_back, with_version
 from model_store.store.ledger import (
     LEDGER_NAME,
@@ -27,7 +28,6 @@ from model_store.store.ledger import (
     open_version,
     read_ledger,
 )
-from model_store.temporary import remove_leftovers
 
 _LOCK_NAME = "store.lock"
 _SHORTEST_PREFIX = 4

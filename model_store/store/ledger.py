@@ -7,9 +7,9 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from model_store.disk.files import is_store
 from model_store.errors import ModelError, StoreError
-from model_store.files import is_store
-from model_store.model_file import ModelFile, open_model
+from model_store.model.model_file import ModelFile, open_model
 
 STORE_VERSION = 1
 LEDGER_NAME, MODELS_NAME = "store.json", "models"

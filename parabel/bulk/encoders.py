@@ -8,9 +8,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from model_store.arrays import Longs, Mask, offsets_of
-from parabel.bulk.found import Found
-from parabel.bulk.weaving import Column, escaped, spell_numbers, texts, weave, where
+from model_store.kernels.arrays import Longs, Mask, offsets_of
+from parabel.bulk.lines import Column, escaped, spell_numbers, texts, weave, where
+from parabel.bulk.results import Found
 from service.http.options import DEFAULT_NAME
 
 # From the number of the first row, each row's id, and what was found.

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from model_store.errors import DataError
-from model_store.rows import Rows, slice_rows
+from model_store.inputs.rows import Rows, slice_rows
 from parabel.bulk.encoders import Encoder
-from parabel.bulk.found import find
-from parabel.data import within_width
-from parabel.threads import thread_pool
-from service.answers import Reason
-from service.options import SearchOptions
-from service.predictor import Predictor
+from parabel.bulk.results import find
+from service.engine.answers import Reason
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+from trainer.readers.data import within_width
 from trainer.readers.files import describe_files, stream_files
 from trainer.readers.reading import Reading
+from trainer.runtime.threads import thread_pool
 
 _SPAN_PREDICTIONS = 10_000
 _SPANS_AHEAD = 4  # for each thread

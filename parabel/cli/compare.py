@@ -8,8 +8,8 @@ import click
 from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, print_table, printable
 from parabel.options import MetricOptions, Resources
-from parabel.tables import count_measured, count_trained, shorten
-from service.options import SearchOptions
+from parabel.reports.tables import count_measured, count_trained, shorten
+from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 _LISTINGS = {

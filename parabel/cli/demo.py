@@ -17,7 +17,7 @@ from parabel.cli.output import printable
 from parabel.cli.predict import print_answer
 from parabel.cli.publish import publish_model
 from parabel.cli.train import train_and_save
-from service.answers import Answer
+from service.engine.answers import Answer
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _N_TRAIN, _N_TEST = 30_000, 2_000
@@ -53,8 +53,8 @@ def demo(store: Path | None, **given: Any) -> None:
 
 @contextlib.contextmanager
 def _trained_model() -> Iterator[Path]:
-    from parabel.catalogue import write_catalogue
-    from trainer.scratch import scratch_folder
+    from parabel.cli.demo_data import write_catalogue
+    from trainer.runtime.scratch import scratch_folder
 
     with scratch_folder() as folder:
         train, test, model = folder / "train.jsonl", folder / "test.jsonl", folder / "ads.parabel"

@@ -5,13 +5,13 @@ from typing import Any
 
 import click
 
-from model_store.files import is_store
+from model_store.disk.files import is_store
 from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag, report_flag, take
 from parabel.cli.output import print_json, print_table, printable
 from parabel.options import MetricOptions, Resources, ThresholdOptions, count_threads
-from parabel.tables import count_measured, metrics_table
-from service.options import SearchOptions
+from parabel.reports.tables import count_measured, metrics_table
+from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
@@ -35,9 +35,9 @@ def evaluate(
     """
     from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
-    from parabel.data import Source, read_options
     from parabel.evaluation import evaluate_file, parse_measuring
     from parabel.reports.destination import check_report
+    from trainer.readers.data import Source, read_options
 
     reading, threads = take(given, ReadOptions), count_threads(given["threads"])
     options, search = parse_measuring(*(given[n] for n in ("k", "propensity", "beam", "tail")))

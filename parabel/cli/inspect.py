@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import click
 import msgspec
 
+from model_store.disk.files import is_store
 from model_store.errors import ModelError
-from model_store.files import is_store
 from parabel.cli.flags import json_flag
 from parabel.cli.output import megabytes, print_json, print_table, printable
 
@@ -23,7 +23,7 @@ def inspect(path: Path, as_json: bool) -> None:
 
     For a STORE it describes the current model, and lists the versions.
     """
-    from model_store.model_file import open_model
+    from model_store.model.model_file import open_model
     from model_store.store.ledger import open_current, read_ledger
     from parabel.cli.progress import announce_compiling
 

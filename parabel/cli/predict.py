@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from model_store.errors import DataError, OptionError
+from model_store.inputs.html import page_text
 from model_store.options import parse_options
-from model_store.pages import page_text
 from parabel.cli.flags import flags, json_flag, take
 from parabel.cli.output import print_json, printable
 from parabel.options import Resources
-from service.answers import Answer
+from service.engine.answers import Answer
+from service.engine.keywords import split_argument
+from service.engine.options import SearchOptions
 from service.http.options import DEFAULT_NAME
-from service.keywords import split_argument
-from service.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from model_store.labels import Labels
+    from model_store.model.labels import Labels
 
 _REASONS = {
     "no_known_features": "the model knows none of these words",
@@ -70,8 +70,8 @@ def predict(
 
     from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
+    from service.engine.predictor import Predictor
     from service.http.messages import make_reply
-    from service.predictor import Predictor
 
     announce_compiling()
     predictor = Predictor(open_model_or_store(model, copy=not texts))  # this may last days

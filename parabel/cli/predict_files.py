@@ -16,14 +16,14 @@ from parabel.bulk.streaming import predict_files
 from parabel.cli.flags import take
 from parabel.cli.output import print_warning, printable
 from parabel.cli.progress import progress_bars
-from parabel.data import read_options, refuse_overwriting
 from parabel.options import count_threads
-from service.options import SearchOptions
-from service.predictor import Predictor
-from trainer.progress import Progress, silent
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+from trainer.readers.data import read_options, refuse_overwriting
 from trainer.readers.options import ReadOptions
 from trainer.readers.paths import list_files
 from trainer.readers.reading import Reading, Report
+from trainer.runtime.progress import Progress, silent
 
 # At Python's 700, looking for cycles among rows in flight took a fifth as long as searching them.
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000

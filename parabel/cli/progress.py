@@ -9,8 +9,8 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 
-from model_store.jit import announce_first_compile
-from trainer.progress import Progress
+from model_store.kernels.jit import announce_first_compile
+from trainer.runtime.progress import Progress
 
 
 @contextlib.contextmanager

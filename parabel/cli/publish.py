@@ -40,11 +40,11 @@ def publish(model: Path, store: Path, check: Sequence[Path], **given: Any) -> No
 
 
 def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[str, Any]) -> None:
-    from model_store.model_file import ModelFile
+    from model_store.model.model_file import ModelFile
     from model_store.store import changes
     from model_store.store.ledger import Ledger
     from parabel.cli.progress import announce_compiling
-    from parabel.release_check import ReleaseCheck, change_for_clients
+    from parabel.judging.gate import ReleaseCheck, change_for_clients
 
     options = parse_options(take(given, PublishOptions), PublishOptions)
     announce_compiling()

@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from model_store.errors import OptionError
+from model_store.model.settings import Settings
 from model_store.options import parse_options
-from model_store.settings import Settings
 from parabel.cli.evaluate import save_report
 from parabel.cli.flags import flags, json_flag, label_file_flag, report_flag, take
 from parabel.cli.output import print_json, print_table, print_warning
 from parabel.options import SWEPT_SEARCH_OPTIONS, MetricOptions, Resources, count_threads
-from parabel.tables import count_measured, sweep_table
-from service.options import SearchOptions
+from parabel.reports.tables import count_measured, sweep_table
+from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
@@ -44,11 +44,11 @@ def sweep(
     combination, and is searched with every --beam and --tail. No model is saved.
     """
     from parabel.cli.progress import announce_compiling, progress_bars
-    from parabel.data import Source, read_data
     from parabel.judging import sweep as sweeping
     from parabel.judging.grid import make_grid
+    from parabel.pipeline.run import read_training
     from parabel.reports.destination import check_report
-    from parabel.training import read_training
+    from trainer.readers.data import Source, read_data
 
     swept = (*Settings.__struct_fields__, *SWEPT_SEARCH_OPTIONS)
     grid = make_grid({name: given[name] for name in swept if given[name] is not None})

@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from model_store.settings import Settings
+from model_store.model.settings import Settings
 from parabel.cli.evaluate import print_metrics
 from parabel.cli.flags import flags, label_file_flag, take
 from parabel.cli.output import megabytes, print_notice, print_warning, printable
 from parabel.options import HoldoutOptions, Resources
-from parabel.tables import counted
+from parabel.reports.tables import counted
 from trainer.readers.options import ReadOptions
 
 
@@ -43,10 +43,11 @@ def train(data: Sequence[Path], out: Path, **options: Any) -> None:
 
 
 def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> None:
-    from model_store.model_file import check_destination
+    from model_store.model.model_file import check_destination
     from parabel.cli.progress import announce_compiling, progress_bars
-    from parabel.data import Source, refuse_overwriting
-    from parabel.training import Place, train_file
+    from parabel.pipeline.run import Place
+    from parabel.training import train_file
+    from trainer.readers.data import Source, refuse_overwriting
 
     started = time.perf_counter()
     check_destination(out)

@@ -13,7 +13,7 @@ from typing import Any
 from model_store.errors import ClusterError, OptionError
 from parabel.cluster.executor import ClusterExecutor, explained, scheduler_gone
 from parabel.cluster.guard import Guarded, guard
-from trainer.scratch import writing_scratch
+from trainer.runtime.scratch import writing_scratch
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _CHECK_SECONDS = 10, 15, 15
 _PYTHON = platform.python_version().rpartition(".")[0]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs
+from model_store.kernels.arrays import Longs
 from parabel.judging.judge import Judge
 from parabel.judging.thresholds import percent
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
 
 _N_BINS = 10
 _BANDS = 0, 1, 2, 5, 10, 30, 100, 1000  # the fewest training rows of each

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs, Mask
 from model_store.errors import DataError
-from model_store.model_file import ModelFile
-from model_store.rows import Rows
-from parabel.data import Data, within_width
-from trainer.dataset import Dataset, LabelLists
-from trainer.examples import take_rows
+from model_store.inputs.rows import Rows
+from model_store.kernels.arrays import Longs
+from model_store.model.model_file import ModelFile
+from trainer.prepare.examples import only_rows
+from trainer.readers.data import Data, within_width
+from trainer.readers.dataset import LabelLists
 
 
 class Cases(NamedTuple):
@@ -36,13 +36,6 @@ def find_cases(test: Data) -> Cases:
         raise DataError("no row has a label, so there is nothing to measure against")
     labelled = test._replace(dataset=only_rows(test.dataset, is_labelled))
     return Cases(labelled, np.flatnonzero(is_labelled), int((~is_labelled).sum()))
-
-
-def only_rows(dataset: Dataset, is_kept: Mask) -> Dataset:
-    rows, lists = dataset
-    lists = lists.only(np.repeat(is_kept, np.diff(lists.offsets)))
-    offsets = lists.offsets[np.append(is_kept, True)]
-    return Dataset(take_rows(rows, np.flatnonzero(is_kept)), lists._replace(offsets=offsets))
 
 
 def pairs_in(offsets: Longs, span: slice) -> tuple[slice, Longs]:

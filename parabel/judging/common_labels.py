@@ -7,12 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import Longs, Mask
-from model_store.contents import Contents
-from model_store.labels import Labels
-from model_store.strings import Strings, join_strings, pack_stream, take_strings, unique_strings
-from trainer.dataset import LabelLists, join_label_lists
-from trainer.folding import fold_labels
+from model_store.inputs.strings import (
+    Strings,
+    join_strings,
+    pack_stream,
+    take_strings,
+    unique_strings,
+)
+from model_store.kernels.arrays import Longs, Mask
+from model_store.model.contents import Contents
+from model_store.model.labels import Labels
+from trainer.prepare.folding import fold_labels
+from trainer.readers.dataset import LabelLists, join_label_lists
 
 
 class Side(NamedTuple):

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec import Struct
 
-from model_store.arrays import Longs, Reals
 from model_store.errors import DataError
-from model_store.label_counts import inverse_propensities
-from model_store.model_file import ModelFile
+from model_store.kernels.arrays import Longs, Reals
+from model_store.model.label_counts import inverse_propensities
+from model_store.model.model_file import ModelFile
 from parabel.judging.alarms import find_alarms
 from parabel.judging.bootstrap import Difference, bootstrap
 from parabel.judging.cases import Cases, pairs_in
@@ -16,10 +16,10 @@ from parabel.judging.common_labels import Side, number_together
 from parabel.judging.label_changes import Changes, Listing, WordChange
 from parabel.judging.rankings import plan_searches, split_rows
 from parabel.options import MetricOptions
-from service.options import SearchOptions
-from service.predictor import Predictor
-from trainer.dataset import LabelLists
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
 from trainer.metrics import ABSENT, FAMILIES, Ratio, Scorer, find_ranks
+from trainer.readers.dataset import LabelLists
 
 
 class Identity(Struct):

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from model_store.errors import OptionError
+from model_store.model.settings import Settings, choose_settings
 from model_store.options import parse_options
-from model_store.settings import Settings, choose_settings
 from parabel.options import SWEPT_SEARCH_OPTIONS
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
 
 MOST_MODELS, MOST_RESULTS = 100, 1000
 

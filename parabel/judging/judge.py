@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs, Mask, rows_of
-from model_store.label_counts import inverse_propensities
-from model_store.model_file import ModelFile
+from model_store.kernels.arrays import Longs, Mask, rows_of
+from model_store.model.label_counts import inverse_propensities
+from model_store.model.model_file import ModelFile
 from parabel.judging.cases import Cases, pairs_in
 from parabel.judging.rankings import plan_searches, split_rows
 from parabel.options import MetricOptions
-from service.options import SearchOptions
-from service.predictor import Predictor
-from service.searcher import Ranking
-from trainer.folding import spell_as
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+from service.engine.searcher import Ranking
 from trainer.metrics import ABSENT, Scorer, find_ranks, name_by_depth
+from trainer.prepare.folding import spell_as
 
 
 class Graded(NamedTuple):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import Struct
 
-from model_store.arrays import Longs, Mask
-from model_store.text import normalise
+from model_store.inputs.text import normalise
+from model_store.kernels.arrays import Longs, Mask
 from parabel.judging.common_labels import CommonLabels
 
 _MOST_LISTED = 20

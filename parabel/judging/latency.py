@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 
-from model_store.arrays import Longs, Reals
-from model_store.rows import count_rows
+from model_store.inputs.rows import count_rows
+from model_store.kernels.arrays import Longs, Reals
 from parabel.judging.judge import Judge
-from service.options import SearchOptions
-from trainer.examples import take_rows
+from service.engine.options import SearchOptions
+from trainer.prepare.examples import take_rows
 
 _MOST_QUERIES, _N_WARM_UP = 1000, 20
 

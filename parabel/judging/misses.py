@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs, rows_of
+from model_store.kernels.arrays import Longs, rows_of
 from parabel.judging.cases import pairs_in
 from parabel.judging.judge import Judge
 from parabel.judging.latency import spread_over
 from parabel.judging.rankings import split_rows
-from service.answers import Answer
-from service.options import SearchOptions
-from trainer.examples import take_rows
+from service.engine.answers import Answer
+from service.engine.options import SearchOptions
 from trainer.metrics import ABSENT, find_ranks
+from trainer.prepare.examples import take_rows
 
 _EXAMPLES_OF_EACH = 4
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from model_store.errors import DataError
-from model_store.rows import Rows
-from model_store.strings import Strings, string_at
-from model_store.text import normalise
+from model_store.inputs.rows import Rows
+from model_store.inputs.strings import Strings, string_at
+from model_store.inputs.text import normalise
 from parabel.judging.judge import Judge
 from trainer.readers.files import stream_files
 from trainer.readers.options import ReadOptions

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.rows import Rows, count_rows
-from service.options import SearchOptions
-from service.searcher import POOL, Searcher
-from trainer.examples import take_rows
+from model_store.inputs.rows import Rows, count_rows
+from service.engine.options import SearchOptions
+from service.engine.searcher import POOL, Searcher
+from trainer.prepare.examples import take_rows
 
 _MOST_CELLS = 2**20  # of the rankings that are held at once
 

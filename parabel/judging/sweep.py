@@ -10,22 +10,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from model_store.errors import DataError
-from model_store.rows import Rows, Vectors
-from model_store.settings import Settings
-from model_store.strings import Strings
-from parabel.choosing import choose_examples
-from parabel.data import Data
-from parabel.evaluation import measure
-from parabel.judging.cases import Cases, find_cases, only_rows
+from model_store.inputs.rows import Rows, Vectors
+from model_store.inputs.strings import Strings
+from model_store.model.settings import Settings
+from parabel.judging.cases import Cases, find_cases
 from parabel.judging.grid import Choice, Grid
 from parabel.judging.judge import Judge
 from parabel.judging.latency import spread_over, time_queries
+from parabel.judging.measuring import measure
 from parabel.options import MetricOptions, count_threads
-from parabel.threads import thread_pool
-from parabel.training import Trained, train_data
-from trainer.holdout import FEWEST_ROWS
-from trainer.progress import Progress, silent
+from parabel.pipeline.run import Trained, train_data
+from trainer.prepare.choosing import choose_examples
+from trainer.prepare.examples import only_rows
+from trainer.readers.data import Data
 from trainer.readers.label_file import Listed
+from trainer.reranker.trial import FEWEST_ROWS
+from trainer.runtime.progress import Progress, silent
+from trainer.runtime.threads import thread_pool
 
 _WARM_UP_ROWS = 4 * FEWEST_ROWS // 3  # enough for a re-ranker
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from model_store.arrays import Longs
+from model_store.kernels.arrays import Longs
 from parabel.judging.judge import Judge
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
 
 
 class Kept(NamedTuple):

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from model_store.atomic import check_writable
+from model_store.disk.atomic import check_writable
 from model_store.errors import OptionError
-from parabel.data import refuse_overwriting
 from parabel.destination import naming_destination, open_destination
+from trainer.readers.data import refuse_overwriting
 
 
 def check_report(path: Path, inputs: Sequence[Path], reading: dict[str, Any]) -> None:

@@ -16,8 +16,8 @@ from parabel.reports.markup import Html, page, section, table
 from parabel.reports.misses import miss_sections
 from parabel.reports.plots import MARKERS, fit_x, legend, plot
 from parabel.reports.scores import calibration_section, threshold_section
-from parabel.tables import count_measured, count_trained, fixed, spell_options
-from service.options import SearchOptions
+from parabel.reports.tables import count_measured, count_trained, fixed, spell_options
+from service.engine.options import SearchOptions
 from trainer.metrics import FAMILIES
 from trainer.readers.options import ReadOptions
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from model_store.arrays import Longs
+from model_store.kernels.arrays import Longs
 from parabel.judging.judge import Judge
 from parabel.judging.misses import Fate, Miss, find_fates, pick_misses
 from parabel.judging.originals import Original, find_originals
 from parabel.judging.thresholds import percent
 from parabel.reports.markup import Html, section, table, tag
 from parabel.reports.plots import plot
-from parabel.tables import fixed, shorten
-from service.options import SearchOptions
+from parabel.reports.tables import fixed, shorten
+from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 _CAUSES = {

@@ -9,8 +9,8 @@ from parabel.judging.judge import Judge
 from parabel.judging.thresholds import try_thresholds
 from parabel.reports.markup import Html, section, table
 from parabel.reports.plots import COLOURS, legend, plot
-from parabel.tables import fixed
-from service.options import SearchOptions
+from parabel.reports.tables import fixed
+from service.engine.options import SearchOptions
 
 _THRESHOLDS = 0, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 _LEAST_GAP = 7  # in points, between two thresholds that the plot names

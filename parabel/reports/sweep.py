@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from parabel.judging.sweep import Result
 from parabel.reports.markup import Html, page, section, table
 from parabel.reports.plots import COLOURS, MARKERS, fit_x, legend, plot
-from parabel.tables import count_measured, spell_options, sweep_table, varied_options
+from parabel.reports.tables import count_measured, spell_options, sweep_table, varied_options
 
 Measure = Callable[[Result], float]
 

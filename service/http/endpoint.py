@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from model_store.errors import ParabelError
-from service.answers import Answer
+from service.engine.answers import Answer
 from service.http.auth import Key
 from service.http.batcher import Batcher, Result
 from service.http.bodies import BodyReader

@@ -7,13 +7,13 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from model_store.arrays import MAX_WIDTH
 from model_store.errors import OptionError
+from model_store.inputs.html import page_text
+from model_store.kernels.arrays import MAX_WIDTH
 from model_store.options import parse_options
-from model_store.pages import page_text
-from service.answers import Answer, Reason
+from service.engine.answers import Answer, Reason
+from service.engine.options import LISTS, SearchOptions
 from service.http.errors import Error, RefusalError
-from service.options import LISTS, SearchOptions
 
 Outcome = Answer | Error  # of one row
 ModelName = Annotated[str | None, Meta(description="Which served model; the first by default.")]

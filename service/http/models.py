@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from model_store.store.ledger import ListedVersion
-from service.controls.filters import Filter
+from service.engine.eligibility.filters import Filter
+from service.engine.predictor import Predictor
 from service.http.errors import RefusalError
 from service.http.metrics.meters import ModelMeter
-from service.predictor import Predictor
 
 
 class Served(Struct, eq=False):

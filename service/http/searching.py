@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from model_store.errors import ParabelError
-from model_store.rows import Rows
-from service.controls.filters import Filter
-from service.controls.selection import NotQuickError
+from model_store.inputs.rows import Rows
+from service.engine.eligibility.filters import Filter
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+from service.engine.selection import NotQuickError
 from service.http.errors import Error, invalid
 from service.http.messages import Outcome, PredictRequest
 from service.http.metrics.meters import Effort
-from service.options import SearchOptions
-from service.predictor import Predictor
 
 # Turning a call's results into Python objects holds the GIL, for about a millisecond at k = 1000.
 ROWS_A_CALL = 32

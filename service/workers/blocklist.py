@@ -12,8 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from model_store.errors import OptionError
+from service.engine.keywords import parse_blocklist
 from service.http.metrics.table import Table
-from service.keywords import parse_blocklist
 from service.logs import log
 
 POLL_SECONDS = 0.25

@@ -10,17 +10,17 @@ import weakref
 from pathlib import Path
 from typing import NoReturn
 
+from model_store.disk.files import naming_model
 from model_store.errors import ParabelError
-from model_store.files import naming_model
-from model_store.model_file import ModelFile
+from model_store.model.model_file import ModelFile
 from model_store.store.ledger import Ledger, model_path, open_current, open_version, read_ledger
-from service.controls.filters import make_filter
+from service.engine.eligibility.filters import make_filter
+from service.engine.keywords import parse_blocklist
+from service.engine.predictor import Predictor
 from service.http.metrics.meters import ModelMeter
 from service.http.metrics.table import Serving
 from service.http.models import Models, Served
-from service.keywords import parse_blocklist
 from service.logs import log, log_exception
-from service.predictor import Predictor
 from service.workers.blocklist import SharedCopy
 from service.workers.launch import Source
 

@@ -14,7 +14,7 @@ from typing import Self
 
 import msgspec
 
-from model_store.kernel_cache import cache_root
+from model_store.kernels.cache_folder import cache_root
 from service.workers.launch import Launch, Report
 
 _HUNG_SECONDS = 60.0  # of silence, after which it is killed. A compile can hold the GIL for some.

@@ -14,8 +14,8 @@ from typing import Any
 
 import msgspec
 
+from model_store.disk.files import is_store, nameless_copy, naming_model, open_file
 from model_store.errors import ModelError
-from model_store.files import is_store, nameless_copy, naming_model, open_file
 from service.http.auth import key_from_environment
 from service.http.metrics.table import Table, new_shared_file
 from service.http.options import ServerOptions

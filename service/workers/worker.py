@@ -13,7 +13,7 @@ from typing import NoReturn
 import msgspec
 
 from model_store.errors import ParabelError
-from model_store.jit import announce_first_compile
+from model_store.kernels.jit import announce_first_compile
 from service.http.app import App
 from service.http.auth import key_from_environment
 from service.http.metrics.meters import Meters

@@ -1,8 +1,8 @@
 import numba
 import numpy as np
 
-from model_store.exponential import exp_minus
-from model_store.simd import load, store
+from model_store.kernels.exponential import exp_minus
+from model_store.kernels.simd import load, store
 
 
 @numba.njit

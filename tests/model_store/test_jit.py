@@ -6,12 +6,12 @@ import numba
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
-from model_store import saved_kernels
-from model_store.jit import kernel
+from model_store.kernels import cache as cache_module
+from model_store.kernels.jit import kernel
 
 KERNEL = """
 from callee import answer
-from model_store.jit import kernel
+from model_store.kernels.jit import kernel
 
 @kernel
 def ask():
@@ -19,7 +19,7 @@ def ask():
 
 print(ask(), len(ask.stats.cache_hits))
 """
-CALLEE = "from model_store.jit import helper\n\n@helper\ndef answer():\n    return {}\n"
+CALLEE = "from model_store.kernels.jit import helper\n\n@helper\ndef answer():\n    return {}\n"
 
 
 def run(folder, value, **env):
@@ -38,7 +38,7 @@ def test_cached_kernel_is_reused_until_a_callee_changes(tmp_path):
 PACKAGE = {
     "shop/engine/search.py": KERNEL.replace("from callee", "from shop.engine.stages.score"),
     "shop/engine/stages/score.py": (
-        "from model_store.jit import helper\n"
+        "from model_store.kernels.jit import helper\n"
         "from shop.base import (\n    sizes,  # (a module)\n    widths,\n)\n"
         + CALLEE.format("sizes.DEPTH + widths.WIDTH")
     ),
@@ -67,12 +67,12 @@ def test_cache_is_keyed_by_all_that_a_kernel_imports_in_any_folder_and_by_nothin
 def test_key_covers_every_file_that_importing_the_search_loads():
     script = """
 import sys
-from model_store import kernel_sources
-read, keyed = kernel_sources._read, set()
-kernel_sources._read = lambda file: keyed.add(str(file)) or read(file)
-import service.search.queries
+from model_store.kernels import sources
+read, keyed = sources._read, set()
+sources._read = lambda file: keyed.add(str(file)) or read(file)
+import service.engine.pipeline
 keyed.clear()
-kernel_sources.digest_sources.__wrapped__("service.search.queries")
+sources.digest_sources.__wrapped__("service.engine.pipeline")
 ours = [m for name, m in sys.modules.items() if name.startswith(("model_store.", "service."))]
 loaded = {m.__file__ for m in ours if not hasattr(m, "__path__")}
 assert len(loaded) > 20 and loaded <= keyed, loaded - keyed
@@ -97,7 +97,7 @@ def is_cached(number):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    monkeypatch.setattr(saved_kernels, "cache_root", lambda: tmp_path)
+    monkeypatch.setattr(cache_module, "cache_root", lambda: tmp_path)
     return tmp_path
 
 
@@ -133,14 +133,14 @@ def test_two_types_that_are_saved_at_once_keep_their_own_code(cache, monkeypatch
 
 def test_folder_of_numbas_own_choice_is_not_used(cache, monkeypatch):
     (cache / "file").touch()
-    monkeypatch.setattr(saved_kernels, "cache_root", lambda: cache / "file")
+    monkeypatch.setattr(cache_module, "cache_root", lambda: cache / "file")
     theirs = numba.config.CACHE_DIR
     assert [is_cached(1), is_cached(1)] == [False, False]
     assert theirs == numba.config.CACHE_DIR
 
 
 def test_switching_the_compiler_off_is_refused_by_name():
-    command = [sys.executable, "-c", "import model_store.jit"]
+    command = [sys.executable, "-c", "import model_store.kernels.jit"]
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "unset NUMBA_DISABLE_JIT" in result.stderr

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import parabel
-from model_store.container import write_container
+from model_store.model.container import write_container
 from tests.fuzz.targets import model_arrays
 from tests.released.reader import read_file
 

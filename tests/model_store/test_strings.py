@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_store.strings import find_strings, pack_strings, unique_strings
+from model_store.inputs.strings import find_strings, pack_strings, unique_strings
 
 lists = st.lists(st.binary(max_size=3) | st.sampled_from([b"a", b"a\0", b"ab"]), max_size=70)
 

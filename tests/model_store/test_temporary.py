@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from model_store.atomic import atomic_write, check_writable
-from model_store.temporary import remove_leftovers, temporary_path
+from model_store.disk.atomic import atomic_write, check_writable
+from model_store.disk.temporary import remove_leftovers, temporary_path
 
 
 def test_only_what_no_writer_holds_is_a_leftover(tmp_path):

@@ -7,8 +7,8 @@ import xxhash
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_store.characters import character_spans
-from model_store.text import character_kinds, find_terms, most_terms, normalise
+from model_store.inputs.characters import character_spans
+from model_store.inputs.text import character_kinds, find_terms, most_terms, normalise
 from tests.odd_text import odd_texts
 from tests.released.words import fingerprints, normalised, word_hash
 

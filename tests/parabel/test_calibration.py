@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 import parabel
-from model_store.reranker import LOG_SCORE, N_RISING, ONE
-from model_store.settings import Settings
-from model_store.strings import string_at
-from parabel.catalogue import make_pages, write_catalogue
-from service.search.reranking import probabilities
+from model_store.inputs.strings import string_at
+from model_store.model.reranker import LOG_SCORE, N_RISING, ONE
+from model_store.model.settings import Settings
+from parabel.cli.demo_data import make_pages, write_catalogue
+from service.engine.scoring.reranking import probabilities
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
-from trainer.holdout import hold_out, trial_examples
-from trainer.network import fit_network
-from trainer.problem import pose_problem
+from trainer.prepare.matrices import pose_problem
+from trainer.prepare.selection import select_examples
 from trainer.readers.memory import read_memory
-from trainer.selection import select_examples
+from trainer.reranker.network import fit_network
+from trainer.reranker.trial import hold_out, trial_examples
 
 
 def calibration_error(model, rows, truths):

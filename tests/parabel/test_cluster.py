@@ -17,10 +17,11 @@ from hatchling.builders.wheel import WheelBuilder
 import parabel
 from benchmarks.dask_cluster import running_cluster
 from parabel.cluster import connection, executor
-from parabel.data import Source
-from parabel.training import Place, train_file
+from parabel.pipeline.run import Place
+from parabel.training import train_file
 from tests.samples import embeddings
 from tests.servers import run_parabel
+from trainer.readers.data import Source
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import parabel
-from model_store.settings import Settings
+from model_store.model.settings import Settings
 from parabel import ParabelClassifier
 
 

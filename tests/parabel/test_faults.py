@@ -11,9 +11,10 @@ import pytest
 import parabel
 from model_store.store.changes import publish
 from model_store.store.ledger import open_version, read_ledger
-from parabel.catalogue import write_catalogue
+from parabel.cli.demo_data import write_catalogue
 from tests.faults import files_under, full_at, killed_at, run_forked
-from trainer import shards, spill
+from trainer.runtime import spill
+from trainer.solving import shards
 
 _TRAIN = "train rows.jsonl --trees 1 --no-rerank --threads 1 --out place/out"
 _PREDICT = "predict place/store --input rows.jsonl --threads 1 --out place/out"

@@ -8,7 +8,7 @@ import pytest
 
 import parabel
 from parabel.cli.serve import name_models
-from parabel.release_check import Comparison
+from parabel.judging.gate import Comparison
 from tests.servers import run_parabel
 
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import parabel
-from parabel.catalogue import write_catalogue
+from parabel.cli.demo_data import write_catalogue
 from parabel.reports.destination import check_report
 from parabel.reports.sweep import unbeaten
 from tests.files import write

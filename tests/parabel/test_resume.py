@@ -14,13 +14,15 @@ import pytest
 
 import parabel
 from loadtests.servers import PARABEL
-from model_store import container
-from model_store.settings import Settings
+from model_store.model import container
+from model_store.model.settings import Settings
 from parabel import training
+from parabel.pipeline import run as run_module
 from tests.samples import embeddings
 from tests.servers import run_parabel
-from trainer import clustering, merging, shards
-from trainer.work_folder import work_folder
+from trainer.runtime.resume import work_folder
+from trainer.solving import merging, shards
+from trainer.tree import clustering
 
 
 class Writes:
@@ -109,7 +111,7 @@ def test_folder_of_another_run_is_refused_and_kept(
     with pytest.raises(parabel.OptionError, match="with `seed` 0, not 1"):
         train(seed=1)
     with monkeypatch.context() as patch:
-        patch.setattr(training, "release", lambda: "9.0")
+        patch.setattr(run_module, "release", lambda: "9.0")
         with pytest.raises(parabel.OptionError, match=r"and this is 9\.0"):
             train()
     assert sorted(tmp_path.rglob("*")) == before
@@ -180,14 +182,14 @@ def test_ctrl_c_waits_for_no_task_and_leaves_no_scratch(pages_file, tmp_path):
     endless = """
 import signal, threading, time
 from parabel.cli.main import main
-from trainer import training
+from trainer.solving import forest
 once = threading.Lock()
 def solve(*_):
     once.acquire()
     time.sleep(0.3)
     signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
     threading.Event().wait()
-training.train_shard = solve
+forest.train_shard = solve
 main()
 """
     command = [sys.executable, "-c", endless, "train", pages_file, "--out", tmp_path / "m"]

@@ -3,12 +3,12 @@ from unittest.mock import Mock
 
 import pytest
 
-from model_store.model_file import open_model
+from model_store.model.model_file import open_model
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
 from service.http.batcher import Batcher
 from service.http.messages import PredictRequest
 from service.http.models import Models, Served
-from service.options import SearchOptions
-from service.predictor import Predictor
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import parabel
-from service.controls.filters import find_matches, make_filter
-from service.keywords import parse_blocklist, split_argument
+from service.engine.eligibility.filters import find_matches, make_filter
+from service.engine.keywords import parse_blocklist, split_argument
 from tests.released.words import word_hash
 from tests.twins import NaiveForest
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parabel
-from service.keywords import parse_blocklist, split_argument
+from service.engine.keywords import parse_blocklist, split_argument
 from tests.odd_text import odd_texts
 from tests.released.reader import Reader
 from tests.released.words import normalised

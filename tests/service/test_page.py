@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 import parabel
-from service.options import MAX_BEAM, MAX_K, SearchOptions
+from service.engine.options import MAX_BEAM, MAX_K, SearchOptions
 from tests.servers import running_server
 
 playwright = pytest.importorskip("playwright.sync_api")

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parabel
-from model_store.model_file import open_model
-from service.options import SearchOptions
-from service.predictor import Predictor
+from model_store.model.model_file import open_model
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
 from tests.samples import embeddings, topic_matrices
 from tests.twins import NaiveForest
 

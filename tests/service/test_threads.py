@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.threads import share_out
+from service.engine.threads import share_out
 
 
 @given(st.integers(0, 3000), st.integers(1, 5))

@@ -9,7 +9,7 @@ from msgspec.structs import fields
 from prometheus_client.parser import text_string_to_metric_families
 
 import parabel
-from model_store.settings import Settings
+from model_store.model.settings import Settings
 from parabel.cli.main import parabel as commands
 from service.http.errors import CODES
 from trainer.readers.options import ReadOptions

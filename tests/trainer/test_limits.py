@@ -5,14 +5,14 @@ import mmap
 import numpy as np
 import pytest
 
-from model_store.arrays import SparseRows
 from model_store.errors import DataError
-from model_store.forest import BLOCK_COLUMNS, number_blocks
-from model_store.settings import Settings
-from trainer.gathering import gather
-from trainer.limits import check_limits
-from trainer.shape import tree_shape
-from trainer.shards import feature_bands
+from model_store.kernels.arrays import SparseRows
+from model_store.model.forest import BLOCK_COLUMNS, number_blocks
+from model_store.model.settings import Settings
+from trainer.prepare.limits import check_limits
+from trainer.solving.shards import feature_bands
+from trainer.tree.gathering import gather
+from trainer.tree.shape import tree_shape
 
 
 def test_a_hundred_million_labels_are_within_the_limits_and_more_is_refused():

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trainer.shape import tree_shape
+from trainer.tree.shape import tree_shape
 
 
 def leaf_sizes(n_labels, max_leaf):

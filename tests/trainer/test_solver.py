@@ -4,7 +4,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from tests.samples import dense_rows, sparse_rows, topic_matrices, unit
-from trainer.solver import UNIT_MARK, Objective, solve
+from trainer.solving.solver import UNIT_MARK, Objective, solve
 
 N_SIBLINGS = 13
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model_store.errors import ModelError
-from model_store.strings import pack_strings, string_at
-from trainer import spill
+from model_store.inputs.strings import pack_strings, string_at
+from trainer.runtime import spill
 
 
 @given(st.lists(st.lists(st.binary(max_size=9), max_size=5), min_size=1, max_size=6))

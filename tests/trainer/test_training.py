@@ -8,18 +8,21 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 import parabel
-from model_store.settings import Settings
+from model_store.model.settings import Settings
 from tests.samples import dense, embeddings, topic_matrices, unit
 from tests.twins import NaiveForest
-from trainer import clustering, merging, shards, spill, vocabulary
-from trainer.job import Job
-from trainer.label_vectors import label_vectors
-from trainer.problem import pose_problem
+from trainer.prepare import vocabulary
+from trainer.prepare.matrices import pose_problem
+from trainer.prepare.selection import select_examples
 from trainer.readers import lines
 from trainer.readers.memory import read_memory
-from trainer.selection import select_examples
-from trainer.training import order_labels, store_problem, train_forest
-from trainer.workspace import Workspace
+from trainer.runtime import spill
+from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.job import Job
+from trainer.solving import merging, shards
+from trainer.solving.forest import order_labels, store_problem, train_forest
+from trainer.tree import clustering
+from trainer.tree.label_vectors import label_vectors
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_store.arrays import SparseRows
+from model_store.kernels.arrays import SparseRows
 from tests.samples import dense_rows, sparse_rows, unit
-from trainer.two_means import MAX_ROUNDS, balanced_two_means, damp_common_features, rank_rule
+from trainer.tree.two_means import MAX_ROUNDS, balanced_two_means, damp_common_features, rank_rule
 
 seeds = st.integers(0, 2**32)
 

@@ -1,1 +1,1 @@
-"""Each reader yields chunks of rows, which `trainer.dataset` joins."""
+"""Each reader yields chunks of rows, which `trainer.readers.dataset` joins."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from model_store.text import normalise
+from model_store.inputs.text import normalise
 from trainer.readers.lines import Batch, line_error
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.records import make_chunk

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from model_store.errors import DataError
-from model_store.text import normalise
+from model_store.inputs.text import normalise
 from trainer.readers.lines import Batch
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.records import Record, make_chunk

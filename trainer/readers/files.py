@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from model_store.errors import DataError
-from model_store.rows import Rows, Vectors
-from trainer.dataset import Dataset, join_chunks
+from model_store.inputs.rows import Rows, Vectors
 from trainer.readers.annif import read_annif
+from trainer.readers.dataset import Dataset, join_chunks
 from trainer.readers.fasttext import read_fasttext
 from trainer.readers.formats import format_by_name, recognise
 from trainer.readers.header import Header

@@ -10,12 +10,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.arrays import Longs
 from model_store.errors import DataError
-from model_store.labels import Labels
-from model_store.strings import Strings, join_strings, pack_strings, take_strings, unique_strings
-from trainer.progress import silent
+from model_store.inputs.strings import (
+    Strings,
+    join_strings,
+    pack_strings,
+    take_strings,
+    unique_strings,
+)
+from model_store.kernels.arrays import Longs
+from model_store.model.labels import Labels
 from trainer.readers.lines import Batch, line_error, read_batches, take_head
+from trainer.runtime.progress import silent
 
 _SHAPE = "each line must be a label, a tab, and the label's name"
 _UNNUMBERED = (

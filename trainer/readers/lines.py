@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from model_store.errors import DataError, OptionError
-from trainer.progress import Progress
+from trainer.runtime.progress import Progress
 
 MAX_LINE = 2**26  # characters
 _BATCH = 2**22  # bytes

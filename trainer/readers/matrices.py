@@ -10,14 +10,14 @@ import numpy as np
 import scipy.sparse
 
 from model_store.errors import DataError
-from model_store.labels import Labels
-from model_store.rows import Rows, Vectors, as_rows, count_rows
-from trainer.dataset import Dataset, LabelLists, join_chunks
+from model_store.inputs.rows import Rows, Vectors, as_rows, count_rows
+from model_store.model.labels import Labels
+from trainer.readers.dataset import Dataset, LabelLists, join_chunks
 from trainer.readers.lines import read_batches
 from trainer.readers.memory import read_labels
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.xc import read_xc
-from trainer.sparse import as_scipy
+from trainer.runtime.sparse import as_scipy
 
 _BINARY = (".npz", ".npy")
 _CHUNK_NUMBERS = 2**20

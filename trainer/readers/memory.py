@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from model_store.arrays import rows_of
 from model_store.errors import DataError
-from model_store.labels import Labels
-from model_store.layouts import as_sparse
-from model_store.rows import as_rows, count_dimensions, count_rows, matrix_vectors
-from trainer.dataset import Dataset, LabelLists, RowLabels, join_label_lists, list_labels
+from model_store.inputs.layouts import as_sparse
+from model_store.inputs.rows import as_rows, count_dimensions, count_rows, matrix_vectors
+from model_store.kernels.arrays import rows_of
+from model_store.model.labels import Labels
+from trainer.readers.dataset import Dataset, LabelLists, RowLabels, join_label_lists, list_labels
 from trainer.readers.row_labels import row_labels
-from trainer.sparse import as_scipy
+from trainer.runtime.sparse import as_scipy
 
 _CHUNK = 2**16
 

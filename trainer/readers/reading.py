@@ -4,9 +4,9 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from trainer.dataset import Dataset
-from trainer.progress import Progress, silent
+from trainer.readers.dataset import Dataset
 from trainer.readers.options import ReadOptions
+from trainer.runtime.progress import Progress, silent
 
 
 class Report:

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from model_store.arrays import Floats
 from model_store.errors import DataError
-from model_store.pages import page_text
-from model_store.strings import pack_strings
-from model_store.text import normalise
-from trainer.dataset import Dataset, RowLabels, list_labels
+from model_store.inputs.html import page_text
+from model_store.inputs.strings import pack_strings
+from model_store.inputs.text import normalise
+from model_store.kernels.arrays import Floats
 from trainer.readers.columns import Columns
+from trainer.readers.dataset import Dataset, RowLabels, list_labels
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.row_labels import row_labels, split_cell
 from trainer.readers.vectors import read_vector, stack_vectors

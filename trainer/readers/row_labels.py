@@ -11,8 +11,8 @@ from numbers import Integral, Real
 from typing import Any
 
 from model_store.errors import DataError
-from model_store.rows import LARGEST_VALUE, is_missing
-from trainer.dataset import RowLabels
+from model_store.inputs.rows import LARGEST_VALUE, is_missing
+from trainer.readers.dataset import RowLabels
 
 _VALUE = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null"""
 _ITEM = re.compile(rf"np\.\w++\(({_VALUE})\)|({_VALUE})")

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_store.arrays import Floats, SparseRows, offsets_of
 from model_store.errors import DataError
-from model_store.layouts import as_sparse
-from model_store.rows import Vectors, finite_floats, matrix_vectors
+from model_store.inputs.layouts import as_sparse
+from model_store.inputs.rows import Vectors, finite_floats, matrix_vectors
+from model_store.kernels.arrays import Floats, SparseRows, offsets_of
 
 NO_VECTOR = np.empty(0, np.float32)
 _SHAPE = "the vector must be a flat list of numbers, such as [0.1, -0.2]"

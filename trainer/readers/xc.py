@@ -14,14 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.arrays import MAX_WIDTH, Longs, SparseRows, offsets_of
 from model_store.errors import DataError
-from model_store.labels import Labels
-from model_store.rows import LARGEST_VALUE, Vectors
-from trainer.dataset import Dataset, LabelLists, spelt_out
-from trainer.progress import silent
+from model_store.inputs.rows import LARGEST_VALUE, Vectors
+from model_store.kernels.arrays import MAX_WIDTH, Longs, SparseRows, offsets_of
+from model_store.model.labels import Labels
+from trainer.readers.dataset import Dataset, LabelLists, spelt_out
 from trainer.readers.lines import Batch, line_error, read_batches
 from trainer.readers.reading import Chunk, Reading
+from trainer.runtime.progress import silent
 
 _NUMBER = r"[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+"
 _PAIR = re.compile(rf"\d++:{_NUMBER}", re.ASCII)

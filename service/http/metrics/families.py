@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, get_args
 
-from service.answers import Reason
+from service.engine.answers import Reason
 from service.http.errors import CODES
 
 PREDICT, BATCH, INFER = ROUTES = "/predict", "/predict/batch", "/v2/infer"

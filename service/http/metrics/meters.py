@@ -6,7 +6,7 @@ from typing import get_args
 
 from msgspec import Struct
 
-from service.answers import Answer, Reason
+from service.engine.answers import Answer, Reason
 from service.http.metrics import families
 from service.http.metrics.families import NO_MODEL, SCORES, SECONDS, STATUSES
 from service.http.metrics.table import Serving, Table

@@ -10,12 +10,12 @@ from fastapi import Request, Response
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from model_store.model_file import ModelInfo
+from model_store.model.model_file import ModelInfo
 from model_store.store.ledger import ListedVersion
 from service.http.metrics.exposition import expose
 from service.http.metrics.table import Table
 from service.http.models import Models, Served
-from service.http.page import load_page
+from service.http.page.assembly import load_page
 from service.http.routes.infer import OUTPUTS
 
 

@@ -7,15 +7,15 @@ import msgspec
 from msgspec import Meta, Struct
 
 from model_store.errors import OptionError
+from model_store.inputs.html import page_text
 from model_store.options import parse_options
-from model_store.pages import page_text
+from service.engine.options import SearchOptions
 from service.http.encodings import JSON, Body, decode_object
 from service.http.errors import Error, batch_too_large
 from service.http.messages import Outcome, PredictRequest, RequestId, check_id, check_lists
 from service.http.metrics.families import INFER
 from service.http.routes.route import Call, Exchange, answer_of
 from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
-from service.options import SearchOptions
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
 OUTPUTS = {"labels": ("BYTES", ""), "scores": ("FP32", 0.0)}  # each one's datatype and padding

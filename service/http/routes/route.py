@@ -4,7 +4,7 @@ from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
-from service.answers import Answer
+from service.engine.answers import Answer
 from service.http.encodings import Body, Encoding
 from service.http.errors import Error, RefusalError
 from service.http.messages import Outcome, PredictRequest

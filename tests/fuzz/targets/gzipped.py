@@ -5,8 +5,8 @@ import re
 
 from tests.files import write
 from tests.trainer.readers.outcomes import folder_or_refusal
-from trainer.progress import silent
 from trainer.readers.lines import read_batches
+from trainer.runtime.progress import silent
 
 QUICK_RUNS = 100
 TEXT = "\ufeffred shoes\r\ncafé\rhat\n\n\ufeffcap"

@@ -1,7 +1,7 @@
 """A label file gives distinct labels in order, each with a name, and all taken from its lines."""
 
-from model_store.labels import Labels
-from model_store.strings import pack_strings
+from model_store.inputs.strings import pack_strings
+from model_store.model.labels import Labels
 from tests.files import write
 from tests.trainer.readers.outcomes import check_labels, folder_or_refusal, texts_of
 from trainer.readers.label_file import read_label_file

@@ -15,7 +15,7 @@ import numpy as np
 import scipy.sparse
 
 import parabel
-from model_store.container import write_container
+from model_store.model.container import write_container
 from tests.released.reader import read_file
 
 QUICK_RUNS = 50  # and more in the tests of the model file, which also run with bounds checks

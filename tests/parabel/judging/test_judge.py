@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import parabel
-from parabel.catalogue import make_pages
+from parabel.cli.demo_data import make_pages
 from parabel.judging import rankings
 from parabel.judging.breakdown import calibration, calibration_error, frequency_bands
 from parabel.judging.cases import find_cases
 from parabel.judging.judge import Judge
 from parabel.judging.misses import Fate, find_fates
-from service.options import SearchOptions
+from service.engine.options import SearchOptions
 from tests.files import read_data_in_memory
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from model_store.arrays import MAX_WIDTH, SparseRows
 from model_store.errors import ParabelError
-from model_store.strings import Strings
+from model_store.inputs.strings import Strings
+from model_store.kernels.arrays import MAX_WIDTH, SparseRows
 from tests.files import write
 from trainer.readers.files import read_files
 from trainer.readers.options import ReadOptions

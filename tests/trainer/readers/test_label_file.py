@@ -1,7 +1,7 @@
 import pytest
 
 from model_store.errors import DataError
-from model_store.labels import Labels
+from model_store.model.labels import Labels
 from tests.files import write
 from tests.trainer.readers.outcomes import texts_of
 from trainer.readers.label_file import read_label_file

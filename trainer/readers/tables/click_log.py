@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from model_store.arrays import Longs
-from model_store.labels import Labels
-from model_store.strings import pack_stream
-from trainer.dataset import LabelLists
+from model_store.inputs.strings import pack_stream
+from model_store.kernels.arrays import Longs
+from model_store.model.labels import Labels
+from trainer.readers.dataset import LabelLists
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table, read_rows

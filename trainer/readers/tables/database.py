@@ -10,7 +10,7 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from trainer.scratch import no_room, scratch_folder, writing_scratch
+from trainer.runtime.scratch import no_room, scratch_folder, writing_scratch
 
 _FIRST_MEMORY, _MOST_MEMORY = 256, 16_384  # MB
 _MOST_THREADS = 2  # each needs about 125 MB

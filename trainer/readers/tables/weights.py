@@ -3,7 +3,7 @@
 It is read in SQL, since a click log's lines never pass through Python one by one.
 """
 
-from model_store.rows import LARGEST_VALUE
+from model_store.inputs.rows import LARGEST_VALUE
 from trainer.readers.reading import Report
 from trainer.readers.row_labels import describe_bad_weight
 from trainer.readers.tables.database import Database

@@ -1,0 +1,88 @@
+"""Selecting, sorting and searching inside kernels.
+
+A key is one int64: what to order by in the upper half, and an index, which breaks ties, in the
+lower. Ordering keys moves no second array.
+"""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from model_store.kernels.arrays import Longs
+from model_store.kernels.jit import helper
+
+_INSERTION_SORT_LIMIT = 48
+
+
+@helper
+def make_key(order: int, index: int) -> int:
+    return (order << 32) | index
+
+
+@helper
+def key_order(key: int) -> int:
+    return key >> 32
+
+
+@helper
+def key_index(key: int) -> int:
+    return key & 0xFFFFFFFF
+
+
+@helper
+def keep_smallest(heap: Longs, size: int, capacity: int, key: int) -> int:
+    """Offer a key to the max-heap `heap[:size]`, which holds at most `capacity`. Gives its size."""
+    if size == capacity:
+        if key < heap[0]:
+            _sift_down(heap, 0, size, key)
+        return size
+    at = size
+    while at > 0 and heap[(at - 1) >> 1] < key:
+        heap[at] = heap[(at - 1) >> 1]
+        at = (at - 1) >> 1
+    heap[at] = key
+    return size + 1
+
+
+@helper
+def sort_keys(keys: Longs, size: int) -> None:
+    """Sort `keys[:size]` in place, in n log n time whatever their order."""
+    if size <= _INSERTION_SORT_LIMIT:
+        for i in range(1, size):
+            key, at = keys[i], i
+            while at > 0 and keys[at - 1] > key:
+                keys[at] = keys[at - 1]
+                at -= 1
+            keys[at] = key
+        return
+    for at in range(size // 2 - 1, -1, -1):
+        _sift_down(keys, at, size, keys[at])
+    for end in range(size - 1, 0, -1):
+        key = keys[end]
+        keys[end] = keys[0]
+        _sift_down(keys, 0, end, key)
+
+
+@helper
+def _sift_down(heap: Longs, at: int, size: int, key: int) -> None:
+    child = 2 * at + 1
+    while child < size:
+        child += heap[min(child + 1, size - 1)] > heap[child]
+        if heap[child] <= key:
+            break
+        heap[at] = heap[child]
+        at, child = child, 2 * child + 1
+    heap[at] = key
+
+
+@helper
+def lower_bound(ordered: NDArray[Any], start: int, stop: int, value: Any) -> int:
+    """The first place in `ordered[start:stop]` that holds `value` or more, or else `stop`."""
+    count = stop - start
+    while count > 1:  # no branch depends on the data, so that searches overlap
+        half = count >> 1
+        start += half * (ordered[start + half - 1] < value)
+        count -= half
+    if count > 0:
+        start += ordered[start] < value
+    return start

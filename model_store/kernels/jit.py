@@ -1,0 +1,85 @@
+"""How kernels are compiled."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import overload
+
+from model_store.errors import ParabelError
+from model_store.kernels.cache import SavedKernel
+
+if numba.config.DISABLE_JIT:
+    raise ParabelError("Parabel runs only as compiled code; unset NUMBA_DISABLE_JIT")
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    compiled = numba.njit(**_COMMON)(function)
+    compiled._cache = SavedKernel(function)  # where `cache=True` would put numba's own
+    return cast(Function, compiled)
+
+
+def specialise(compiled: Function, *examples: Any) -> Function:
+    """A kernel's code for arguments of exactly these types, compiled now if it is not cached.
+
+    Calling it can never compile, and skips numba's look at each argument, which costs as much as a
+    fifth of a search. So nothing checks the types: callers must convert first.
+    """
+    signature = tuple(map(numba.typeof, examples))
+    return cast(Function, cast(Any, compiled).compile(signature))
+
+
+def allocator(function: Function) -> Function:
+    """Compile a function that only kernels call, and that may make and return arrays."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_COMMON)(function))
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call, and that neither makes nor returns an array.
+
+    Without numba's runtime it counts no references, which are atomic operations in a hot loop.
+    """
+    return cast(Function, numba.njit(**_HELPER, **_COMMON)(function))
+
+
+def by_kind(versions: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
+    """One name for several helpers, or several allocators, that differ in one argument.
+
+    It is a named tuple, whose class picks the version as the caller is compiled.
+    """
+
+    def chosen(*arguments: Any) -> Any:
+        raise TypeError("only kernels call this")
+
+    compiled: dict[Any, Any] = dict(versions)
+    counts_references = next(iter(compiled.values())).targetoptions.get("_nrt", True)
+    options = _COMMON | _HELPER | {"_nrt": counts_references}
+
+    @overload(chosen, jit_options=options, strict=False)  # type: ignore[untyped-decorator]
+    def choose(*kinds: Any) -> Any:
+        (kind,) = {getattr(kind, "instance_class", None) for kind in kinds} & compiled.keys()
+        return compiled[kind].py_func
+
+    return chosen
+
+
+def announce_first_compile(say: Callable[[str], None]) -> None:
+    """Say so, once, if a kernel turns out not to be in the cache."""
+    say_once = functools.cache(say)
+
+    class Notice(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            say_once("Compiling for this CPU. Later runs skip this.")
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())

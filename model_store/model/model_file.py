@@ -1,0 +1,89 @@
+"""Opening and saving a model."""
+
+import io
+from pathlib import Path
+from typing import Any, BinaryIO, Literal
+
+import msgspec
+
+from model_store.disk.atomic import atomic_write, check_writable
+from model_store.disk.files import nameless_copy, naming_model, open_file
+from model_store.errors import ModelError
+from model_store.inputs.features import Vocabulary
+from model_store.model.checks import check_contents
+from model_store.model.container import in_slices, map_container
+from model_store.model.contents import read_contents, recorded_settings
+
+
+class ModelInfo(msgspec.Struct):
+    """What `parabel inspect` prints."""
+
+    model_id: str
+    format_version: int
+    input: Literal["text", "vector"]
+    dense: bool
+    n_labels: int
+    n_features: int
+    n_rows: int
+    n_bytes: int
+    calibrated: bool
+    settings: dict[str, Any]
+
+
+class ModelFile:
+    """A mapped model that has passed every check. It stays mapped while its arrays are in use."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._container = map_container(file)
+        self.contents = contents = read_contents(self._container)
+        check_contents(contents)
+        self.info = ModelInfo(
+            model_id=self._container.checksum,
+            format_version=self._container.version,
+            input="text" if isinstance(contents.space, Vocabulary) else "vector",
+            dense=contents.is_dense,
+            n_labels=len(contents.labels),
+            n_features=contents.n_features,
+            n_rows=contents.n_rows,
+            n_bytes=len(self._container.buffer),
+            calibrated=contents.reranker is not None,
+            settings=recorded_settings(self._container),
+        )
+
+    def to_bytes(self) -> bytes:
+        return self._container.buffer[:]
+
+    def save(self, path: Path) -> None:
+        check_destination(path)
+        try:
+            with atomic_write(path) as file:
+                file.writelines(in_slices(memoryview(self._container.buffer)))
+        except OSError as error:
+            raise _unwritable(path, error.strerror) from None
+
+
+def open_model(path: Path, *, copy: bool = False) -> ModelFile:
+    """With `copy`, map a nameless copy, so that writing over the file later does no harm."""
+    with naming_model(path), open_file(path) as file:
+        return _map_copy(file) if copy else ModelFile(file)
+
+
+def model_from_bytes(data: bytes) -> ModelFile:
+    return _map_copy(io.BytesIO(data))
+
+
+def _map_copy(file: BinaryIO) -> ModelFile:
+    with nameless_copy(file) as private:
+        return ModelFile(private)
+
+
+def check_destination(path: Path) -> None:
+    """Raise now if a model could not be saved to `path` later."""
+    try:
+        check_writable(path)
+    except OSError as error:
+        raise _unwritable(path, error.strerror) from None
+
+
+def _unwritable(path: Path, reason: str | None) -> ModelError:
+    return ModelError(f"{path}: cannot write the model: {reason}")

@@ -1,0 +1,57 @@
+"""The predictions of many rows, as flat arrays."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from model_store.inputs.rows import Rows
+from model_store.inputs.strings import Strings, pack_strings, take_strings
+from model_store.kernels.arrays import Longs, Reals
+from parabel.bulk.lines import spell_numbers
+from service.engine.answers import Answer, Reason
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
+
+
+class Found(NamedTuple):
+    """`counts` and `reasons` have an entry for each row, and the next three for each prediction."""
+
+    counts: Longs
+    reasons: list[Reason | None]
+    labels: Strings
+    names: Strings | None  # empty for a label that has none
+    scores: Reals
+    explained: list[Answer] | None
+
+
+def find(predictor: Predictor, rows: Rows, options: SearchOptions) -> Found:
+    """Without controls, no Python object is made for a prediction."""
+    contents = predictor.model.contents
+    if options.has_controls():
+        answers = predictor.predict_few(rows, options).answers
+        return _flatten(answers, contents.names is not None, options.explain)
+    indices, scores = predictor.predict_many(rows, replace(options, min_score=0.0))
+    is_kept = (indices >= 0) & (scores >= np.float64(options.min_score))
+    counts, numbers = is_kept.sum(axis=1), indices[is_kept].astype(np.int64)
+    reasons: list[Reason | None] = [
+        None if count else "no_known_features" if best < 0 else "below_min_score"
+        for count, best in zip(counts.tolist(), indices[:, 0].tolist(), strict=True)
+    ]
+    strings, names = contents.labels.strings, contents.names
+    labels = spell_numbers(numbers) if strings is None else take_strings(strings, numbers)
+    if names is not None:
+        names = take_strings(names, contents.label_counts.places(numbers))
+    return Found(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
+
+
+def _flatten(answers: list[Answer], has_names: bool, explain: bool) -> Found:
+    names = [(name or "").encode() for answer in answers for name in answer.names or []]
+    return Found(
+        np.array([len(answer.labels) for answer in answers], np.int64),
+        [answer.reason for answer in answers],
+        pack_strings([label.encode() for answer in answers for label in answer.labels]),
+        pack_strings(names) if has_names else None,
+        np.array([score for answer in answers for score in answer.scores], np.float64),
+        answers if explain else None,
+    )

@@ -1,0 +1,79 @@
+"""Whether a new model may take the place of a store's current one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from model_store.errors import DataError, ModelError
+from model_store.model.model_file import ModelFile
+from model_store.store.ledger import Ledger, open_version
+from parabel.judging.cases import Cases, find_cases
+from parabel.judging.judge import Judge
+from parabel.options import MetricOptions, count_threads
+from service.engine.options import SearchOptions
+from trainer.readers.data import Source, read_data
+
+_METRICS = ("P@1", "P@5")
+_ROUNDING = 1e-9
+
+
+class Comparison(NamedTuple):
+    old: dict[str, float] | None  # None in an empty store
+    new: dict[str, float]
+
+    def table(self) -> list[list[str]]:
+        models = {"current": self.old, "new": self.new}
+        rows = ([name, *(f"{of[m]:.2f}" for m in _METRICS)] for name, of in models.items() if of)
+        return [["", *_METRICS], *rows]
+
+    def fault(self, max_drop: float) -> str | None:
+        drops = {m: self.old[m] - self.new[m] for m in _METRICS} if self.old else {}
+        falls = [f"{m} falls by {d:.2f}" for m, d in drops.items() if d > max_drop + _ROUNDING]
+        return f"{' and '.join(falls)} points, past --max-drop {max_drop:g}" if falls else None
+
+
+class ReleaseCheck:
+    """The data is read once, and before the store is locked."""
+
+    def __init__(self, data: Sequence[Path], reading: dict[str, Any], threads: int | None) -> None:
+        self._threads = count_threads(threads)
+        self._data = read_data(Source(data, None, None, reading), self._threads)
+
+    def compare(self, store: Path, ledger: Ledger | None, new: ModelFile) -> Comparison:
+        try:
+            old = open_version(store, ledger.current) if ledger else None
+        except ModelError as error:
+            raise ModelError(f"{error}; or publish without --check") from None
+        with self._data.naming():
+            cases = find_cases(self._data)
+            before = self._measure(old, cases) if old else None
+            comparison = Comparison(before, self._measure(new, cases))
+            if not any(metrics["P@5"] for metrics in comparison if metrics):
+                raise DataError(
+                    "no model gets any of its labels right, so it can check nothing; give data "
+                    "with the labels that the model was trained on"
+                )
+        self._data.warn()
+        return comparison
+
+    def _measure(self, file: ModelFile, cases: Cases) -> dict[str, float]:
+        judge = Judge(file, cases, self._threads)
+        return judge.metrics(MetricOptions(k=(1, 5)), SearchOptions())
+
+
+def change_for_clients(store: Path, ledger: Ledger, new: ModelFile) -> str | None:
+    """Why the requests that suit the current model may not suit the new one."""
+    try:
+        old = open_version(store, ledger.current)
+    except ModelError:  # a damaged model is one to replace
+        return None
+    if _input(old) != _input(new):
+        return f"the current model takes {_input(old)}, but the new one {_input(new)}"
+    if old.info.calibrated != new.info.calibrated:
+        which = "new" if new.info.calibrated else "current"
+        return f"only the {which} model is calibrated, so `min_score` changes its meaning"
+    return None
+
+
+def _input(model: ModelFile) -> str:
+    return "text" if model.info.input == "text" else f"vectors of width {model.info.n_features}"

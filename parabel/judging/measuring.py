@@ -1,0 +1,30 @@
+"""The figures that `evaluate` gives for one model."""
+
+from msgspec.structs import replace
+
+from parabel.judging.judge import Judge
+from parabel.judging.thresholds import try_thresholds
+from parabel.options import MetricOptions
+from service.engine.options import SearchOptions
+from trainer.metrics import name_by_depth
+
+_OF_THRESHOLD = "precision", "recall", "answered"
+
+
+def measure(
+    judge: Judge, metrics: MetricOptions, search: SearchOptions, min_score: float | None = None
+) -> dict[str, float]:
+    """The result of `evaluate`. The depths decide k."""
+    measured, data = judge.metrics(metrics, search), judge.cases.data
+    if (judge.truth < 0).all():
+        data.report.note(
+            data.name or "the data",
+            "the model knows none of these labels; they must be spelt as in training",
+        )
+    if min_score is not None:
+        at = {}
+        for k in set(metrics.k):
+            (kept,) = try_thresholds(judge, replace(search, k=k), [min_score])
+            at[k] = {name: getattr(kept, name) for name in _OF_THRESHOLD}
+        measured |= name_by_depth(at, metrics.k) | {"min_score": min_score}
+    return measured | judge.cases.sizes

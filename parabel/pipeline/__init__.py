@@ -1,0 +1,1 @@
+"""The steps of training that need both the trainer and the service."""

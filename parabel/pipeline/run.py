@@ -1,0 +1,103 @@
+"""One run of training: its folders and threads, and its steps from data to a model."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from model_store.errors import OptionError
+from model_store.model.model_file import ModelFile
+from model_store.model.settings import Settings
+from parabel.pipeline.learning import learn
+from parabel.release import release
+from trainer.prepare.choosing import Chosen, choose_examples
+from trainer.prepare.estimate import foresee
+from trainer.readers.data import Data, Source, read_data, read_options
+from trainer.readers.label_file import Listed, read_label_file
+from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.job import Job
+from trainer.runtime.progress import Progress, silent
+from trainer.runtime.resume import WorkFolder, work_folder
+from trainer.runtime.scratch import scratch_folder, writing_scratch
+from trainer.runtime.threads import thread_pool
+
+
+class Place(NamedTuple):
+    """Where a run happens. None of it changes the model."""
+
+    work_dir: Path | None = None
+    scheduler: str | None = None
+    out: Path | None = None  # the model is saved here before the work is removed
+    say: Callable[[str], None] = lambda _: None
+
+
+class Trained(NamedTuple):
+    file: ModelFile
+    n_skipped: int  # rows
+    omissions: list[str]  # all that was left out, and why
+    warnings: list[str]
+    holdout_metrics: dict[str, float] | None = None
+
+
+class Site(NamedTuple):
+    place: Place
+    scratch: Path
+    kept: WorkFolder | None
+    n_threads: int
+    threads: Executor
+    workers: Executor  # the same threads, unless the caller puts a cluster here
+
+
+def read_training(
+    source: Source,
+    label_file: Path | None,
+    threads: int,
+    progress: Progress = silent,
+    folder: Path | None = None,
+) -> tuple[Data, Listed | None]:
+    data = read_data(source, threads, progress, [label_file] if label_file else [], folder)
+    if label_file is None:
+        return data, None
+    encoding = read_options(source.reading).encoding
+    return data, read_label_file(label_file, encoding, data.dataset.label_lists.labels)
+
+
+def train_data(data: Data, listed: Listed | None, settings: Settings, threads: int) -> Trained:
+    """Train on data that has been read, and leave it as it is."""
+    with contextlib.ExitStack() as stack:
+        site = open_site(stack, Place(), settings, threads)
+        chosen = choose_examples(data, listed, settings, site.threads, site.scratch)
+        return train_chosen(chosen, data, settings, site, silent)
+
+
+def open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n: int) -> Site:
+    """Whatever is wrong with the place is found before any data is read."""
+    if place.scheduler is not None and place.work_dir is None:
+        raise OptionError("--scheduler needs --work-dir, on storage that all workers share")
+    if place.work_dir is None:
+        scratch, kept = stack.enter_context(scratch_folder()), None
+    else:
+        kept = stack.enter_context(work_folder(place.work_dir, release(), settings))
+        scratch = kept.scratch
+    threads = stack.enter_context(thread_pool(n))
+    return Site(place, scratch, kept, n, threads, threads)
+
+
+def train_chosen(
+    chosen: Chosen, data: Data, settings: Settings, site: Site, progress: Progress
+) -> Trained:
+    """The model stays mapped after its folder is gone."""
+    place, workspace = site.place, Workspace(site.scratch)
+    with writing_scratch(place.work_dir or site.scratch):
+        if site.kept is not None:
+            workspace, n_found = site.kept.workspace(chosen.examples.fingerprint())
+            if n_found:
+                place.say(f"Resuming from the work in {place.work_dir}.")
+        job = Job(settings, workspace, site.threads, site.workers, progress)
+        n_tasks = 0 if place.scheduler else site.n_threads
+        tell = partial(foresee, workspace.folder, place.out, n_tasks, place.say)
+        file, notes = learn(chosen.examples, job, site.n_threads, tell)
+    placed = list(map(data.placed, chosen.notes + notes))
+    return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)

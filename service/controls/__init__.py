@@ -1,1 +1,0 @@
-"""What a request may ask for beyond the kernel's ranking. One that does not never comes here."""

@@ -1,0 +1,1 @@
+"""Which labels a request may be given."""

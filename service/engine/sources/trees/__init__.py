@@ -1,0 +1,1 @@
+"""Algorithm 3: the labels that the trees propose."""

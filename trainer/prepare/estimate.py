@@ -1,0 +1,96 @@
+"""Estimating what a run will need, and telling the user while there is time to act on it."""
+
+import contextlib
+import os
+import shutil
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.errors import TrainingWarning
+from model_store.inputs.features import count_features
+from model_store.kernels.arrays import DenseRows
+from model_store.model.settings import Settings, choose_settings
+from trainer.prepare.matrices import Problem, summed_entries
+
+_LONG_RUN = 10**9  # bytes of disk; such a run takes about a minute on two cores
+_MEMORY_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
+
+
+class Needs(NamedTuple):
+    """In bytes."""
+
+    model: int
+    disk: int  # of the work folder at its fullest
+    memory: int  # of this process, without its mapped files
+    task: int  # the memory of the largest task, which solves a root
+
+
+def expected_needs(problem: Problem, settings: Settings, n_threads: int) -> Needs:
+    """The constants are fitted to runs on real and synthetic data."""
+    n_rows, n_features = len(problem.rows.offsets) - 1, count_features(problem.space)
+    entries = np.diff(summed_entries(problem))
+    n_columns, n_roots = settings.trees * len(entries), min(n_threads, settings.trees)
+    weights = n_columns * n_features
+    if isinstance(problem.rows, DenseRows):
+        rows, clustering = problem.rows.values.nbytes, 8 * len(entries) * n_features
+    else:
+        usual = choose_settings({"loss": settings.loss}).prune
+        kept = 1.4 * usual / (settings.prune + 0.4 * usual)  # beside what the default keeps
+        weights = min(weights, int(18 * settings.trees * kept * (entries**0.75).sum()))
+        rows = 2 * problem.rows.values.nbytes
+        clustering = 6 * int(np.minimum(entries, n_features).sum()) * (1 + (n_roots or 3))
+    model, task = weights + 16 * n_columns, 110 * n_rows + 100 * n_features
+    own = 200_000_000 + 50 * len(problem.label_rows.indices) + 60 * n_columns
+    disk = (2 if settings.rerank else 1) * rows + max(clustering, int(2.3 * model))
+    return Needs(model, disk, own + n_roots * task, task)
+
+
+def foresee(
+    folder: Path,
+    out: Path | None,
+    n_threads: int,
+    say: Callable[[str], None],
+    problem: Problem,
+    settings: Settings,
+) -> None:
+    """`n_threads` run tasks on this machine, and are none where a cluster does that."""
+    needs = expected_needs(problem, settings, n_threads)
+    if needs.disk >= _LONG_RUN:
+        on_workers = f" and {_size(needs.task)} for each worker's thread" * (n_threads == 0)
+        say(
+            f"Expect a model of about {_size(needs.model)}. Training needs about "
+            f"{_size(needs.disk)} of disk, and {_size(needs.memory)} of memory{on_workers}."
+        )
+    held = sum(path.stat().st_size for path in _finished_files(folder))
+    if (room := shutil.disk_usage(folder).free + held) < needs.disk:
+        _warn("the work folder's disk", room, needs.disk, "name a larger one with --work-dir")
+    if out is not None and (room := shutil.disk_usage(out.resolve().parent).free) < needs.model:
+        _warn(f"the disk of {out}", room, needs.model, "name another --out")
+    if (memory := _memory()) < needs.memory:
+        _warn("memory", memory, needs.memory, "use fewer --threads, or --min-label-count")
+
+
+def _finished_files(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("[!.]*") if path.is_file()]
+
+
+def _memory() -> int:
+    """The machine's, or the container's limit."""
+    sizes = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for path in map(Path, _MEMORY_LIMITS):
+        with contextlib.suppress(OSError, ValueError):
+            sizes.append(int(path.read_text()))
+    return min(sizes)
+
+
+def _warn(what: str, room: int, need: int, cure: str) -> None:
+    message = f"{what} has room for {_size(room)}, and this may need {_size(need)}; {cure}"
+    warnings.warn(message, TrainingWarning, stacklevel=2)
+
+
+def _size(n_bytes: int) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 10**8 else f"{n_bytes / 1e6:.1f} MB"

@@ -1,0 +1,1 @@
+"""Fitting the re-ranker, on rows that a trial forest has not seen."""

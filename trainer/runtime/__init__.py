@@ -1,0 +1,1 @@
+"""How training runs: tasks, threads, arrays on disk, and resuming."""

@@ -1,0 +1,71 @@
+"""The model's arrays for the trees, the ways up them, and the re-ranker."""
+
+import numpy as np
+
+from model_store.inputs.strings import Strings
+from model_store.kernels.arrays import Floats, Indices, SparseRows, offsets_of
+from model_store.model.forest import Forest, Paths, number_blocks
+from model_store.model.reranker import Reranker
+from trainer.prepare.examples import Examples
+from trainer.prepare.matrices import Problem
+from trainer.solving.merging import Columns
+from trainer.tree.shape import Shape
+
+
+def pack_forest(shape: Shape, orders: Indices, columns: Columns, edge_cost: int) -> Forest:
+    """`orders` holds the labels' numbers in the model."""
+    n_trees, n_nodes = len(orders), len(shape.starts)
+    roots = np.arange(n_trees, dtype=np.uint32) * np.uint32(n_nodes)
+    widths, is_leaf = shape.widths, shape.is_leaf
+    firsts = np.where(is_leaf, shape.starts, shape.children[:-1])
+    places = np.arange(widths.sum()) + np.repeat(firsts - offsets_of(widths)[:-1], widths)
+    in_leaf = np.repeat(is_leaf, widths)
+    targets = np.empty((n_trees, len(places)), np.uint32)
+    targets[:, in_leaf] = orders[:, places[in_leaf]]
+    targets[:, ~in_leaf] = roots[:, None] + places[~in_leaf]
+    node_columns = offsets_of(np.tile(widths, n_trees))
+    return Forest(
+        roots,
+        np.tile(is_leaf, n_trees).astype(np.uint8),
+        node_columns,
+        number_blocks(node_columns),
+        targets.ravel(),
+        columns.biases,
+        columns.scales,
+        edge_cost,
+    )
+
+
+def trace_paths(forest: Forest) -> Paths:
+    n_trees = len(forest.roots)
+    in_leaf = np.repeat(forest.is_leaf == 1, np.diff(forest.node_columns))
+    edges = np.full(len(forest.is_leaf), -1)
+    edges[forest.targets[~in_leaf]] = np.flatnonzero(~in_leaf)
+    columns = np.flatnonzero(in_leaf[: len(in_leaf) // n_trees])  # every tree has the same shape
+    label_columns = np.empty((n_trees, len(columns)), np.uint32)
+    for homes, targets in zip(label_columns, forest.targets.reshape(n_trees, -1), strict=True):
+        homes[:] = columns[np.argsort(targets[columns])]
+    return Paths(label_columns.ravel(), edges)
+
+
+def pack_reranker(examples: Examples, problem: Problem, network: Floats) -> Reranker:
+    n_labels, counts = len(examples.numbers), np.diff(examples.label_rows.offsets)
+    labels = np.repeat(np.arange(n_labels), counts)
+    log_weights = np.bincount(labels, np.log(examples.label_rows.values), n_labels)
+    priors = np.column_stack([np.log1p(counts), log_weights / np.maximum(counts, 1)])
+    texts = examples.texts or Strings(np.zeros(n_labels + 1, np.int64), np.empty(0, np.uint8))
+    offsets, features, values = texts.offsets, np.empty(0, np.uint32), np.empty(0, np.float32)
+    if examples.texts is not None:
+        assert isinstance(problem.rows, SparseRows)
+        offsets, features, values = problem.rows
+        offsets = offsets[-n_labels - 1 :]
+    return Reranker(
+        labels=examples.numbers,
+        priors=priors.astype(np.float32).ravel(),
+        text_offsets=texts.offsets,
+        texts=texts.data,
+        vector_offsets=offsets - offsets[0],
+        features=features[offsets[0] :],
+        values=values[offsets[0] :],
+        network=network,
+    )

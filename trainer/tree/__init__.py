@@ -1,0 +1,1 @@
+"""Algorithm 2: clustering the labels into balanced trees."""
