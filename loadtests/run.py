@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from loadtests.servers import PARABEL, running
-from parabel.cli.demo_data import write_catalogue
+from parabel.cli.demo_data import write_pages
 
 LOCUST = [sys.executable, "-m", "locust", "-f", str(Path(__file__).with_name("locustfile.py"))]
 
@@ -24,7 +24,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="parabel-loadtest-") as name:
         train, store = arguments.train or Path(name, "train.jsonl"), Path(name, "store")
         if not arguments.train:
-            write_catalogue(train, _N_SYNTHETIC_ROWS, seed=0)
+            write_pages(train, _N_SYNTHETIC_ROWS, seed=0)
         models = [Path(name, f"{seed}.parabel") for seed in range(2)]
         for seed, model in enumerate(models):
             _parabel("train", train, "--out", model, "--seed", seed)

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 import parabel
 from model_store.store.changes import publish
-from parabel.cli.demo_data import make_pages, write_catalogue
+from parabel.cli.demo_data import make_pages, write_pages
 from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
 
@@ -37,7 +37,7 @@ def pages():
 @pytest.fixture(scope="session")
 def pages_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("pages") / "pages.jsonl"
-    write_catalogue(path, 2000, seed=0)
+    write_pages(path, 2000, seed=0)
     return path
 
 

@@ -49,7 +49,7 @@ def test_it_installs_one_package_with_every_file(site):
     assert [path.name for path in site.iterdir() if path.suffix != ".dist-info"] == ["parabel"]
     for package, place in {"parabel": "", **{name: f"_{name}" for name in PRIVATE}}.items():
         for path in (ROOT / package).rglob("*"):
-            if "__pycache__" not in path.parts:
+            if path.is_file() and "__pycache__" not in path.parts:
                 assert (site / "parabel" / place / path.relative_to(ROOT / package)).exists()
 
 

@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 
 from model_store.kernels.arrays import Longs, Mask, offsets_of
-from parabel.bulk.lines import Column, escaped, spell_numbers, texts, weave, where
-from parabel.bulk.results import Found
+from parabel.bulk.lines import Column, escaped, join_lines, spell_numbers, texts, where
+from parabel.bulk.results import Results
 from service.http.options import DEFAULT_NAME
 
 # From the number of the first row, each row's id, and what was found.
-Encoder = Callable[[int, Sequence[str | None], Found], bytes]
+Encoder = Callable[[int, Sequence[str | None], Results], bytes]
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d+)?", re.ASCII)
@@ -35,30 +35,32 @@ def json_encoder(model_id: str) -> Encoder:
     """A line for each row, in the form of the HTTP reply."""
     opening = f'{{"model":"{DEFAULT_NAME}","model_id":"{model_id}","predictions":['
 
-    def encode(_: int, ids: Sequence[str | None], found: Found) -> bytes:
-        rows, ranks, predictions, is_found = _entries(found)
+    def encode(_: int, ids: Sequence[str | None], results: Results) -> bytes:
+        rows, ranks, predictions, is_found = _entries(results)
         columns = [
             texts([opening, ","], np.minimum(ranks, 1)),
             where(is_found, '{"label":"'),
-            escaped(found.labels, predictions, _in_json_string),
+            escaped(results.labels, predictions, _in_json_string),
             where(is_found, '","score":'),
-            Column(spell_numbers(found.scores), predictions),
+            Column(spell_numbers(results.scores), predictions),
         ]
-        if found.names is not None:
-            is_named = np.append(np.diff(found.names.offsets) > 0, False)[predictions]
-            name = escaped(found.names, predictions, _in_json_string)
+        if results.names is not None:
+            is_named = np.append(np.diff(results.names.offsets) > 0, False)[predictions]
+            name = escaped(results.names, predictions, _in_json_string)
             columns += [where(is_named, ',"name":"'), name, where(is_named, '"')]
         unknown: list[list[str] | None] = [None] * len(ids)
-        if found.explained is not None:
-            lists = (words for answer in found.explained for words in answer.because or [])
+        if results.explained is not None:
+            lists = (words for answer in results.explained for words in answer.because or [])
             columns.append(texts((_field("because", words) for words in lists), predictions))
-            unknown = [answer.unknown_words for answer in found.explained]
+            unknown = [answer.unknown_words for answer in results.explained]
         closings = (
             f"]{_field('reason', reason)}{_field('id', id)}{_field('unknown_words', words)}}}\n"
-            for reason, id, words in zip(found.reasons, ids, unknown, strict=True)
+            for reason, id, words in zip(results.reasons, ids, unknown, strict=True)
         )
         is_last = np.diff(rows, append=-1) != 0
-        return weave([*columns, where(is_found, "}"), texts(closings, np.where(is_last, rows, -1))])
+        return join_lines(
+            [*columns, where(is_found, "}"), texts(closings, np.where(is_last, rows, -1))]
+        )
 
     return encode
 
@@ -77,36 +79,36 @@ def table_encoder(separator: str, for_spreadsheets: bool) -> Encoder:
             text = f"'{text}"
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
-    def encode(first_row: int, ids: Sequence[str | None], found: Found) -> bytes:
-        rows, ranks, predictions, is_found = _entries(found)
+    def encode(first_row: int, ids: Sequence[str | None], results: Results) -> bytes:
+        rows, ranks, predictions, is_found = _entries(results)
         numbered = zip(itertools.count(first_row), ids, strict=False)
         between = where(rows >= 0, s)
         columns = [
             texts((f"{row}{s}{cell(id or '')}{s}" for row, id in numbered), rows),
             Column(spell_numbers(np.arange(ranks.max() + 1) + 1), np.where(is_found, ranks, -1)),
             between,
-            escaped(found.labels, predictions, cell),
+            escaped(results.labels, predictions, cell),
             between,
-            Column(spell_numbers(found.scores), predictions),
-            texts((f"{s}{reason or ''}" for reason in found.reasons), rows),
+            Column(spell_numbers(results.scores), predictions),
+            texts((f"{s}{reason or ''}" for reason in results.reasons), rows),
         ]
-        if found.names is not None:
-            columns += [between, escaped(found.names, predictions, cell)]
-        if found.explained is not None:
-            because = (", ".join(words) for a in found.explained for words in a.because or [])
-            unknown = (", ".join(answer.unknown_words or []) for answer in found.explained)
+        if results.names is not None:
+            columns += [between, escaped(results.names, predictions, cell)]
+        if results.explained is not None:
+            because = (", ".join(words) for a in results.explained for words in a.because or [])
+            unknown = (", ".join(answer.unknown_words or []) for answer in results.explained)
             columns += [between, texts(map(cell, because), predictions)]
             columns += [between, texts(map(cell, unknown), rows)]
-        return weave([*columns, where(rows >= 0, "\n")])
+        return join_lines([*columns, where(rows >= 0, "\n")])
 
     return encode
 
 
-def _entries(found: Found) -> _Entries:
-    sizes = np.maximum(found.counts, 1)
+def _entries(results: Results) -> _Entries:
+    sizes = np.maximum(results.counts, 1)
     rows = np.repeat(np.arange(len(sizes)), sizes)
-    ranks, is_found = np.arange(len(rows)) - offsets_of(sizes)[rows], found.counts[rows] > 0
-    predictions = np.where(is_found, offsets_of(found.counts)[rows] + ranks, -1)
+    ranks, is_found = np.arange(len(rows)) - offsets_of(sizes)[rows], results.counts[rows] > 0
+    predictions = np.where(is_found, offsets_of(results.counts)[rows] + ranks, -1)
     return _Entries(rows, ranks, predictions, is_found)
 
 

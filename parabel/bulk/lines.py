@@ -25,7 +25,7 @@ class Column(NamedTuple):
     which: Longs
 
 
-def weave(columns: list[Column]) -> bytes:
+def join_lines(columns: list[Column]) -> bytes:
     """Every line's pieces, from left to right."""
     pieces = join_strings([pack_strings([b""]), *(column.pieces for column in columns)])
     firsts = 1 + offsets_of([len(column.pieces.offsets) - 1 for column in columns])

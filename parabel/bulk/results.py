@@ -14,7 +14,7 @@ from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 
 
-class Found(NamedTuple):
+class Results(NamedTuple):
     """`counts` and `reasons` have an entry for each row, and the next three for each prediction."""
 
     counts: Longs
@@ -25,7 +25,7 @@ class Found(NamedTuple):
     explained: list[Answer] | None
 
 
-def find(predictor: Predictor, rows: Rows, options: SearchOptions) -> Found:
+def find_results(predictor: Predictor, rows: Rows, options: SearchOptions) -> Results:
     """Without controls, no Python object is made for a prediction."""
     contents = predictor.model.contents
     if options.has_controls():
@@ -42,12 +42,12 @@ def find(predictor: Predictor, rows: Rows, options: SearchOptions) -> Found:
     labels = spell_numbers(numbers) if strings is None else take_strings(strings, numbers)
     if names is not None:
         names = take_strings(names, contents.label_counts.places(numbers))
-    return Found(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
+    return Results(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
 
 
-def _flatten(answers: list[Answer], has_names: bool, explain: bool) -> Found:
+def _flatten(answers: list[Answer], has_names: bool, explain: bool) -> Results:
     names = [(name or "").encode() for answer in answers for name in answer.names or []]
-    return Found(
+    return Results(
         np.array([len(answer.labels) for answer in answers], np.int64),
         [answer.reason for answer in answers],
         pack_strings([label.encode() for answer in answers for label in answer.labels]),

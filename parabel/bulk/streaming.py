@@ -11,7 +11,7 @@ from typing import NamedTuple
 from model_store.errors import DataError
 from model_store.inputs.rows import Rows, slice_rows
 from parabel.bulk.encoders import Encoder
-from parabel.bulk.results import find
+from parabel.bulk.results import find_results
 from service.engine.answers import Reason
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
@@ -44,10 +44,10 @@ def predict_files(
 
     def search(span: _Span) -> tuple[bytes, Outcomes]:
         try:
-            found = find(predictor, span.rows, options)
+            results = find_results(predictor, span.rows, options)
         except DataError as error:
             raise DataError(f"{describe_files(files)}: {error}") from None
-        return encode(span.first_row, span.ids, found), Counter(found.reasons)
+        return encode(span.first_row, span.ids, results), Counter(results.reasons)
 
     outcomes: Outcomes = Counter()
     pending: deque[Future[tuple[bytes, Outcomes]]] = deque()

@@ -53,7 +53,7 @@ def demo(store: Path | None, **given: Any) -> None:
 
 @contextlib.contextmanager
 def _trained_model() -> Iterator[Path]:
-    from parabel.cli.demo_data import write_catalogue
+    from parabel.cli.demo_data import write_pages
     from trainer.runtime.scratch import scratch_folder
 
     with scratch_folder() as folder:
@@ -61,8 +61,8 @@ def _trained_model() -> Iterator[Path]:
         click.echo(
             f"A synthetic ad catalogue: {_N_TRAIN:,} product pages, and their search queries."
         )
-        write_catalogue(train, _N_TRAIN, seed=0)
-        write_catalogue(test, _N_TEST, seed=1)
+        write_pages(train, _N_TRAIN, seed=0)
+        write_pages(test, _N_TEST, seed=1)
         train_and_save([train], model, {})
         _show_results(model, test)
         yield model

@@ -1,4 +1,4 @@
-"""A synthetic ad catalogue: titles of product pages, and the search queries that led to each.
+"""The demo's synthetic data: titles of product pages, and the search queries that led to each.
 
 Every brand is made up. A few products and brands take most of the pages, as in a real log.
 """
@@ -74,7 +74,7 @@ _QUERIES = (
 )  # fmt: skip
 
 
-def write_catalogue(path: Path, n_pages: int, seed: int) -> None:
+def write_pages(path: Path, n_pages: int, seed: int) -> None:
     """As JSON Lines."""
     with path.open("w", encoding="utf-8") as file:
         for text, labels in make_pages(n_pages, seed):

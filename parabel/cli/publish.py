@@ -44,15 +44,15 @@ def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[s
     from model_store.store import changes
     from model_store.store.ledger import Ledger
     from parabel.cli.progress import announce_compiling
-    from parabel.judging.gate import ReleaseCheck, change_for_clients
+    from parabel.judging.gate import Gate, change_for_clients
 
     options = parse_options(take(given, PublishOptions), PublishOptions)
     announce_compiling()
-    judge = ReleaseCheck(check, take(given, ReadOptions), given.get("threads")) if check else None
+    gate = Gate(check, take(given, ReadOptions), given.get("threads")) if check else None
 
     def approve(ledger: Ledger | None, new: ModelFile) -> None:
-        if judge is not None:
-            comparison = judge.compare(store, ledger, new)
+        if gate is not None:
+            comparison = gate.compare(store, ledger, new)
             print_table(comparison.table())
             if ledger is None:
                 print_warning("the store has no current model to compare with")

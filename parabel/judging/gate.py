@@ -32,7 +32,7 @@ class Comparison(NamedTuple):
         return f"{' and '.join(falls)} points, past --max-drop {max_drop:g}" if falls else None
 
 
-class ReleaseCheck:
+class Gate:
     """The data is read once, and before the store is locked."""
 
     def __init__(self, data: Sequence[Path], reading: dict[str, Any], threads: int | None) -> None:

@@ -10,11 +10,11 @@ from model_store.model.reranker import NETWORK_SIZE
 from service.engine.searcher import Searcher
 from trainer.prepare.examples import Examples, take_rows
 from trainer.reranker.network import fit_network
-from trainer.reranker.trial import Holdout, trial_examples
+from trainer.reranker.trial import Trial, trial_examples
 from trainer.runtime.job import Job
 from trainer.runtime.randomness import derive_seed
 from trainer.runtime.sparse import as_scipy
-from trainer.solving.forest import store_problem, train_forest
+from trainer.solving.forest import store_matrices, train_forest
 
 _STAGE, _NETWORK = "Re-ranker", "network"
 
@@ -24,7 +24,7 @@ class _Fitted(NamedTuple):
 
 
 def fit_reranker(
-    examples: Examples, holdout: Holdout, orders: Indices, job: Job, threads: int
+    examples: Examples, trial: Trial, orders: Indices, job: Job, threads: int
 ) -> Floats | None:
     """Its network, or None if the held-out rows have too few hits or too few misses."""
 
@@ -33,36 +33,32 @@ def fit_reranker(
             job.progress(_STAGE, 0.9 * share)
 
     job.progress(_STAGE, 0.0)
-    trial = job._replace(workspace=job.workspace.inside("trial"), progress=progress)
-    if _NETWORK not in job.workspace.names():
-        network = _fit(examples, holdout, orders, trial, threads)
-        job.workspace.write(_NETWORK, _Fitted(np.empty(0, "f4") if network is None else network))
-    trial.workspace.discard()
+    inner = job._replace(disk=job.disk.inside("trial"), progress=progress)
+    if _NETWORK not in job.disk.names():
+        network = _fit(examples, trial, orders, inner, threads)
+        job.disk.write(_NETWORK, _Fitted(np.empty(0, "f4") if network is None else network))
+    inner.disk.discard()
     job.progress(_STAGE, 1.0)
-    network = job.workspace.read(_NETWORK, _Fitted).network
+    network = job.disk.read(_NETWORK, _Fitted).network
     return network if len(network) else None
 
 
 def _fit(
-    examples: Examples, holdout: Holdout, orders: Indices, job: Job, threads: int
+    examples: Examples, trial: Trial, orders: Indices, job: Job, threads: int
 ) -> Floats | None:
-    searcher = _train_trial(
-        trial_examples(examples, holdout).spilled(job.workspace.folder), orders, job
-    )
-    rows, labels, inputs = searcher.describe_pools(
-        take_rows(examples.rows, holdout.sample), threads
-    )
+    searcher = _train_trial(trial_examples(examples, trial).spilled(job.disk.folder), orders, job)
+    rows, labels, inputs = searcher.describe_pools(take_rows(examples.rows, trial.sample), threads)
     places = examples.label_counts.places(labels)
     truth = as_scipy(examples.label_rows, count_rows(examples.rows))
-    is_shown = ~holdout.is_hidden[places]
+    is_shown = ~trial.is_hidden[places]
     if not is_shown.any():
         return None
-    weights = truth[places[is_shown], holdout.sample[rows[is_shown]]].A1
+    weights = truth[places[is_shown], trial.sample[rows[is_shown]]].A1
     return fit_network(inputs[is_shown], weights, derive_seed(job.settings.seed, "rerank"))
 
 
 def _train_trial(examples: Examples, orders: Indices, job: Job) -> Searcher:
     """It has its own vocabulary, since a term that held-out rows keep in would flatter them."""
-    store_problem(examples, job)
+    store_matrices(examples, job)
     file = train_forest(examples, orders, np.zeros(NETWORK_SIZE, np.float32), job)
     return Searcher(file.contents)

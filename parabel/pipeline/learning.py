@@ -12,35 +12,35 @@ from model_store.model.model_file import ModelFile
 from model_store.model.settings import Settings, choose_settings
 from parabel.pipeline.calibration import fit_reranker
 from trainer.prepare.examples import Examples
-from trainer.prepare.matrices import Problem
-from trainer.reranker.trial import FEWEST_ROWS, for_clustering, hold_out
+from trainer.prepare.matrices import Matrices
+from trainer.reranker.trial import FEWEST_ROWS, for_clustering, plan_trial
 from trainer.runtime.job import Job
-from trainer.solving.forest import order_labels, read_problem, store_problem, train_forest
+from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
 
 _SAMPLE_ROWS = 10_000
 _NOT_CALIBRATED = "too little data to fit the re-ranker ({}), so scores are not calibrated"
 
 
 def learn(
-    examples: Examples, job: Job, threads: int, foresee: Callable[[Problem, Settings], None]
+    examples: Examples, job: Job, threads: int, report_needs: Callable[[Matrices, Settings], None]
 ) -> tuple[ModelFile, list[str]]:
-    """Also gives warnings. `foresee` is called before the long stages."""
-    store_problem(examples, job)
-    problem, notes = read_problem(job.workspace), list[str]()
-    if isinstance(problem.space, Vocabulary):
-        ngrams, rerank = problem.space.ngrams, job.settings.rerank is not False
+    """Also gives warnings. `report_needs` is called before the long stages."""
+    store_matrices(examples, job)
+    matrices, notes = read_matrices(job.disk), list[str]()
+    if isinstance(matrices.space, Vocabulary):
+        ngrams, rerank = matrices.space.ngrams, job.settings.rerank is not False
         job = job._replace(settings=replace(job.settings, ngrams=ngrams, rerank=rerank))
-    foresee(problem, job.settings)
+    report_needs(matrices, job.settings)
     job.progress("Features", 1.0)
     orders, network = _calibrate(examples, job, threads, notes) or (
-        order_labels(problem.label_rows, "all-rows", job),
+        order_labels(matrices.label_rows, "all-rows", job),
         None,
     )
     file = train_forest(examples, orders, network, job)
     usual = choose_settings({"loss": job.settings.loss})
     if file.info.dense and job.settings.prune not in (0, usual.prune):
         notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")
-    if len(examples.numbers) > 1 and _share_weighted(problem.rows, file) < 0.5:
+    if len(examples.numbers) > 1 and _share_weighted(matrices.rows, file) < 0.5:
         notes.append("most rows have no weight left and get one answer; raise cost or lower prune")
     return file, notes
 
@@ -51,12 +51,12 @@ def _calibrate(
     """The labels' orders and the re-ranker's network, if one is asked for and can be fitted."""
     if not job.settings.rerank:
         return None
-    holdout = hold_out(examples, read_problem(job.workspace), job.settings.seed)
-    if holdout is None:
+    trial = plan_trial(examples, read_matrices(job.disk), job.settings.seed)
+    if trial is None:
         notes.append(_NOT_CALIBRATED.format(f"it takes {FEWEST_ROWS:,} distinct rows"))
         return None
-    orders = order_labels(for_clustering(read_problem(job.workspace), holdout), "kept-rows", job)
-    network = fit_reranker(examples, holdout, orders, job, threads)
+    orders = order_labels(for_clustering(read_matrices(job.disk), trial), "kept-rows", job)
+    network = fit_reranker(examples, trial, orders, job, threads)
     if network is None:
         notes.append(_NOT_CALIBRATED.format("held-out rows had too few hits, or too few misses"))
         return None

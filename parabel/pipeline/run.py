@@ -13,10 +13,10 @@ from model_store.model.settings import Settings
 from parabel.pipeline.learning import learn
 from parabel.release import release
 from trainer.prepare.choosing import Chosen, choose_examples
-from trainer.prepare.estimate import foresee
+from trainer.prepare.estimate import report_needs
 from trainer.readers.data import Data, Source, read_data, read_options
 from trainer.readers.label_file import Listed, read_label_file
-from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.arrays_on_disk import ArraysOnDisk
 from trainer.runtime.job import Job
 from trainer.runtime.progress import Progress, silent
 from trainer.runtime.resume import WorkFolder, work_folder
@@ -89,15 +89,15 @@ def train_chosen(
     chosen: Chosen, data: Data, settings: Settings, site: Site, progress: Progress
 ) -> Trained:
     """The model stays mapped after its folder is gone."""
-    place, workspace = site.place, Workspace(site.scratch)
+    place, disk = site.place, ArraysOnDisk(site.scratch)
     with writing_scratch(place.work_dir or site.scratch):
         if site.kept is not None:
-            workspace, n_found = site.kept.workspace(chosen.examples.fingerprint())
+            disk, n_found = site.kept.disk(chosen.examples.fingerprint())
             if n_found:
                 place.say(f"Resuming from the work in {place.work_dir}.")
-        job = Job(settings, workspace, site.threads, site.workers, progress)
+        job = Job(settings, disk, site.threads, site.workers, progress)
         n_tasks = 0 if place.scheduler else site.n_threads
-        tell = partial(foresee, workspace.folder, place.out, n_tasks, place.say)
+        tell = partial(report_needs, disk.folder, place.out, n_tasks, place.say)
         file, notes = learn(chosen.examples, job, site.n_threads, tell)
     placed = list(map(data.placed, chosen.notes + notes))
     return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)

@@ -9,15 +9,15 @@ import parabel
 from model_store.inputs.strings import string_at
 from model_store.model.reranker import LOG_SCORE, N_RISING, ONE
 from model_store.model.settings import Settings
-from parabel.cli.demo_data import make_pages, write_catalogue
+from parabel.cli.demo_data import make_pages, write_pages
 from service.engine.scoring.reranking import probabilities
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
-from trainer.prepare.matrices import pose_problem
+from trainer.prepare.matrices import make_matrices
 from trainer.prepare.selection import select_examples
 from trainer.readers.memory import read_memory
 from trainer.reranker.network import fit_network
-from trainer.reranker.trial import hold_out, trial_examples
+from trainer.reranker.trial import plan_trial, trial_examples
 
 
 def calibration_error(model, rows, truths):
@@ -61,7 +61,7 @@ def test_too_little_data_says_so(pages, tmp_path):
     assert model.model_id == parabel.train(pages[0], ["one"] * 2000, rerank=False).model_id
     with pytest.warns(parabel.TrainingWarning, match="too few hits"):
         parabel.train(pages[0], list(range(2000)))
-    write_catalogue(tmp_path / "few.jsonl", 50, seed=0)
+    write_pages(tmp_path / "few.jsonl", 50, seed=0)
     result = run_parabel("train", tmp_path / "few.jsonl", "--out", tmp_path / "m")
     assert "scores are not calibrated" in result.stderr
 
@@ -70,17 +70,17 @@ def test_trial_knows_nothing_of_the_held_out_rows(pages):
     texts, labels = pages[0] * 2, pages[1] * 2
     with ThreadPoolExecutor(1) as executor:
         examples, *_ = select_examples(read_memory(texts, labels), None, Settings(), executor)
-        holdout = hold_out(examples, pose_problem(examples, 0, executor), 0)
-    trial = trial_examples(examples, holdout)
-    kept = [string_at(trial.rows, i).decode() for i in range(len(trial.rows.offsets) - 1)]
-    assert len(holdout.sample) == 400
-    assert {texts[i].lower() for i in holdout.sample} == set(map(str.lower, texts)) - set(kept)
+        trial = plan_trial(examples, make_matrices(examples, 0, executor), 0)
+    rest = trial_examples(examples, trial)
+    kept = [string_at(rest.rows, i).decode() for i in range(len(rest.rows.offsets) - 1)]
+    assert len(trial.sample) == 400
+    assert {texts[i].lower() for i in trial.sample} == set(map(str.lower, texts)) - set(kept)
     labels_of = dict(zip(map(str.lower, texts), labels, strict=True))
-    for place, label in enumerate(trial.labels):
-        rows = trial.label_rows.indices[slice(*trial.label_rows.offsets[place : place + 2])]
+    for place, label in enumerate(rest.labels):
+        rows = rest.label_rows.indices[slice(*rest.label_rows.offsets[place : place + 2])]
         assert rows.tolist() == [i for i, text in enumerate(kept) if label in labels_of[text]]
-        assert string_at(trial.texts, place).decode() == (label if len(rows) else "")
-    assert holdout.is_hidden.any()
+        assert string_at(rest.texts, place).decode() == (label if len(rows) else "")
+    assert trial.is_hidden.any()
 
 
 def test_network_learns_a_known_probability_and_never_falls_with_the_score():

@@ -11,7 +11,7 @@ import pytest
 import parabel
 from model_store.store.changes import publish
 from model_store.store.ledger import open_version, read_ledger
-from parabel.cli.demo_data import write_catalogue
+from parabel.cli.demo_data import write_pages
 from tests.faults import files_under, full_at, killed_at, run_forked
 from trainer.runtime import spill
 from trainer.solving import shards
@@ -82,7 +82,7 @@ class Writer:
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
-    write_catalogue(folder / "rows.jsonl", 60, seed=0)
+    write_pages(folder / "rows.jsonl", 60, seed=0)
     for seed, name in enumerate("abc"):
         model = parabel.train(folder / "rows.jsonl", trees=1, seed=seed, rerank=False)
         model.save(folder / name)

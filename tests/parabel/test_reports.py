@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 import parabel
-from parabel.cli.demo_data import write_catalogue
+from parabel.cli.demo_data import write_pages
 from parabel.reports.destination import check_report
 from parabel.reports.sweep import unbeaten
 from tests.files import write
@@ -33,7 +33,7 @@ def read_page(path):
 
 def test_evaluation_has_every_part_and_users_text_stays_text(text_file, tmp_path):
     data, report = tmp_path / "test.jsonl", tmp_path / "report.html"
-    write_catalogue(data, 200, seed=1)
+    write_pages(data, 200, seed=1)
     odd = {"id": "<i>7", "text": f"Drill {MARKUP}", "labels": [f"<b>{MARKUP}"]}
     write(data, '{"text": "no labels"}\n' + json.dumps(odd) + "\n" + data.read_text())
     result = run_parabel(

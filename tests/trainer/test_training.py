@@ -12,15 +12,15 @@ from model_store.model.settings import Settings
 from tests.samples import dense, embeddings, topic_matrices, unit
 from tests.twins import NaiveForest
 from trainer.prepare import vocabulary
-from trainer.prepare.matrices import pose_problem
+from trainer.prepare.matrices import make_matrices
 from trainer.prepare.selection import select_examples
 from trainer.readers import lines
 from trainer.readers.memory import read_memory
 from trainer.runtime import spill
-from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.arrays_on_disk import ArraysOnDisk
 from trainer.runtime.job import Job
 from trainer.solving import merging, shards
-from trainer.solving.forest import order_labels, store_problem, train_forest
+from trainer.solving.forest import order_labels, store_matrices, train_forest
 from trainer.tree import clustering
 from trainer.tree.label_vectors import label_vectors
 
@@ -34,18 +34,18 @@ def executor():
 def posed(rows, labels, ngrams, executor):
     plain = Settings(label_text=False)
     examples, *_ = select_examples(read_memory(rows, labels), None, plain, executor)
-    return examples, pose_problem(examples, ngrams, executor)
+    return examples, make_matrices(examples, ngrams, executor)
 
 
 @pytest.mark.parametrize("ngrams", [1, 2])
 def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor, ngrams):
     texts = ["red red red shoes", "blue shoes for sale", "red wine for sale sale", "wine"]
-    _, problem = posed(texts, [["a"]] * 4, ngrams, executor)
+    _, matrices = posed(texts, [["a"]] * 4, ngrams, executor)
     vectoriser = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, ngrams)).fit(texts)
     words = ["red", "shoes", "for", "sale", "wine", "blue", "for sale"][: 5 + ngrams]
     columns = vectoriser.transform(texts).toarray()[:, [vectoriser.vocabulary_[w] for w in words]]
     expected = unit(columns * [1, 1, 1, 1, 1, 0.6, 0.6][: len(words)])
-    ours = dense(problem.rows, expected.shape[1])
+    ours = dense(matrices.rows, expected.shape[1])
     assert sorted(ours.T.round(5).tolist()) == [
         pytest.approx(column, abs=2e-5) for column in sorted(expected.T.round(5).tolist())
     ]
@@ -53,8 +53,8 @@ def test_text_features_are_scikit_learns_tf_idf_with_weak_terms_damped(executor,
 
 def test_label_vector_is_the_unit_sum_of_its_unit_rows(matrices, executor):
     x, y = (matrix.toarray() for matrix in matrices)
-    _, problem = posed(x, y, 0, executor)
-    vectors = label_vectors(problem, executor, None)
+    _, matrices = posed(x, y, 0, executor)
+    vectors = label_vectors(matrices, executor, None)
     np.testing.assert_allclose(dense(vectors, x.shape[1]), unit(y.T @ unit(x)), atol=1e-6)
 
 
@@ -174,11 +174,11 @@ def test_bytes_do_not_depend_on_what_is_kept_on_disk(
 
 
 def test_tasks_give_the_same_bytes_in_another_process(matrices, vector_file, executor, tmp_path):
-    examples, problem = posed(*matrices, 0, executor)
+    examples, matrices = posed(*matrices, 0, executor)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as processes:
-        job = Job(Settings(max_leaf=8, arity=4), Workspace(tmp_path), executor, processes)
-        store_problem(examples, job)
-        train_forest(examples, order_labels(problem.label_rows, "order", job), None, job)
+        job = Job(Settings(max_leaf=8, arity=4), ArraysOnDisk(tmp_path), executor, processes)
+        store_matrices(examples, job)
+        train_forest(examples, order_labels(matrices.label_rows, "order", job), None, job)
     assert (tmp_path / "model").read_bytes() == vector_file.read_bytes()
 
 

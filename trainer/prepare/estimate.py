@@ -14,7 +14,7 @@ from model_store.errors import TrainingWarning
 from model_store.inputs.features import count_features
 from model_store.kernels.arrays import DenseRows
 from model_store.model.settings import Settings, choose_settings
-from trainer.prepare.matrices import Problem, summed_entries
+from trainer.prepare.matrices import Matrices, summed_entries
 
 _LONG_RUN = 10**9  # bytes of disk; such a run takes about a minute on two cores
 _MEMORY_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
@@ -29,36 +29,36 @@ class Needs(NamedTuple):
     task: int  # the memory of the largest task, which solves a root
 
 
-def expected_needs(problem: Problem, settings: Settings, n_threads: int) -> Needs:
+def expected_needs(matrices: Matrices, settings: Settings, n_threads: int) -> Needs:
     """The constants are fitted to runs on real and synthetic data."""
-    n_rows, n_features = len(problem.rows.offsets) - 1, count_features(problem.space)
-    entries = np.diff(summed_entries(problem))
+    n_rows, n_features = len(matrices.rows.offsets) - 1, count_features(matrices.space)
+    entries = np.diff(summed_entries(matrices))
     n_columns, n_roots = settings.trees * len(entries), min(n_threads, settings.trees)
     weights = n_columns * n_features
-    if isinstance(problem.rows, DenseRows):
-        rows, clustering = problem.rows.values.nbytes, 8 * len(entries) * n_features
+    if isinstance(matrices.rows, DenseRows):
+        rows, clustering = matrices.rows.values.nbytes, 8 * len(entries) * n_features
     else:
         usual = choose_settings({"loss": settings.loss}).prune
         kept = 1.4 * usual / (settings.prune + 0.4 * usual)  # beside what the default keeps
         weights = min(weights, int(18 * settings.trees * kept * (entries**0.75).sum()))
-        rows = 2 * problem.rows.values.nbytes
+        rows = 2 * matrices.rows.values.nbytes
         clustering = 6 * int(np.minimum(entries, n_features).sum()) * (1 + (n_roots or 3))
     model, task = weights + 16 * n_columns, 110 * n_rows + 100 * n_features
-    own = 200_000_000 + 50 * len(problem.label_rows.indices) + 60 * n_columns
+    own = 200_000_000 + 50 * len(matrices.label_rows.indices) + 60 * n_columns
     disk = (2 if settings.rerank else 1) * rows + max(clustering, int(2.3 * model))
     return Needs(model, disk, own + n_roots * task, task)
 
 
-def foresee(
+def report_needs(
     folder: Path,
     out: Path | None,
     n_threads: int,
     say: Callable[[str], None],
-    problem: Problem,
+    matrices: Matrices,
     settings: Settings,
 ) -> None:
     """`n_threads` run tasks on this machine, and are none where a cluster does that."""
-    needs = expected_needs(problem, settings, n_threads)
+    needs = expected_needs(matrices, settings, n_threads)
     if needs.disk >= _LONG_RUN:
         on_workers = f" and {_size(needs.task)} for each worker's thread" * (n_threads == 0)
         say(

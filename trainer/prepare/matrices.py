@@ -20,7 +20,7 @@ from trainer.runtime.sparse import as_scipy, from_scipy
 from trainer.runtime.spill import Spool, join_parts
 
 
-class Problem(NamedTuple):
+class Matrices(NamedTuple):
     """If labels have texts, a row for each label follows the examples' rows. It may be empty."""
 
     space: Vocabulary | InputColumns
@@ -28,24 +28,24 @@ class Problem(NamedTuple):
     label_rows: SparseRows  # the rows of each label, ascending, with what a miss on each costs
 
 
-def pose_problem(
+def make_matrices(
     examples: Examples, ngrams: int, executor: Executor, folder: Path | None = None
-) -> Problem:
+) -> Matrices:
     rows, label_rows = examples.rows, examples.label_rows
     if isinstance(rows, Vectors):  # the numbers choose the layout, so that their format does not
         dense = is_dense(rows.rows.values, count_rows(rows), rows.width)
-        return Problem(*(_seen_dense if dense else _seen_sparse)(rows, folder), label_rows)
+        return Matrices(*(_seen_dense if dense else _seen_sparse)(rows, folder), label_rows)
     ngrams, texts = ngrams or choose_ngrams(count_words(rows)), [rows]
     if examples.texts is not None:
         label_rows = _with_text_rows(label_rows, len(rows.offsets) - 1, examples.texts)
         texts.append(examples.texts)
     vocabulary = learn_vocabulary(texts, ngrams, executor, folder)
-    return Problem(vocabulary, text_rows(vocabulary, texts, executor, folder), label_rows)
+    return Matrices(vocabulary, text_rows(vocabulary, texts, executor, folder), label_rows)
 
 
-def summed_entries(problem: Problem) -> Longs:
+def summed_entries(matrices: Matrices) -> Longs:
     """As offsets: how many entries the rows of each label have."""
-    _, rows, label_rows = problem
+    _, rows, label_rows = matrices
     return offsets_of(np.diff(rows.offsets)[label_rows.indices])[label_rows.offsets]
 
 

@@ -22,14 +22,14 @@ from model_store.kernels.hashing import combine
 from model_store.kernels.jit import by_kind, helper, kernel
 from model_store.kernels.simd import float_bits
 from trainer.prepare.examples import Examples, take_rows
-from trainer.prepare.matrices import Problem
+from trainer.prepare.matrices import Matrices
 from trainer.runtime.sparse import only_entries
 
 FEWEST_ROWS = 1500  # distinct ones, of which a fifth are held out
 _SHARE, _MOST_HELD = 5, 6000
 
 
-class Holdout(NamedTuple):
+class Trial(NamedTuple):
     is_held: Mask  # for each row; equal rows are on the same side
     sample: Longs  # one of each distinct row that is held out, ascending
     # For each label: whether only held-out rows bring it. It stands for a label that training never
@@ -37,10 +37,10 @@ class Holdout(NamedTuple):
     is_hidden: Mask
 
 
-def hold_out(examples: Examples, problem: Problem, seed: int) -> Holdout | None:
+def plan_trial(examples: Examples, matrices: Matrices, seed: int) -> Trial | None:
     """None if there are too few rows."""
     keys = np.empty(count_rows(examples.rows), np.uint64)
-    _hash_rows(problem.rows, seed, keys)
+    _hash_rows(matrices.rows, seed, keys)
     distinct, firsts = np.unique(keys, return_index=True)
     if len(distinct) < FEWEST_ROWS:
         return None
@@ -48,26 +48,26 @@ def hold_out(examples: Examples, problem: Problem, seed: int) -> Holdout | None:
     is_held = keys < distinct[n_held]
     rest = only_entries(examples.label_rows, ~is_held[examples.label_rows.indices])
     is_hidden = (np.diff(rest.offsets) == 0) & ~(examples.is_listed & _has_text(examples))
-    return Holdout(is_held, np.sort(firsts[:n_held]), is_hidden)
+    return Trial(is_held, np.sort(firsts[:n_held]), is_hidden)
 
 
-def trial_examples(examples: Examples, holdout: Holdout) -> Examples:
+def trial_examples(examples: Examples, trial: Trial) -> Examples:
     """The labels keep their places."""
-    is_kept = ~holdout.is_held
+    is_kept = ~trial.is_held
     pairs = only_entries(examples.label_rows, is_kept[examples.label_rows.indices])
     return examples._replace(
         rows=take_rows(examples.rows, np.flatnonzero(is_kept)),
         label_rows=pairs._replace(indices=offsets_of(is_kept).astype(np.uint32)[pairs.indices]),
-        texts=examples.texts and blank_strings(examples.texts, holdout.is_hidden),
+        texts=examples.texts and blank_strings(examples.texts, trial.is_hidden),
     )
 
 
-def for_clustering(problem: Problem, holdout: Holdout) -> SparseRows:
+def for_clustering(matrices: Matrices, trial: Trial) -> SparseRows:
     """A hidden label keeps its rows, which can flatter no candidate, to find its place by."""
-    pairs = problem.label_rows
-    is_held = np.zeros(len(problem.rows.offsets) - 1, bool)
-    is_held[: len(holdout.is_held)] = holdout.is_held
-    is_kept = ~is_held[pairs.indices] | np.repeat(holdout.is_hidden, np.diff(pairs.offsets))
+    pairs = matrices.label_rows
+    is_held = np.zeros(len(matrices.rows.offsets) - 1, bool)
+    is_held[: len(trial.is_held)] = trial.is_held
+    is_kept = ~is_held[pairs.indices] | np.repeat(trial.is_hidden, np.diff(pairs.offsets))
     return only_entries(pairs, is_kept)
 
 

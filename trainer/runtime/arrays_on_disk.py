@@ -21,16 +21,16 @@ SHAPE, ORDERS, MODEL = "shape", "orders", "model"
 Record = TypeVar("Record", bound=NamedTuple)
 
 
-class Workspace(NamedTuple):
+class ArraysOnDisk(NamedTuple):
     folder: Path
 
     def names(self) -> set[str]:
         """A listing, since NFS may remember that a name was missing after a worker adds it."""
         return set(os.listdir(self.folder))  # noqa: PTH208
 
-    def inside(self, name: str) -> "Workspace":
+    def inside(self, name: str) -> "ArraysOnDisk":
         (self.folder / name).mkdir(exist_ok=True)
-        return Workspace(self.folder / name)
+        return ArraysOnDisk(self.folder / name)
 
     def write(self, name: str, record: NamedTuple) -> None:
         """Store a named tuple of arrays and numbers."""

@@ -5,7 +5,7 @@ from concurrent.futures import Executor, Future, as_completed
 from typing import NamedTuple
 
 from model_store.model.settings import Settings
-from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.arrays_on_disk import ArraysOnDisk
 from trainer.runtime.progress import Progress, silent
 from trainer.runtime.spill import return_free_memory
 
@@ -18,19 +18,19 @@ class Task(NamedTuple):
 
 class Job(NamedTuple):
     settings: Settings
-    workspace: Workspace
+    disk: ArraysOnDisk
     threads: Executor  # for work on arrays that this process holds
     workers: Executor  # for tasks, which may run on other machines
     progress: Progress = silent
 
     def start(self, name: str, run: Callable[[], None]) -> Future[None]:
         """Hand a worker the task that writes this file."""
-        return self.workers.submit(_run_unless_done, self.workspace, name, run)
+        return self.workers.submit(_run_unless_done, self.disk, name, run)
 
     def run(self, stage: str, tasks: Sequence[Task]) -> None:
         """Those whose files are missing, the longest first."""
         return_free_memory()
-        names, total = self.workspace.names(), sum(task.work for task in tasks) or 1
+        names, total = self.disk.names(), sum(task.work for task in tasks) or 1
         missing = sorted((task for task in tasks if task.name not in names), key=lambda t: -t.work)
         running = {self.start(task.name, task.run): task.work for task in missing}
         done = total - sum(running.values())
@@ -41,7 +41,7 @@ class Job(NamedTuple):
             self.progress(stage, done / total)
 
 
-def _run_unless_done(workspace: Workspace, name: str, run: Callable[[], None]) -> None:
+def _run_unless_done(disk: ArraysOnDisk, name: str, run: Callable[[], None]) -> None:
     """Dask runs a dead worker's finished tasks again, until their futures are freed."""
-    if name not in workspace.names():
+    if name not in disk.names():
         run()

@@ -15,7 +15,7 @@ from model_store.disk.temporary import remove_leftovers
 from model_store.errors import ModelError, OptionError
 from model_store.model.container import map_container
 from model_store.model.settings import Settings
-from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.arrays_on_disk import ArraysOnDisk
 
 # Nothing else in the user's folder is touched. A folder of DATA is read without names like this.
 _OWN = "_parabel"
@@ -36,7 +36,7 @@ class WorkFolder:
         self.scratch = own / _SCRATCH  # for what no later run can use
         self._resumes(run)
 
-    def workspace(self, fingerprint: str) -> tuple[Workspace, int]:
+    def disk(self, fingerprint: str) -> tuple[ArraysOnDisk, int]:
         """For the run on this data. Also gives how many finished files it holds."""
         run = msgspec.structs.replace(self._run, data=fingerprint)
         record = msgspec.json.encode(run)
@@ -48,7 +48,7 @@ class WorkFolder:
             with atomic_write(self._own / _RUN) as file:
                 file.write(record)
         folder.mkdir(exist_ok=True)
-        return Workspace(folder), _keep_sound_files(folder)
+        return ArraysOnDisk(folder), _keep_sound_files(folder)
 
     def _resumes(self, ours: _Run) -> bool:
         """Whether it holds an unfinished run. It raises if that run differs."""

@@ -12,7 +12,7 @@ from model_store.model.contents import Contents, edge_cost, write_contents
 from model_store.model.forest import AnyWeights
 from model_store.model.model_file import ModelFile, open_model
 from trainer.prepare.examples import Examples
-from trainer.prepare.matrices import Problem, pose_problem
+from trainer.prepare.matrices import Matrices, make_matrices
 from trainer.runtime.arrays_on_disk import (
     LABEL_ROWS,
     LABEL_VECTORS,
@@ -21,7 +21,7 @@ from trainer.runtime.arrays_on_disk import (
     ROWS,
     SHAPE,
     SPACE,
-    Workspace,
+    ArraysOnDisk,
 )
 from trainer.runtime.job import Job, Task
 from trainer.runtime.spill import return_free_memory
@@ -33,99 +33,99 @@ from trainer.tree.label_vectors import label_vectors
 from trainer.tree.shape import Order, Shape, tree_shape
 
 
-def store_problem(examples: Examples, job: Job) -> None:
-    workspace, parts = job.workspace, (SPACE, ROWS, LABEL_ROWS)
-    if not workspace.names().issuperset(parts):
+def store_matrices(examples: Examples, job: Job) -> None:
+    disk, parts = job.disk, (SPACE, ROWS, LABEL_ROWS)
+    if not disk.names().issuperset(parts):
         return_free_memory()
-        problem = pose_problem(examples, job.settings.ngrams, job.threads, workspace.folder)
-        for name, part in zip(parts, problem, strict=True):
-            workspace.write(name, part)
+        matrices = make_matrices(examples, job.settings.ngrams, job.threads, disk.folder)
+        for name, part in zip(parts, matrices, strict=True):
+            disk.write(name, part)
 
 
-def read_problem(workspace: Workspace) -> Problem:
+def read_matrices(disk: ArraysOnDisk) -> Matrices:
     spaces: tuple[type[Vocabulary | InputColumns], ...] = Vocabulary, InputColumns
-    space = workspace.read(SPACE, *spaces)
-    return Problem(space, workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows))
+    space = disk.read(SPACE, *spaces)
+    return Matrices(space, disk.read_rows(ROWS), disk.read(LABEL_ROWS, SparseRows))
 
 
 def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
     """Trees by labels: each tree's labels, by their places, in the order of its leaves.
 
-    They are clustered by these rows of the stored problem, and the result is stored as `name`.
+    They are clustered by these rows of the stored matrices, and the result is stored as `name`.
     """
-    workspace, n_labels = job.workspace, len(label_rows.offsets) - 1
+    disk, n_labels = job.disk, len(label_rows.offsets) - 1
     if job.settings.split == "random":
         return shuffle_labels(n_labels, job.settings)
-    own = workspace.inside(f"{name}-splits")
-    if name not in workspace.names():
+    own = disk.inside(f"{name}-splits")
+    if name not in disk.names():
         job.progress("Clustering", 0.0)
         if LABEL_VECTORS not in own.names():
-            problem = read_problem(workspace)._replace(label_rows=label_rows)
-            own.write(LABEL_VECTORS, label_vectors(problem, job.threads, own.folder))
-            del problem
+            matrices = read_matrices(disk)._replace(label_rows=label_rows)
+            own.write(LABEL_VECTORS, label_vectors(matrices, job.threads, own.folder))
+            del matrices
         return_free_memory()
-        n_features = count_features(read_problem(workspace).space)
-        orders = cluster_labels(n_labels, n_features, job._replace(workspace=own))
-        workspace.write(name, Order(orders.ravel()))
+        n_features = count_features(read_matrices(disk).space)
+        orders = cluster_labels(n_labels, n_features, job._replace(disk=own))
+        disk.write(name, Order(orders.ravel()))
     own.discard()
     job.progress("Clustering", 1.0)
-    return workspace.read(name, Order).labels.reshape(-1, n_labels)
+    return disk.read(name, Order).labels.reshape(-1, n_labels)
 
 
 def train_forest(
     examples: Examples, orders: Indices, network: Floats | None, job: Job
 ) -> ModelFile:
     """`network` is its re-ranker's."""
-    if MODEL not in job.workspace.names():
+    if MODEL not in job.disk.names():
         _write_model(examples, orders, network, job)
     # On a thread, so that Ctrl-C need not wait for its checks.
-    return job.threads.submit(open_model, job.workspace.folder / MODEL).result()
+    return job.threads.submit(open_model, job.disk.folder / MODEL).result()
 
 
 def _write_model(examples: Examples, orders: Indices, network: Floats | None, job: Job) -> None:
-    workspace = job.workspace
-    problem = read_problem(workspace)
-    if isinstance(problem.rows, DenseRows):  # where a zero takes as much room and time
+    disk = job.disk
+    matrices = read_matrices(disk)
+    if isinstance(matrices.rows, DenseRows):  # where a zero takes as much room and time
         job = job._replace(settings=replace(job.settings, prune=0.0))
     settings = job.settings
     shape = tree_shape(len(examples.numbers), settings.max_leaf, settings.arity)
-    columns, weights = read_merged(workspace) or _train_weights(problem, shape, orders, job)
+    columns, weights = read_merged(disk) or _train_weights(matrices, shape, orders, job)
     forest = pack_forest(shape, examples.numbers[orders], columns, edge_cost(settings))
 
     # The header holds what was used, so that asking for it and arriving at it give one model.
     used = replace(
         settings,
-        ngrams=problem.space.ngrams if isinstance(problem.space, Vocabulary) else 0,
+        ngrams=matrices.space.ngrams if isinstance(matrices.space, Vocabulary) else 0,
         label_text=examples.texts is not None,
         rerank=network is not None,
     )
     contents = Contents(
         used,
         count_rows(examples.rows),
-        problem.space,
+        matrices.space,
         examples.labels,
         examples.label_counts,
         examples.names,
         forest,
         trace_paths(forest),
         weights,
-        None if network is None else pack_reranker(examples, problem, network),
+        None if network is None else pack_reranker(examples, matrices, network),
     )
-    write_contents(workspace.folder / MODEL, contents)
-    workspace.remove(name for name in workspace.names() if name.startswith(("shard-", "window-")))
+    write_contents(disk.folder / MODEL, contents)
+    disk.remove(name for name in disk.names() if name.startswith(("shard-", "window-")))
 
 
 def _train_weights(
-    problem: Problem, shape: Shape, orders: Indices, job: Job
+    matrices: Matrices, shape: Shape, orders: Indices, job: Job
 ) -> tuple[Columns, AnyWeights]:
-    workspace, n_features = job.workspace, count_features(problem.space)
-    workspace.write(SHAPE, shape)
-    workspace.write(ORDERS, Order(orders.ravel()))
-    solve = partial(train_shard, workspace, n_features, job.settings)
-    plan = plan_shards(shape, orders, np.diff(problem.label_rows.offsets))
+    disk, n_features = job.disk, count_features(matrices.space)
+    disk.write(SHAPE, shape)
+    disk.write(ORDERS, Order(orders.ravel()))
+    solve = partial(train_shard, disk, n_features, job.settings)
+    plan = plan_shards(shape, orders, np.diff(matrices.label_rows.offsets))
     tasks = [Task(shard_name(span), work, partial(solve, span)) for span, work in plan.items()]
     job.run("Solving", tasks)
     names = [task.name for task in tasks]
-    if isinstance(problem.rows, DenseRows):
-        return join_dense_shards(workspace, names)
+    if isinstance(matrices.rows, DenseRows):
+        return join_dense_shards(disk, names)
     return merge_shards(names, n_features, job)

@@ -13,7 +13,7 @@ from model_store.kernels.jit import kernel
 from model_store.model.container import Pieces
 from model_store.model.forest import GROUP_BLOCKS, ITEM_PADDING, RUN_PADDING, DenseWeights, Weights
 from model_store.model.runs import header_size, write_header
-from trainer.runtime.arrays_on_disk import Workspace
+from trainer.runtime.arrays_on_disk import ArraysOnDisk
 from trainer.runtime.batches import split_by_size
 from trainer.runtime.job import Job, Task
 from trainer.solving.segments import Segments, join_segments, sort_by_feature
@@ -41,36 +41,36 @@ class _Merged(NamedTuple):
 
 def merge_shards(names: list[str], n_features: int, job: Job) -> tuple[Columns, Weights]:
     """`names` are in block order."""
-    workspace, n_pairs = job.workspace, np.zeros_like(feature_bands(n_features))
+    disk, n_pairs = job.disk, np.zeros_like(feature_bands(n_features))
     job.progress("Packing", 0.0)
     for name in names:
-        n_pairs += workspace.read(name, Shard).band_pairs
+        n_pairs += disk.read(name, Shard).band_pairs
     windows = split_by_size(n_pairs, max(_WINDOW_PAIRS, n_pairs[-1] // _MOST_WINDOWS))
-    merge = partial(_merge_window, workspace, names, n_features)
+    merge = partial(_merge_window, disk, names, n_features)
     sizes = {bands: int(n_pairs[bands.stop] - n_pairs[bands.start]) for bands in windows}
     job.run("Packing", [Task(_window_name(w), sizes[w], partial(merge, w)) for w in windows])
     bounds = np.array([0, *(bands.stop for bands in windows)], np.int64)
-    columns = _join_columns(lambda name: workspace.read(name, Shard), names)
-    workspace.write(_MERGED, _Merged(*columns, bounds))
-    workspace.remove(names)
-    return columns, _join_windows(workspace, list(map(_window_name, windows)))
+    columns = _join_columns(lambda name: disk.read(name, Shard), names)
+    disk.write(_MERGED, _Merged(*columns, bounds))
+    disk.remove(names)
+    return columns, _join_windows(disk, list(map(_window_name, windows)))
 
 
-def read_merged(workspace: Workspace) -> tuple[Columns, Weights] | None:
+def read_merged(disk: ArraysOnDisk) -> tuple[Columns, Weights] | None:
     """What `merge_shards` gave, if all of it is there."""
-    if _MERGED not in (present := workspace.names()):
+    if _MERGED not in (present := disk.names()):
         return None
-    scales, biases, bounds = workspace.read(_MERGED, _Merged)
+    scales, biases, bounds = disk.read(_MERGED, _Merged)
     names = [_window_name(range(*bands)) for bands in itertools.pairwise(bounds.tolist())]
     if not present.issuperset(names):
         return None
-    return Columns(scales, biases), _join_windows(workspace, names)
+    return Columns(scales, biases), _join_windows(disk, names)
 
 
-def join_dense_shards(workspace: Workspace, names: list[str]) -> tuple[Columns, DenseWeights]:
+def join_dense_shards(disk: ArraysOnDisk, names: list[str]) -> tuple[Columns, DenseWeights]:
     """These need no merging."""
-    matrix = _pieces(lambda name: workspace.read(name, DenseShard).matrix, names, 0)
-    columns = _join_columns(lambda name: workspace.read(name, DenseShard), names)
+    matrix = _pieces(lambda name: disk.read(name, DenseShard).matrix, names, 0)
+    columns = _join_columns(lambda name: disk.read(name, DenseShard), names)
     return columns, DenseWeights(matrix)
 
 
@@ -84,9 +84,9 @@ def _join_columns(read: Callable[[str], Shard | DenseShard], names: Sequence[str
     return Columns._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _join_windows(workspace: Workspace, names: Sequence[str]) -> Weights:
+def _join_windows(disk: ArraysOnDisk, names: Sequence[str]) -> Weights:
     def read(name: str) -> Weights:
-        return workspace.read(name, Weights)
+        return disk.read(name, Weights)
 
     return Weights(
         join_offsets([read(name).feature_runs.copy() for name in names]),
@@ -104,11 +104,11 @@ def _pieces(read: Callable[[str], NDArray[Any]], names: Sequence[str], padding: 
     return Pieces(dtype, length + padding, parts)
 
 
-def _merge_window(workspace: Workspace, names: list[str], n_features: int, bands: range) -> None:
+def _merge_window(disk: ArraysOnDisk, names: list[str], n_features: int, bands: range) -> None:
     first, stop = feature_bands(n_features)[[bands.start, bands.stop]].tolist()
-    segments = join_segments([_cut(workspace.read(name, Shard), bands) for name in names])
+    segments = join_segments([_cut(disk.read(name, Shard), bands) for name in names])
     segments = sort_by_feature(segments, first, stop, 0)
-    workspace.write(_window_name(bands), _encode_runs(segments, first, stop))
+    disk.write(_window_name(bands), _encode_runs(segments, first, stop))
 
 
 def _cut(shard: Shard, bands: range) -> Segments:

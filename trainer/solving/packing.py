@@ -7,7 +7,7 @@ from model_store.kernels.arrays import Floats, Indices, SparseRows, offsets_of
 from model_store.model.forest import Forest, Paths, number_blocks
 from model_store.model.reranker import Reranker
 from trainer.prepare.examples import Examples
-from trainer.prepare.matrices import Problem
+from trainer.prepare.matrices import Matrices
 from trainer.solving.merging import Columns
 from trainer.tree.shape import Shape
 
@@ -48,7 +48,7 @@ def trace_paths(forest: Forest) -> Paths:
     return Paths(label_columns.ravel(), edges)
 
 
-def pack_reranker(examples: Examples, problem: Problem, network: Floats) -> Reranker:
+def pack_reranker(examples: Examples, matrices: Matrices, network: Floats) -> Reranker:
     n_labels, counts = len(examples.numbers), np.diff(examples.label_rows.offsets)
     labels = np.repeat(np.arange(n_labels), counts)
     log_weights = np.bincount(labels, np.log(examples.label_rows.values), n_labels)
@@ -56,8 +56,8 @@ def pack_reranker(examples: Examples, problem: Problem, network: Floats) -> Rera
     texts = examples.texts or Strings(np.zeros(n_labels + 1, np.int64), np.empty(0, np.uint8))
     offsets, features, values = texts.offsets, np.empty(0, np.uint32), np.empty(0, np.float32)
     if examples.texts is not None:
-        assert isinstance(problem.rows, SparseRows)
-        offsets, features, values = problem.rows
+        assert isinstance(matrices.rows, SparseRows)
+        offsets, features, values = matrices.rows
         offsets = offsets[-n_labels - 1 :]
     return Reranker(
         labels=examples.numbers,

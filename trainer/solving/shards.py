@@ -18,7 +18,7 @@ from model_store.kernels.arrays import (
 from model_store.kernels.simd import N_LANES, whole_vectors
 from model_store.model.forest import BLOCK_COLUMNS, number_blocks
 from model_store.model.settings import Settings
-from trainer.runtime.arrays_on_disk import LABEL_ROWS, ORDERS, ROWS, SHAPE, Workspace
+from trainer.runtime.arrays_on_disk import LABEL_ROWS, ORDERS, ROWS, SHAPE, ArraysOnDisk
 from trainer.runtime.batches import split_by_size
 from trainer.runtime.randomness import derive_seed
 from trainer.solving.classifiers import Classifiers, fit_classifiers
@@ -75,12 +75,12 @@ def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int
     return {span: int(totals[span.stop] - totals[span.start]) for span in spans}
 
 
-def train_shard(workspace: Workspace, n_features: int, settings: Settings, blocks: range) -> None:
+def train_shard(disk: ArraysOnDisk, n_features: int, settings: Settings, blocks: range) -> None:
     """Algorithm 1 for these blocks: each node's classifiers, on the rows that are active in it."""
-    is_dense = isinstance(workspace.read_rows(ROWS), DenseRows)
+    is_dense = isinstance(disk.read_rows(ROWS), DenseRows)
     segments, matrices, scales, biases = [], [], [], []
     for block, (fitted, features, width) in zip(
-        blocks, _fit_blocks(workspace, n_features, settings, blocks), strict=True
+        blocks, _fit_blocks(disk, n_features, settings, blocks), strict=True
     ):
         if is_dense:
             padding = (0, 0), (0, whole_vectors(n_features) - n_features)
@@ -91,21 +91,21 @@ def train_shard(workspace: Workspace, n_features: int, settings: Settings, block
         biases.append(fitted.biases[:width])
     columns = np.concatenate(scales), np.concatenate(biases)
     if is_dense:
-        workspace.write(shard_name(blocks), DenseShard(np.concatenate(matrices), *columns))
+        disk.write(shard_name(blocks), DenseShard(np.concatenate(matrices), *columns))
     else:
         ordered = sort_by_feature(join_segments(segments), 0, n_features, _band_shift(n_features))
         starts = np.searchsorted(ordered.features, feature_bands(n_features).astype(np.uint32))
         bands = starts, offsets_of(ordered.sizes)[starts]
-        workspace.write(shard_name(blocks), Shard(*ordered, *bands, *columns))
+        disk.write(shard_name(blocks), Shard(*ordered, *bands, *columns))
 
 
 def _fit_blocks(
-    workspace: Workspace, n_features: int, settings: Settings, blocks: range
+    disk: ArraysOnDisk, n_features: int, settings: Settings, blocks: range
 ) -> Iterator[tuple[Classifiers, Indices, int]]:
     """Each block's classifiers, the features that they have weights for, and their number."""
-    rows, label_rows = workspace.read_rows(ROWS), workspace.read(LABEL_ROWS, SparseRows)
-    shape = workspace.read(SHAPE, Shape)
-    orders = workspace.read(ORDERS, Order).labels.reshape(settings.trees, -1)
+    rows, label_rows = disk.read_rows(ROWS), disk.read(LABEL_ROWS, SparseRows)
+    shape = disk.read(SHAPE, Shape)
+    orders = disk.read(ORDERS, Order).labels.reshape(settings.trees, -1)
     node_blocks = _node_blocks(shape)
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
@@ -113,8 +113,8 @@ def _fit_blocks(
         tree, block_in_tree = divmod(block, int(node_blocks[-1]))
         node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
         labels = orders[tree, shape.starts[node] : shape.stops[node]].copy()
-        node_label_rows, active = gather(label_rows, labels, row_places, workspace.folder)
-        node_rows, features = gather_vectors(rows, active, feature_places, workspace.folder)
+        node_label_rows, active = gather(label_rows, labels, row_places, disk.folder)
+        node_rows, features = gather_vectors(rows, active, feature_places, disk.folder)
         first = (block_in_tree - node_blocks[node]) * BLOCK_COLUMNS
         bounds = shape.column_bounds(node)[first : first + BLOCK_COLUMNS + 1]
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)

@@ -8,7 +8,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Indices, SparseRows
 from model_store.model.settings import Settings
-from trainer.runtime.arrays_on_disk import LABEL_VECTORS, Workspace
+from trainer.runtime.arrays_on_disk import LABEL_VECTORS, ArraysOnDisk
 from trainer.runtime.job import Job
 from trainer.runtime.randomness import derive_seed
 from trainer.tree.gathering import gather_vectors
@@ -32,7 +32,7 @@ class _Subtree(NamedTuple):
 
 def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
     """Trees by labels: each tree's labels, in the order of its leaves."""
-    settings, workspace, names = job.settings, job.workspace, job.workspace.names()
+    settings, disk, names = job.settings, job.disk, job.disk.names()
     orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
     largest_whole = min(max(_SUBTREE_LABELS, -(-n_labels // _N_SUBTREES)), MANY_LABELS)
     running: dict[Future[None], _Subtree] = {}
@@ -44,13 +44,13 @@ def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
             if subtree.name() in names:
                 finish(subtree)
             else:
-                order = partial(_order_subtree, workspace, n_features, settings, subtree)
+                order = partial(_order_subtree, disk, n_features, settings, subtree)
                 running[job.start(subtree.name(), order)] = subtree
 
     def finish(subtree: _Subtree) -> None:
         nonlocal done
         tree, span, _, is_whole = subtree
-        orders[tree, span.start : span.stop] = workspace.read(subtree.name(), Order).labels
+        orders[tree, span.start : span.stop] = disk.read(subtree.name(), Order).labels
         done += len(span) * (_depth(len(span), settings.max_leaf) if is_whole else 1)
         job.progress("Clustering", done / total)
         for half in () if is_whole else halves(span):
@@ -76,20 +76,20 @@ def _depth(n_labels: int, max_leaf: int) -> int:
 
 
 def _order_subtree(
-    workspace: Workspace, n_features: int, settings: Settings, subtree: _Subtree
+    disk: ArraysOnDisk, n_features: int, settings: Settings, subtree: _Subtree
 ) -> None:
     tree, span, parent, is_whole = subtree
     if parent is None:
         labels = np.arange(len(span), dtype=np.uint32)
     else:
-        ordered = workspace.read(subtree.name(parent), Order).labels
+        ordered = disk.read(subtree.name(parent), Order).labels
         labels = ordered[span.start - parent.start : span.stop - parent.start].copy()
     places, max_leaf = np.zeros(n_features, np.uint32), settings.max_leaf
     # Each level gathers from the last, whose features are few enough to be in cache.
-    pending = [(span, workspace.read_rows(LABEL_VECTORS), labels.copy())]
+    pending = [(span, disk.read_rows(LABEL_VECTORS), labels.copy())]
     while pending:
         part, vectors, which = pending.pop()
-        vectors, features = gather_vectors(vectors, which, places, workspace.folder)
+        vectors, features = gather_vectors(vectors, which, places, disk.folder)
         if len(part) > MANY_LABELS and isinstance(vectors, SparseRows):  # a copy, used only here
             damp_common_features(vectors, len(features))
         seed = derive_seed(settings.seed, "split", tree, part.start, part.stop)
@@ -101,4 +101,4 @@ def _order_subtree(
         for half, which in zip(halves(part), (larger, smaller), strict=True):
             if is_whole and len(half) > max_leaf:
                 pending.append((half, vectors, which))
-    workspace.write(subtree.name(), Order(labels))
+    disk.write(subtree.name(), Order(labels))

@@ -10,17 +10,17 @@ from model_store.inputs.features import count_features
 from model_store.inputs.layouts import as_matrix, from_matrix
 from model_store.kernels.arrays import DenseRows, SparseRows, VectorRows
 from model_store.kernels.jit import kernel
-from trainer.prepare.matrices import Problem, summed_entries
+from trainer.prepare.matrices import Matrices, summed_entries
 from trainer.prepare.unit_rows import unit_dense_rows
 from trainer.runtime.batches import SPAN_SIZE, split_by_size
 from trainer.runtime.sparse import as_scipy, new_sparse_rows
 from trainer.runtime.spill import join_parts
 
 
-def label_vectors(problem: Problem, executor: Executor, folder: Path | None) -> VectorRows:
+def label_vectors(matrices: Matrices, executor: Executor, folder: Path | None) -> VectorRows:
     """A vector's features are in no order. Rows that cancel out give a vector of zeros."""
-    space, rows, label_rows = problem
-    n_features, work = count_features(space), summed_entries(problem)
+    space, rows, label_rows = matrices
+    n_features, work = count_features(space), summed_entries(matrices)
     spans = split_by_size(work, max(SPAN_SIZE, n_features))  # each clears a table of features
     if isinstance(rows, DenseRows):  # scipy adds the rows in order, and calls no threaded BLAS
         pairs, matrix = as_scipy(label_rows, len(rows.offsets) - 1), as_matrix(rows, n_features)

@@ -5,7 +5,7 @@ import pytest
 import scipy.stats
 
 import parabel
-from parabel.cli.demo_data import make_pages, write_catalogue
+from parabel.cli.demo_data import make_pages, write_pages
 from parabel.judging.bootstrap import bootstrap
 from tests.servers import run_parabel
 from trainer.metrics import Ratio
@@ -75,7 +75,7 @@ def test_labels_that_vanish_one_way_appear_the_other(text_model, broken_model, r
 
 def test_a_dropped_category_is_on_the_first_lines(text_file, broken_model, tmp_path):
     broken_model.save(tmp_path / "new")
-    write_catalogue(tmp_path / "test.jsonl", 600, seed=1)
+    write_pages(tmp_path / "test.jsonl", 600, seed=1)
     result = run_parabel("compare", text_file, tmp_path / "new", tmp_path / "test.jsonl")
     assert result.returncode == 0
     lines = result.stdout.splitlines()
