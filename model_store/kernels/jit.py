@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 import functools
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
@@ -10,6 +11,7 @@ from numba.extending import overload
 
 from model_store.errors import ParabelError
 from model_store.kernels.cache import SavedKernel
+from model_store.kernels.linking import LinkOnly
 
 if numba.config.DISABLE_JIT:
     raise ParabelError("Parabel runs only as compiled code; unset NUMBA_DISABLE_JIT")
@@ -17,7 +19,8 @@ if numba.config.DISABLE_JIT:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _COMMON = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-_HELPER = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+_INNER = {"no_cpython_wrapper": True, "pipeline_class": LinkOnly, "forceinline": True}
+_HELPER = _INNER | {"_nrt": False}
 
 
 def kernel(function: Function) -> Function:
@@ -31,15 +34,26 @@ def specialise(compiled: Function, *examples: Any) -> Function:
     """A kernel's code for arguments of exactly these types, compiled now if it is not cached.
 
     Calling it can never compile, and skips numba's look at each argument, which costs as much as a
-    fifth of a search. So nothing checks the types: callers must convert first.
+    fifth of a search. So callers must convert first: an array of another type is misread in
+    silence. With PARABEL_CHECK_TYPES=1, as in `make checked`, it raises a `TypeError` instead.
     """
     signature = tuple(map(numba.typeof, examples))
-    return cast(Function, cast(Any, compiled).compile(signature))
+    code = cast(Any, compiled).compile(signature)
+    if os.environ.get("PARABEL_CHECK_TYPES") != "1":
+        return cast(Function, code)
+
+    def checked(*arguments: Any) -> Any:
+        for place, (wanted, argument) in enumerate(zip(signature, arguments, strict=True)):
+            if (given := numba.typeof(argument)) != wanted:
+                raise TypeError(f"argument {place} of {compiled.__name__} is {given}, not {wanted}")
+        return code(*arguments)
+
+    return cast(Function, checked)
 
 
 def allocator(function: Function) -> Function:
     """Compile a function that only kernels call, and that may make and return arrays."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_COMMON)(function))
+    return cast(Function, numba.njit(**_INNER, **_COMMON)(function))
 
 
 def helper(function: Function) -> Function:

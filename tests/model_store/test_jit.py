@@ -1,13 +1,15 @@
 import os
 import subprocess
 import sys
+from typing import NamedTuple
 
 import numba
+import numpy as np
 import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from model_store.kernels import cache as cache_module
-from model_store.kernels.jit import kernel
+from model_store.kernels.jit import kernel, specialise
 
 KERNEL = """
 from callee import answer
@@ -144,3 +146,31 @@ def test_switching_the_compiler_off_is_refused_by_name():
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert "unset NUMBA_DISABLE_JIT" in result.stderr
+
+
+class Span(NamedTuple):
+    values: np.ndarray
+    start: int
+
+
+def first_of(span):
+    return span.values[span.start]
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        Span(np.ones(4, np.int32), 0),
+        Span(np.ones(8, np.float32)[::2], 0),
+        Span(np.ones((2, 2), np.float32), 0),
+        Span(np.frombuffer(bytes(16), np.float32), 0),
+        Span(np.ones(4, np.float32), 0.5),
+        (np.ones(4, np.float32), 0),
+    ],
+)
+def test_checking_mode_refuses_an_argument_of_another_type(wrong, monkeypatch):
+    monkeypatch.setenv("PARABEL_CHECK_TYPES", "1")
+    call = specialise(kernel(first_of), Span(np.empty(0, np.float32), 0))
+    assert call(Span(np.array([5, 7], np.float32), 1)) == 7
+    with pytest.raises(TypeError, match="argument 0 of first_of"):
+        call(wrong)
