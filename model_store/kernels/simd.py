@@ -6,9 +6,10 @@ this is portable LLVM IR, which becomes AVX, SSE or NEON as the CPU allows. Load
 """
 
 import functools
+import itertools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
@@ -312,3 +313,42 @@ def ask_for_huge_pages(code: _Code, array: _Argument, n_bytes: _Argument) -> Non
 def unsigned(code: _Code, index: _Argument) -> Any:
     """An index that is not negative, so that numba leaves out its test for one that is."""
     return code.cast(index, types.int64)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def unbundle(_: Any, kind: Any, words: Any) -> Any:
+    """The named tuple that `bundles.bind` wrote down as its type and an array of numbers."""
+
+    def emit(code: _Code, _: _Argument, words: _Argument) -> Any:
+        places = (_Argument(_I64(place), types.int64) for place in itertools.count())
+        return _rebuild(code, kind.instance_type, (code.load(words, at, _I64) for at in places))
+
+    return kind.instance_type(kind, words), _lowering(emit)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def borrow(_: Any, array: Any, at: Any, count: Any, dtype: Any) -> Any:
+    """`count` items of any dtype, in an array's memory from `at` on. It keeps nothing alive."""
+    kind = types.Array(dtype.dtype, 1, "C")
+
+    def emit(code: _Code, array: _Argument, at: _Argument, count: _Argument, _: _Argument) -> Any:
+        address = code.builder.ptrtoint(code.address(array, at, 0), _I64)
+        return _rebuild(code, kind, iter([address, code.cast(count, types.int64)]))
+
+    return kind(array, at, count, dtype), _lowering(emit)
+
+
+def _rebuild(code: _Code, kind: Any, words: Iterator[Any]) -> Any:
+    """A number is one word. An array is its address and its length, and counts no references."""
+    context, builder = code
+    if isinstance(kind, types.BaseTuple):
+        return context.make_tuple(builder, kind, [_rebuild(code, part, words) for part in kind])
+    if not isinstance(kind, types.Array):
+        return next(words)
+    array = context.make_array(kind)(context, builder)
+    step = _I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    data, shape = builder.inttoptr(next(words), array.data.type), [next(words)]
+    context.populate_array(
+        array, data=data, shape=shape, strides=[step], itemsize=step, meminfo=None
+    )
+    return array._getvalue()
