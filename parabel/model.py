@@ -75,11 +75,11 @@ class Model:
         """The name that the label file gave a label, if any."""
         if not isinstance(label, str):
             raise LabelError(f"a label is a string, as in `model.labels[i]`, not {label!r}")
-        contents = self._file.contents
-        numbers = contents.labels.look_up([label])
-        if contents.label_counts.places(numbers)[0] < 0:
+        labels = self._file.contents.labels
+        numbers = labels.look_up([label])
+        if labels.places(numbers)[0] < 0:
             raise LabelError(f"the model has no label {label!r}")
-        return contents.spell_names(numbers.tolist())[0] if contents.names else None
+        return labels.names_of(numbers.tolist())[0]
 
     def predict(
         self,

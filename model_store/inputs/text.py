@@ -64,6 +64,7 @@ def character_kinds() -> Bytes:
     kinds[[ord("."), ord(","), ord("/")]] = _JOINER
     kinds[0xFE00:0xFE10] = _INVISIBLE  # variation selectors
     kinds[0x200B] = _GAP  # the zero-width space does part words
+    kinds.flags.writeable = False
     return kinds
 
 
@@ -120,7 +121,7 @@ def next_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, int]:
 @helper
 def _skip_gap(text: Bytes, kinds: Bytes, at: int) -> int:
     while at < len(text):
-        _, kind, after = _read_character(text, kinds, at)
+        _, kind, after = read_character(text, kinds, at)
         if kind == _LETTER or kind == _DIGIT or kind == _UNSPACED:  # noqa: SIM109
             break
         at = after
@@ -130,15 +131,15 @@ def _skip_gap(text: Bytes, kinds: Bytes, at: int) -> int:
 @helper
 def _read_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, bool]:
     """The hash of the word at `at` (FNV-1a of its code points, mixed), its end, and its script."""
-    point, last, at = _read_character(text, kinds, at)
+    point, last, at = read_character(text, kinds, at)
     unspaced = last == _UNSPACED
     state = (_FNV_START ^ np.uint64(point)) * _FNV_PRIME
     while at < len(text):
-        point, kind, after = _read_character(text, kinds, at)
+        point, kind, after = read_character(text, kinds, at)
         if kind == _JOINER:  # kept inside a number: 3/4, 1.5
             if last != _DIGIT or after == len(text):
                 break
-            if _read_character(text, kinds, after)[1] != _DIGIT:
+            if read_character(text, kinds, after)[1] != _DIGIT:
                 break
         elif kind == _GAP or kind == _UNSPACED or (unspaced and kind < _MARK):  # noqa: SIM109
             break
@@ -149,7 +150,7 @@ def _read_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, bool
 
 
 @helper
-def _read_character(text: Bytes, kinds: Bytes, at: int) -> tuple[int, int, int]:
+def read_character(text: Bytes, kinds: Bytes, at: int) -> tuple[int, int, int]:
     """The code point at `at` in valid UTF-8, its kind, and where the next one starts."""
     point: int = text[at] + 0
     size = 1

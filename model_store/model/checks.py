@@ -26,7 +26,8 @@ from model_store.model.forest import (
     Weights,
     number_blocks,
 )
-from model_store.model.reranker import NETWORK_SIZE, Reranker
+from model_store.model.label_table import LabelArrays, LabelTable
+from model_store.model.reranker import Reranker, network_size
 from model_store.model.runs import LONGEST_SHORT, header_size, read_long_header
 
 _LARGEST_NUMBER, _LARGEST_SCALE = 1e7, 1e5  # they keep every margin, and its cube, finite
@@ -37,22 +38,16 @@ _EVEN_BITS = 0x55555555
 
 def check_contents(contents: Contents) -> None:
     """Raise a `ModelError` unless the model is safe to search."""
-    n_labels = len(contents.labels)
     if isinstance(contents.space, Vocabulary):
         _check_vocabulary(contents.space)
     else:
         _check_columns(contents.space)
-    if contents.labels.strings is not None:
-        _check_strings(contents.labels.strings, n_labels, "label")
-        _need(_are_ordered(contents.labels.strings), "label strings")
-    counted, counts = contents.label_counts
-    _need(0 < len(counted) == len(counts) and _ascends_below(counted, n_labels), "label counts")
-    if contents.names is not None:
-        _check_strings(contents.names, len(counted), "name")
+    _check_labels(contents.labels)
     if contents.reranker is not None:
-        _check_reranker(contents.reranker, isinstance(contents.space, Vocabulary))
+        is_text = isinstance(contents.space, Vocabulary)
+        _check_reranker(contents.reranker, contents.labels.arrays, is_text)
     _check_nodes(contents.forest, contents.settings.trees)
-    _check_targets(contents.forest, contents.paths, counted)
+    _check_targets(contents.forest, contents.paths, contents.labels.numbers)
     if isinstance(contents.weights, DenseWeights):
         _check_dense_weights(contents.weights, contents.forest, contents.space)
     else:
@@ -86,6 +81,16 @@ def _check_columns(columns: InputColumns) -> None:
     _need(_ascends_below(columns.seen, columns.width), "input columns")
 
 
+def _check_labels(labels: LabelTable) -> None:
+    if labels.strings is not None:
+        _check_strings(labels.strings, len(labels), "label")
+        _need(_are_ordered(labels.strings), "label strings")
+    _need(0 < len(labels.numbers) == len(labels.counts), "label counts")
+    _need(_ascends_below(labels.numbers, len(labels)), "label counts")
+    if labels.names is not None:
+        _check_strings(labels.names, len(labels.numbers), "name")
+
+
 def _check_strings(strings: Strings, count: int, part: str) -> None:
     """Each is whole UTF-8."""
     offsets, data = strings
@@ -100,19 +105,20 @@ def _check_strings(strings: Strings, count: int, part: str) -> None:
         _need(False, f"{part} strings")
 
 
-def _check_reranker(reranker: Reranker, is_text: bool) -> None:
-    """Its texts are read as bytes, and its features are only compared."""
-    n_labels, n_entries = len(reranker.labels), len(reranker.features)
-    _need(_are_offsets(reranker.text_offsets, n_labels, len(reranker.texts)), "label texts")
-    _need(_are_offsets(reranker.vector_offsets, n_labels, n_entries), "label vectors")
-    _need(is_text or n_entries == len(reranker.texts) == 0, "label texts")
+def _check_reranker(reranker: Reranker, labels: LabelArrays, is_text: bool) -> None:
+    """It reads the labels' texts as bytes, and only compares their features."""
+    texts, vectors = labels.texts, labels.vectors
+    n_labels, n_entries = len(labels.numbers), len(vectors.indices)
+    _need(_are_offsets(texts.offsets, n_labels, len(texts.data)), "label texts")
+    _need(_are_offsets(vectors.offsets, n_labels, n_entries), "label vectors")
+    _need(is_text or n_entries == len(texts.data) == 0, "label texts")
     for numbers, size, largest in (
-        (reranker.priors, 2 * n_labels, _LARGEST_NUMBER),
-        (reranker.values, n_entries, 2),
-        (reranker.network, NETWORK_SIZE, _LARGEST_NUMBER),
+        (labels.priors, 2 * n_labels, _LARGEST_NUMBER),
+        (vectors.values, n_entries, 2),
+        (reranker.network, network_size(len(reranker.inputs)), _LARGEST_NUMBER),
     ):
         _need(len(numbers) == size and (np.abs(numbers) < largest).all(), "re-ranker")
-    _need((reranker.priors[::2] >= 0).all(), "re-ranker")
+    _need((labels.priors[::2] >= 0).all(), "re-ranker")
 
 
 def _check_nodes(forest: Forest, n_trees: int) -> None:

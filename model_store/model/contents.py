@@ -1,6 +1,7 @@
 """What a model holds, and the names of its parts in the file."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from model_store.inputs.features import InputColumns, Vocabulary
 from model_store.inputs.strings import Strings
-from model_store.kernels.arrays import MAX_WIDTH
+from model_store.kernels.arrays import MAX_WIDTH, SparseRows
 from model_store.model.container import Container, Pieces, damaged, write_container
 from model_store.model.forest import (
     CUBED_HINGE,
@@ -22,9 +23,8 @@ from model_store.model.forest import (
     Paths,
     Weights,
 )
-from model_store.model.label_counts import LabelCounts
-from model_store.model.labels import Labels
-from model_store.model.reranker import Reranker
+from model_store.model.label_table import NO_STRINGS, LabelArrays, LabelTable
+from model_store.model.reranker import FORMAT_1_INPUTS, Reranker, make_reranker
 from model_store.model.settings import Settings
 
 
@@ -32,9 +32,7 @@ class Contents(NamedTuple):
     settings: Settings
     n_rows: int
     space: Vocabulary | InputColumns
-    labels: Labels
-    label_counts: LabelCounts
-    names: Strings | None  # at each label's place; empty where it has none
+    labels: LabelTable
     forest: Forest
     paths: Paths
     weights: AnyWeights
@@ -48,14 +46,6 @@ class Contents(NamedTuple):
     def n_features(self) -> int:
         """The size of the vocabulary, or the width of an input vector."""
         return len(self.space.terms) if isinstance(self.space, Vocabulary) else self.space.width
-
-    def spell_names(self, numbers: list[int]) -> list[str | None]:
-        """The names of trained labels, in a model that has `names`."""
-        assert self.names is not None
-        if len(self.label_counts.labels) < len(self.labels):
-            numbers = self.label_counts.places(np.array(numbers, np.int64)).tolist()
-        offsets, data = self.names.offsets.data, self.names.data.data
-        return [str(data[offsets[i] : offsets[i + 1]], "utf-8") or None for i in numbers]
 
 
 class _Facts(msgspec.Struct):
@@ -121,32 +111,32 @@ def edge_cost(settings: Settings) -> int:
 
 def write_contents(path: Path, contents: Contents) -> None:
     """`Pieces` may stand for any of its arrays."""
-    is_text = isinstance(contents.space, Vocabulary)
-    parts = {
+    is_text, labels = isinstance(contents.space, Vocabulary), contents.labels
+    parts: dict[str, Sequence[Any] | None] = {
         "vocabulary" if is_text else "columns": contents.space,
-        "labels": contents.labels.strings,
-        "label_counts": contents.label_counts,
-        "names": contents.names,
+        "labels": labels.strings,
+        "label_counts": (labels.numbers, labels.counts),
+        "names": labels.names,
         "forest": contents.forest,
         "paths": contents.paths,
-        "reranker": contents.reranker,
+        "reranker": contents.reranker and _reranker_part(labels.arrays, contents.reranker),
         "dense_weights" if contents.is_dense else "weights": contents.weights,
     }
     arrays = {
-        f"{name}.{field}": _typed(getattr(part, field), dtype)
+        f"{name}.{field}": _typed(array, dtype)
         for name, part in parts.items()
         if part is not None
-        for field, dtype in _DTYPES[name].items()
+        for (field, dtype), array in zip(_DTYPES[name].items(), part, strict=False)
     }
     facts = _Facts(
         settings=msgspec.structs.asdict(contents.settings),
         input="text" if is_text else "vector",
         dense=contents.is_dense,
-        label_strings=contents.labels.strings is not None,
-        label_names=contents.names is not None,
+        label_strings=labels.strings is not None,
+        label_names=labels.names is not None,
         n_rows=contents.n_rows,
         n_features=contents.n_features,
-        n_labels=len(contents.labels),
+        n_labels=len(labels),
     )
     write_container(path, arrays, msgspec.structs.asdict(facts))
 
@@ -166,8 +156,9 @@ def read_contents(container: Container) -> Contents:
             raise damaged("bad vocabulary")
     else:
         space = InputColumns(**_part(container, "columns"), width=facts.n_features)
-    strings = Strings(**_part(container, "labels")) if facts.label_strings else None
-    counts = LabelCounts(**_part(container, "label_counts"))
+    labels, reranker = _read_labels(container, facts), None
+    if settings.rerank:
+        labels, reranker = _read_reranker(container, labels)
     weights: AnyWeights
     if facts.dense:
         weights = DenseWeights(**_part(container, "dense_weights"))
@@ -177,13 +168,11 @@ def read_contents(container: Container) -> Contents:
         settings,
         facts.n_rows,
         space,
-        Labels(facts.n_labels, strings),
-        counts,
-        Strings(**_part(container, "names")) if facts.label_names else None,
+        LabelTable(facts.n_labels, labels),
         Forest(**_part(container, "forest"), edge_cost=edge_cost(settings)),
         Paths(**_part(container, "paths")),
         weights,
-        Reranker(counts.labels, **_part(container, "reranker")) if settings.rerank else None,
+        reranker,
     )
 
 
@@ -192,6 +181,29 @@ def recorded_settings(container: Container) -> dict[str, Any]:
     written = container.facts["settings"]
     known = {name: written[name] for name in Settings.__struct_fields__ if name in written}
     return msgspec.convert(known, dict[str, _Recorded])
+
+
+def _read_labels(container: Container, facts: _Facts) -> LabelArrays:
+    numbers, counts = _part(container, "label_counts").values()
+    strings = Strings(**_part(container, "labels")) if facts.label_strings else NO_STRINGS
+    names = Strings(**_part(container, "names")) if facts.label_names else NO_STRINGS
+    return LabelArrays(numbers, counts, strings, names)
+
+
+def _read_reranker(container: Container, labels: LabelArrays) -> tuple[LabelArrays, Reranker]:
+    """Its part of the file also has the columns of the label table that only it reads."""
+    part = _part(container, "reranker")
+    labels = labels._replace(
+        priors=part["priors"],
+        texts=Strings(part["text_offsets"], part["texts"]),
+        vectors=SparseRows(part["vector_offsets"], part["features"], part["values"]),
+    )
+    return labels, make_reranker(FORMAT_1_INPUTS, part["network"])
+
+
+def _reranker_part(labels: LabelArrays, reranker: Reranker) -> Sequence[Any]:
+    assert tuple(reranker.inputs) == FORMAT_1_INPUTS, "format 1 has no room for another list"
+    return labels.priors, *labels.texts, *labels.vectors, reranker.network
 
 
 def _typed(array: NDArray[Any] | Pieces, dtype: str) -> Pieces:

@@ -1,8 +1,7 @@
-"""A model's labels: strings read in place, or column numbers written out."""
+"""The labels of a model or of a data set: strings read in place, or column numbers written out."""
 
-import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import overload
 
 import numpy as np
@@ -11,7 +10,24 @@ from model_store.errors import LabelError
 from model_store.inputs.strings import Strings, find_strings, pack_strings
 from model_store.kernels.arrays import Longs
 
-_N_REMEMBERED = 2**13  # the same few labels fill most replies
+_N_REMEMBERED = 2**14
+
+
+class Decoded(dict[int, str]):
+    """Strings by their index, remembered, since the same few labels fill most replies.
+
+    It forgets all of them when it is full. Tracking the latest cost more than it saved.
+    """
+
+    def __init__(self, strings: Strings) -> None:
+        # Several times as fast to index as arrays are.
+        self._offsets, self._data = strings.offsets.data, strings.data.data
+
+    def __missing__(self, i: int) -> str:
+        if len(self) >= _N_REMEMBERED:
+            self.clear()
+        self[i] = string = str(self._data[self._offsets[i] : self._offsets[i + 1]], "utf-8")
+        return string
 
 
 class Labels(Sequence[str]):
@@ -23,7 +39,7 @@ class Labels(Sequence[str]):
     def __init__(self, n_labels: int, strings: Strings | None = None) -> None:
         self._n_labels = n_labels
         self.strings = strings
-        self._spell_one = str if strings is None else _speller(strings)
+        self._spell_one = str if strings is None else Decoded(strings).__getitem__
 
     def __len__(self) -> int:
         return self._n_labels
@@ -69,17 +85,10 @@ class Labels(Sequence[str]):
         """The number of each string, or -1."""
         if self.strings is None:
             return np.array([self._written_number(string) for string in strings], np.int64)
-        wanted = pack_strings([string.encode(errors="surrogatepass") for string in strings])
+        wanted = pack_strings([string.encode("utf-8", "surrogatepass") for string in strings])
         return find_strings(self.strings, wanted)
 
     def _written_number(self, string: str) -> int:
         if len(string) > 10 or not string.isdecimal() or str(int(string)) != string:
             return -1
         return int(string) if int(string) < self._n_labels else -1
-
-
-def _speller(strings: Strings) -> Callable[[int], str]:
-    offsets, data = strings.offsets.data, strings.data.data  # several times as fast as arrays
-    return functools.lru_cache(_N_REMEMBERED)(
-        lambda number: str(data[offsets[number] : offsets[number + 1]], "utf-8")
-    )

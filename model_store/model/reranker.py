@@ -1,57 +1,109 @@
-"""The re-ranker: a small network from what is known of a row and a label to a probability."""
+"""The re-ranker: a small network from what is known of a row and a label to a probability.
 
+A model lists which inputs its network takes, in any number and order. The engine works them out,
+for search and for training alike. `docs/format.md` defines each.
+"""
+
+import enum
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
+from model_store.kernels.arrays import Floats, Indices
 from model_store.kernels.jit import helper
-from model_store.kernels.simd import N_LANES, Lanes, load, splat, sum_lanes, where_less
+from model_store.kernels.simd import (
+    N_LANES,
+    Lanes,
+    load,
+    splat,
+    sum_lanes,
+    where_less,
+    whole_vectors,
+)
 
-# The inputs fill one vector. `service.engine.scoring.reranking` works them out.
-(
-    LOG_SCORE, ROOT_COST, SHARE_OF_BEST, LOG_BEST, LOG_COUNT, MEAN_WEIGHT, COSINE, TERM_COVERAGE,
-    GRAM_COVERAGE, GRAMS_MISSING, LABEL_LENGTH, EARLINESS, ROW_LENGTH, RELATIVE_PLACE, RARITY, ONE,
-) = range(N_LANES)  # fmt: skip
-# The inputs that follow the forest's score. The probability never falls as they rise.
-N_RISING = 3
 
-# The network is flat: a vector of weights for each input, then the output's weights for the hidden
-# units, and then its weights for the inputs themselves.
-OUTPUT, DIRECT, NETWORK_SIZE = (N_LANES * (N_LANES + i) for i in range(3))
+class Input(enum.IntEnum):
+    """Every input that a re-ranker may take. None may depend on which other labels are eligible."""
+
+    # From the trees.
+    LOG_SCORE = 0
+    ROOT_COST = enum.auto()
+    SHARE_OF_BEST = enum.auto()
+    LOG_BEST = enum.auto()
+    # From the label table and the row.
+    LOG_COUNT = enum.auto()
+    MEAN_WEIGHT = enum.auto()
+    COSINE = enum.auto()
+    TERM_COVERAGE = enum.auto()
+    GRAM_COVERAGE = enum.auto()
+    GRAMS_MISSING = enum.auto()
+    LABEL_LENGTH = enum.auto()
+    EARLINESS = enum.auto()
+    ROW_LENGTH = enum.auto()
+    RELATIVE_PLACE = enum.auto()
+    RARITY = enum.auto()
+    ONE = enum.auto()  # the bias
+
+
+N_INPUTS = len(Input)
+FORMAT_1_INPUTS = tuple(Input)[:16]  # a file of that format names none, and means these
+# These follow the forest's score. The probability never falls as they rise.
+RISING = Input.LOG_SCORE, Input.ROOT_COST, Input.SHARE_OF_BEST
+N_UNITS = N_LANES  # in the hidden layer
 
 
 class Reranker(NamedTuple):
-    """What is kept for each label is at its place. A model without one has an empty `network`."""
+    """The network's *width* is the number of its inputs, padded with zeros to whole vectors."""
 
-    labels: Indices  # as in `LabelCounts`
-    priors: Floats  # two for each label: ln(1 + its rows), and the mean log of their weights
-    text_offsets: Longs
-    texts: Bytes  # normalised
-    vector_offsets: Longs
-    features: Indices  # of each label's text, as a unit-length row
-    values: Floats
-    network: Floats
+    inputs: Indices  # members of `Input`
+    network: Floats  # the three parts of `Layers`, flat
 
 
-def no_reranker() -> Reranker:
-    """Its types are those of a mapped one, so that one compiled kernel serves both."""
-    dtypes = ("u4", "f4", "i8", "u1", "i8", "u4", "f4", "f4")
-    return Reranker._make(np.frombuffer(b"", dtype) for dtype in dtypes)
+class Layers(NamedTuple):
+    """Views of a network's weights."""
+
+    hidden: NDArray[np.floating]  # its width by the hidden units
+    output: NDArray[np.floating]  # for each hidden unit
+    direct: NDArray[np.floating]  # for each input, straight to the output
+
+
+def network_size(n_inputs: int) -> int:
+    return (N_UNITS + 1) * whole_vectors(n_inputs) + N_UNITS
+
+
+def make_reranker(inputs: Sequence[Input], network: Floats | None = None) -> Reranker:
+    """Without a network, it gets one of zeros, which has yet to be fitted."""
+    if network is None:
+        network = np.zeros(network_size(len(inputs)), np.float32)
+    return Reranker(np.array(inputs, np.uint32), network)
+
+
+def split_layers(network: NDArray[np.floating]) -> Layers:
+    width = (len(network) - N_UNITS) // (N_UNITS + 1)
+    hidden, output, direct = np.split(network, [width * N_UNITS, (width + 1) * N_UNITS])
+    return Layers(hidden.reshape(width, N_UNITS), output, direct)
 
 
 @helper
-def hidden_units(network: Floats, inputs: Floats, at: int) -> Lanes:
-    """For the 16 inputs from `at` on."""
+def hidden_units(network: Floats, inputs: Floats) -> Lanes:
+    """For one label's inputs, which are as many as the network is wide."""
     even = odd = splat(0)
-    for i in range(0, N_LANES, 2):
-        even += inputs[at + i] * load(network, i * N_LANES)
-        odd += inputs[at + i + 1] * load(network, (i + 1) * N_LANES)
+    for start in range(0, len(inputs), N_LANES):
+        some = inputs[start : start + N_LANES]
+        for i in range(0, N_LANES, 2):
+            even += some[i] * load(network, (start + i) * N_UNITS)
+            odd += some[i + 1] * load(network, (start + i + 1) * N_UNITS)
     return where_less(even + odd, 0, 0, even + odd)
 
 
 @helper
-def log_odds(network: Floats, inputs: Floats, at: int, hidden: Lanes) -> float:
-    direct = load(inputs, at) * load(network, DIRECT)
-    total: float = sum_lanes(hidden * load(network, OUTPUT) + direct)
+def log_odds(network: Floats, inputs: Floats, hidden: Lanes) -> float:
+    output = len(inputs) * N_UNITS
+    direct = load(inputs, 0) * load(network, output + N_UNITS)
+    terms = hidden * load(network, output) + direct
+    for start in range(N_LANES, len(inputs), N_LANES):
+        terms += load(inputs, start) * load(network, output + N_UNITS + start)
+    total: float = sum_lanes(terms)
     return total

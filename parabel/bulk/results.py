@@ -1,15 +1,14 @@
 """The predictions of many rows, as flat arrays."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from msgspec.structs import replace
 
 from model_store.inputs.rows import Rows
 from model_store.inputs.strings import Strings, pack_strings, take_strings
 from model_store.kernels.arrays import Longs, Reals
 from parabel.bulk.lines import spell_numbers
-from service.engine.answers import Answer, Reason
+from service.engine.answers import REASONS, Answer, Reason
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 
@@ -26,26 +25,23 @@ class Results(NamedTuple):
 
 
 def find_results(predictor: Predictor, rows: Rows, options: SearchOptions) -> Results:
-    """Without controls, no Python object is made for a prediction."""
-    contents = predictor.model.contents
-    if options.has_controls():
-        answers = predictor.predict_few(rows, options).answers
-        return _flatten(answers, contents.names is not None, options.explain)
-    indices, scores = predictor.predict_many(rows, replace(options, min_score=0.0))
-    is_kept = (indices >= 0) & (scores >= np.float64(options.min_score))
+    """Unless they are to be explained, no Python object is made for a prediction."""
+    table = predictor.model.contents.labels
+    if options.explain:
+        answers = cast("list[Answer]", predictor.predict_few(rows, options).answers)
+        return _flatten(answers, table.names is not None)
+    indices, scores, summaries, _ = predictor.search_many(rows, options)
+    is_kept = indices >= 0
     counts, numbers = is_kept.sum(axis=1), indices[is_kept].astype(np.int64)
-    reasons: list[Reason | None] = [
-        None if count else "no_known_features" if best < 0 else "below_min_score"
-        for count, best in zip(counts.tolist(), indices[:, 0].tolist(), strict=True)
-    ]
-    strings, names = contents.labels.strings, contents.names
+    reasons = [REASONS[status] for status in summaries["status"].tolist()]
+    strings, names = table.strings, table.names
     labels = spell_numbers(numbers) if strings is None else take_strings(strings, numbers)
     if names is not None:
-        names = take_strings(names, contents.label_counts.places(numbers))
+        names = take_strings(names, table.places(numbers))
     return Results(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
 
 
-def _flatten(answers: list[Answer], has_names: bool, explain: bool) -> Results:
+def _flatten(answers: list[Answer], has_names: bool) -> Results:
     names = [(name or "").encode() for answer in answers for name in answer.names or []]
     return Results(
         np.array([len(answer.labels) for answer in answers], np.int64),
@@ -53,5 +49,5 @@ def _flatten(answers: list[Answer], has_names: bool, explain: bool) -> Results:
         pack_strings([label.encode() for answer in answers for label in answer.labels]),
         pack_strings(names) if has_names else None,
         np.array([score for answer in answers for score in answer.scores], np.float64),
-        answers if explain else None,
+        answers,
     )

@@ -45,7 +45,7 @@ def write_predictions(
         if out is not None:
             refuse_overwriting(out, inputs, asked)
             bars = stack.enter_context(progress_bars())
-            columns = table_columns(model.contents.names is not None, options.explain)
+            columns = table_columns(model.contents.labels.names is not None, options.explain)
             output = stack.enter_context(open_output(out, model.info.model_id, columns))
 
         def progress(stage: str, share: float) -> None:

@@ -55,7 +55,7 @@ def calibration_error(bins: list[ScoreBin]) -> float:
 def frequency_bands(judge: Judge, search: SearchOptions) -> list[Band]:
     """From the rarest labels up, less the bands that have no true label and no given one."""
     given, hits = np.zeros((2, len(_BANDS)), np.int64)
-    counts_of = judge.model.contents.label_counts.of
+    counts_of = judge.model.contents.labels.counts_of
     for (labels, _), is_hit, _ in judge.grade(search):
         given += _by_band(counts_of(labels[labels >= 0]))
         hits += _by_band(counts_of(labels[is_hit]))

@@ -34,12 +34,12 @@ class Side(NamedTuple):
         return self.own >= 0
 
     def translate(self, ranked: NDArray[np.int32]) -> Longs:
-        return np.where(ranked >= 0, self.common[self.contents.label_counts.places(ranked)], -1)
+        return np.where(ranked >= 0, self.common[self.contents.labels.places(ranked)], -1)
 
     def name_of(self, label: int) -> str | None:
-        if self.contents.names is None or self.own[label] < 0:
+        if self.own[label] < 0:
             return None
-        return self.contents.spell_names([int(self.own[label])])[0]
+        return self.contents.labels.names_of([int(self.own[label])])[0]
 
 
 class CommonLabels(NamedTuple):
@@ -54,7 +54,7 @@ class CommonLabels(NamedTuple):
 def number_together(old: Contents, new: Contents, truth: LabelLists) -> CommonLabels:
     """If either model folds its labels, all are folded, so that neither loses by its spelling."""
     used, places = np.unique(truth.numbers, return_inverse=True)
-    parts = [_spell(model.labels, model.label_counts.labels) for model in (old, new)]
+    parts = [_spell(model.labels, model.labels.numbers) for model in (old, new)]
     strings, numbers = unique_strings(join_strings([*parts, _spell(truth.labels, used)]))
     every = LabelLists(
         np.arange(len(numbers) + 1), numbers, Labels(len(strings.offsets) - 1, strings)
@@ -76,6 +76,6 @@ def _spell(labels: Labels, numbers: Sequence[int] | NDArray[np.integer]) -> Stri
 
 def _side(contents: Contents, common: Longs, n_labels: int) -> Side:
     own = np.full(n_labels, -1, np.int64)
-    own[common] = contents.label_counts.labels
-    counts = np.bincount(common, contents.label_counts.counts, n_labels).astype(np.int64)
+    own[common] = contents.labels.numbers
+    counts = np.bincount(common, contents.labels.counts, n_labels).astype(np.int64)
     return Side(contents, common, own, counts)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from model_store.errors import DataError
 from model_store.kernels.arrays import Longs, Reals
-from model_store.model.label_counts import inverse_propensities
+from model_store.model.label_table import inverse_propensities
 from model_store.model.model_file import ModelFile
 from parabel.judging.alarms import find_alarms
 from parabel.judging.bootstrap import Difference, bootstrap
@@ -124,4 +124,4 @@ def _count_distinct(ranked: Longs) -> Longs:
 
 
 def _identify(model: ModelFile) -> Identity:
-    return Identity(model.info.model_id, len(model.contents.label_counts.labels), model.info.n_rows)
+    return Identity(model.info.model_id, len(model.contents.labels.numbers), model.info.n_rows)

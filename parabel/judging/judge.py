@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Longs, Mask, rows_of
-from model_store.model.label_counts import inverse_propensities
+from model_store.model.label_table import inverse_propensities
 from model_store.model.model_file import ModelFile
 from parabel.judging.cases import Cases, pairs_in
 from parabel.judging.rankings import plan_searches, split_rows
@@ -38,7 +38,7 @@ class Judge:
         self.rows, self.lists, self.offsets = cases.rows_for(model), lists, lists.offsets
         distinct, places = np.unique(lists.numbers, return_inverse=True)
         self.truth = contents.labels.find(lists.labels, distinct)[places]  # the model's, or -1
-        self.counts = contents.label_counts.of(self.truth)  # in training
+        self.counts = contents.labels.counts_of(self.truth)  # in training
 
     def grade(self, search: SearchOptions) -> Iterator[Graded]:
         for span, rows in split_rows(self.rows, search.k):

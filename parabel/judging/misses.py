@@ -11,6 +11,7 @@ from parabel.judging.judge import Judge
 from parabel.judging.latency import spread_over
 from parabel.judging.rankings import split_rows
 from service.engine.answers import Answer
+from service.engine.eligibility.controls import NO_CONTROLS
 from service.engine.options import SearchOptions
 from trainer.metrics import ABSENT, find_ranks
 from trainer.prepare.examples import take_rows
@@ -40,15 +41,14 @@ class Miss(NamedTuple):
 
 def find_fates(judge: Judge, search: SearchOptions) -> Longs:
     contents, searcher = judge.model.contents, judge.predictor.searcher
-    plan = searcher.plan(judge.rows, search)
-    everything = plan._replace(k=len(contents.forest.roots) * plan.most_columns, pool=0)
+    everything = searcher.plan_all_reached(judge.rows, search)
     is_blank, is_reached = np.empty((2, len(judge.truth)), bool)
     for span, rows in split_rows(judge.rows, everything.k):
-        reached = searcher.rank_many(rows, everything, judge.threads).indices
+        reached = searcher.search_many(rows, everything, NO_CONTROLS, judge.threads).labels
         pairs, offsets = pairs_in(judge.offsets, span)
         is_reached[pairs] = find_ranks(reached, offsets, judge.truth[pairs]) != ABSENT
         is_blank[pairs] = reached[rows_of(offsets), 0] < 0
-    is_unseen = contents.label_counts.places(judge.truth) < 0
+    is_unseen = contents.labels.places(judge.truth) < 0
     tests = [judge.ranks(search) != ABSENT, is_unseen, is_blank, ~is_reached, is_reached]
     return np.select(tests, list(Fate)).astype(np.int64)
 
@@ -60,8 +60,8 @@ def pick_misses(judge: Judge, search: SearchOptions, fates: Longs) -> list[Miss]
         pairs = np.flatnonzero(fates == fate)
         for pair in pairs[spread_over(len(pairs), _EXAMPLES_OF_EACH)].tolist():
             row, name = int(rows[pair]), None
-            if contents.names is not None and fate != Fate.UNSEEN:
-                (name,) = contents.spell_names([int(judge.truth[pair])])
+            if fate != Fate.UNSEEN:
+                (name,) = contents.labels.names_of([int(judge.truth[pair])])
             true = judge.lists.numbers[judge.offsets[row] : judge.offsets[row + 1]]
             spelt = set(judge.lists.labels.spell(true.tolist()))
             answer = judge.predictor.predict(take_rows(judge.rows, np.array([row])), search)

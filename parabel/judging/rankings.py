@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from model_store.inputs.rows import Rows, count_rows
 from service.engine.options import SearchOptions
-from service.engine.searcher import POOL, Searcher
+from service.engine.searcher import Searcher
 from trainer.prepare.examples import take_rows
 
 _MOST_CELLS = 2**20  # of the rankings that are held at once
@@ -31,8 +31,8 @@ def plan_searches(
     """
 
     def widths(searcher: Searcher, k: int) -> tuple[int, int]:
-        plan = searcher.sizes(k, search.beam, 0)
-        return plan.beam, max(k, POOL) if plan.pool or search.tail else 0
+        plan = searcher.plan(None, replace(search, k=k))
+        return plan.reach.beam, plan.reach.depth if plan.reranks or plan.tail else 0
 
     groups: dict[object, list[int]] = {}
     for k in sorted(set(ks)):

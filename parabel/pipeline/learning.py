@@ -6,9 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from model_store.inputs.features import Vocabulary
-from model_store.kernels.arrays import Floats, Indices, SparseRows, VectorRows
+from model_store.kernels.arrays import Indices, SparseRows, VectorRows
 from model_store.model.forest import Weights
 from model_store.model.model_file import ModelFile
+from model_store.model.reranker import Reranker
 from model_store.model.settings import Settings, choose_settings
 from parabel.pipeline.calibration import fit_reranker
 from trainer.prepare.examples import Examples
@@ -32,11 +33,11 @@ def learn(
         job = job._replace(settings=replace(job.settings, ngrams=ngrams, rerank=rerank))
     report_needs(matrices, job.settings)
     job.progress("Features", 1.0)
-    orders, network = _calibrate(examples, job, threads, notes) or (
+    orders, reranker = _calibrate(examples, job, threads, notes) or (
         order_labels(matrices.label_rows, "all-rows", job),
         None,
     )
-    file = train_forest(examples, orders, network, job)
+    file = train_forest(examples, orders, reranker, job)
     usual = choose_settings({"loss": job.settings.loss})
     if file.info.dense and job.settings.prune not in (0, usual.prune):
         notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")
@@ -47,8 +48,8 @@ def learn(
 
 def _calibrate(
     examples: Examples, job: Job, threads: int, notes: list[str]
-) -> tuple[Indices, Floats] | None:
-    """The labels' orders and the re-ranker's network, if one is asked for and can be fitted."""
+) -> tuple[Indices, Reranker] | None:
+    """The labels' orders and the re-ranker, if one is asked for and can be fitted."""
     if not job.settings.rerank:
         return None
     trial = plan_trial(examples, read_matrices(job.disk), job.settings.seed)
@@ -56,11 +57,11 @@ def _calibrate(
         notes.append(_NOT_CALIBRATED.format(f"it takes {FEWEST_ROWS:,} distinct rows"))
         return None
     orders = order_labels(for_clustering(read_matrices(job.disk), trial), "kept-rows", job)
-    network = fit_reranker(examples, trial, orders, job, threads)
-    if network is None:
+    reranker = fit_reranker(examples, trial, orders, job, threads)
+    if reranker is None:
         notes.append(_NOT_CALIBRATED.format("held-out rows had too few hits, or too few misses"))
         return None
-    return orders, network
+    return orders, reranker
 
 
 def _share_weighted(rows: VectorRows, file: ModelFile) -> float:

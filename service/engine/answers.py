@@ -1,10 +1,24 @@
 """What a search gives for a row."""
 
-from typing import Literal
+import enum
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 Reason = Literal["no_known_features", "below_min_score", "filtered"]
+
+
+class Status(enum.IntEnum):
+    """How the search of a row ended, as the kernel says it."""
+
+    FOUND = 0
+    NO_KNOWN_FEATURES = 1
+    BELOW_MIN_SCORE = 2
+    FILTERED = 3
+    TOO_WIDE = 4  # a quick search gave up, so there is no answer yet
+
+
+REASONS: tuple[Reason | None, ...] = None, *get_args(Reason)  # by each status that has an answer
 
 
 class Answer(Struct):
@@ -20,6 +34,6 @@ class Answer(Struct):
 
 
 class Answers(Struct):
-    answers: list[Answer]
-    n_words: int  # in all the rows, repeats included
+    answers: list[Answer | None]  # None only where a quick search gave up
+    n_words: int  # in the rows that were answered, repeats included
     n_unknown_words: int

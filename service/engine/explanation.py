@@ -4,14 +4,15 @@ A model holds fingerprints and no words, so these are the text's own, as normali
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_store.inputs.features import Row, Vocabulary
+from model_store.inputs.features import Row, Vocabulary, text_row
+from model_store.inputs.strings import Strings, pack_strings
 from model_store.inputs.text import character_kinds, find_terms, most_terms, next_word
 from model_store.kernels.arrays import Bytes, Hashes, Longs, Reals
 from model_store.kernels.jit import kernel
 from model_store.model.contents import Contents
-from service.engine.sources.trees.paths import trace, weights_of
+from service.engine.plan import MAX_FEATURES
+from service.engine.sources.trees.gains import path_gains
 
 MOST_UNKNOWN_WORDS = 1000
 _MOST_WORDS = 5
@@ -23,8 +24,7 @@ class Explainer:
 
     def __init__(self, contents: Contents, vocabulary: Vocabulary, text: bytes) -> None:
         self._contents, self._text = contents, text
-        data = np.frombuffer(text, np.uint8)
-        terms, self._spans = _split(character_kinds(), data, vocabulary.ngrams)
+        self._row, terms, self._spans = _split(character_kinds(), vocabulary, pack_strings([text]))
         places = np.minimum(np.searchsorted(vocabulary.terms, terms), len(vocabulary.terms) - 1)
         self._features = np.where(vocabulary.terms[places] == terms, places, -1)
         # Each word's term is followed by those of the two, and three, words that end in it.
@@ -38,29 +38,20 @@ class Explainer:
         is_unknown = self._features[self._word_terms] < 0
         return self._spell(np.unique(self._firsts[is_unknown])[:MOST_UNKNOWN_WORDS])
 
-    def because(self, row: Row, labels: NDArray[np.int32]) -> list[list[str]]:
+    def because(self, labels: list[int]) -> list[list[str]]:
         """For each label, the words that add most to the margins along its paths."""
         if len(labels) == 0:
             return []
+        row = self._row
         features, words, shares = self._credit(row)
         distinct, places = np.unique(words, return_inverse=True)
         spelt, reasons = self._spell(distinct), []
-        for gains in self._gains(row, labels):
+        for gains in path_gains(self._contents, row, np.array(labels, np.int64)):
             totals = np.bincount(places, gains[features] * shares)
             best = np.argsort(-totals, kind="stable")[:_MOST_WORDS]
             floor = max(_LEAST_SHARE * totals[best[0]], 0)
             reasons.append([spelt[i] for i in best[totals[best] > floor]])
         return reasons
-
-    def _gains(self, row: Row, labels: NDArray[np.int32]) -> Reals:
-        """Labels by the row's features: value × weight, summed over each label's classifiers."""
-        columns, places = trace(self._contents, labels)
-        weights = np.concatenate([*weights_of(self._contents, row, columns), [row.values * 0]])
-        weights[:-1] *= self._contents.forest.scales[columns, None]
-        gains = np.zeros((len(labels), len(row.values)))
-        for step in places.reshape(-1, len(labels)):
-            gains += weights[step]
-        return gains * row.values
 
     def _credit(self, row: Row) -> tuple[Longs, Longs, Reals]:
         """A feature's gain is split among its words: its place in the row, a word, a share."""
@@ -76,13 +67,15 @@ class Explainer:
 
 
 @kernel
-def _split(kinds: Bytes, text: Bytes, ngrams: int) -> tuple[Hashes, Longs]:
-    """The text's terms, and where each of its words starts and ends."""
+def _split(kinds: Bytes, vocabulary: Vocabulary, one: Strings) -> tuple[Row, Hashes, Longs]:
+    """One text's row, its terms, and where each of its words starts and ends."""
+    row = text_row(vocabulary, kinds, one, 0, MAX_FEATURES).row
+    text, ngrams = one.data, vocabulary.ngrams
     terms = np.empty(most_terms(len(text), ngrams), np.uint64)
     spans, n_words, at = np.empty((len(text) // 2 + 1, 2), np.int64), 0, 0
     while True:
         _, start, at = next_word(text, kinds, at)
         if start == at:
-            return terms[: find_terms(text, kinds, ngrams, terms)], spans[:n_words]
+            return row, terms[: find_terms(text, kinds, ngrams, terms)], spans[:n_words]
         spans[n_words, 0], spans[n_words, 1] = start, at
         n_words += 1

@@ -33,8 +33,3 @@ class SearchOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     explain: Annotated[
         bool, Meta(description="Give the words that raised each label, and the unknown words.")
     ] = False
-
-    def has_controls(self) -> bool:
-        """Whether it asks for more than the kernel's ranking."""
-        is_asked = self.tail or self.exclude_labels or self.negative_keywords or self.explain
-        return bool(is_asked) or self.candidates is not None

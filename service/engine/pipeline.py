@@ -1,139 +1,179 @@
-"""The kernels that Python calls: a span of rows in, their best labels out."""
+"""The one kernel that searches. Every request takes this way, alone or in a batch.
 
-from typing import NamedTuple
+For each row: read it, have the sources propose eligible labels, score their union, and order it.
+If filters leave fewer than k labels, the middle stages run again and reach further.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.inputs.features import InputColumns, Row, Vocabulary, text_row, vector_row
+from model_store.inputs.features import InputColumns, Vocabulary
 from model_store.inputs.strings import Strings
-from model_store.kernels.arrays import Bytes, Floats, VectorRows
-from model_store.kernels.jit import allocator, by_kind, helper, kernel
-from model_store.model.forest import AnyWeights, DenseWeights, Forest, Weights
+from model_store.kernels.arena import Arena, reset, take
+from model_store.kernels.arrays import Bytes, Floats, Longs, VectorRows
+from model_store.kernels.jit import allocator, helper, kernel
+from model_store.kernels.simd import unbundle
+from model_store.model.label_table import LabelArrays
 from model_store.model.reranker import Reranker
-from service.engine.plan import Plan
-from service.engine.scoring.reranking import Notes, new_notes, rerank
-from service.engine.sources.trees.beam import Beam, Candidates, beam_search, new_beam
-from service.engine.sources.trees.margins import prefetch_features
-from service.engine.sources.trees.ranking import Tally, new_tally, rank_labels
+from service.engine.answers import Status
+from service.engine.eligibility.controls import Controls
+from service.engine.eligibility.eligible import Eligibility, new_eligibility
+from service.engine.eligibility.normaliser import Normaliser
+from service.engine.ordering import order, top_score
+from service.engine.plan import Plan, Reach, furthest_reach, next_reach, quick_reach
+from service.engine.reading import Query, read_row
+from service.engine.scoring.label_inputs import Notes, describe_labels, new_notes
+from service.engine.scoring.reranking import Inputs, list_inputs, new_inputs, rerank
+from service.engine.sources import every
+from service.engine.sources.supply import Supply
+from service.engine.union import (
+    Union,
+    clear,
+    n_scored,
+    new_union,
+    proposal,
+    size,
+    slot_of,
+    start_round,
+)
+
+SUMMARY = np.dtype([("status", "i4"), ("n_labels", "i4"), ("top_score", "f4")])
+
+
+class Engine(NamedTuple):
+    """All that the pipeline reads of one model."""
+
+    kinds: Bytes
+    space: Vocabulary | InputColumns
+    table: LabelArrays
+    normaliser: Normaliser  # needed only with filters
+    sources: every.Sources
+    reranker: Reranker
+    n_rows: int  # that it was trained on
+    widest_beam: int
+
+
+class Results(NamedTuple):
+    """What the pipeline writes for each row."""
+
+    labels: NDArray[np.int32]  # rows by k, padded with -1
+    scores: Floats  # rows by k, padded with 0
+    summaries: NDArray[Any]  # of `SUMMARY`
+    inputs: Floats  # rows by k by the re-ranker's inputs, flat. It is empty, except in training.
 
 
 class _Scratch(NamedTuple):
-    beam: Beam
-    found: Candidates
-    tally: Tally
-    labels: NDArray[np.int32]  # the forest's best
-    scores: Floats
+    limit: Reach  # the furthest that it has room for
+    sources: every.SourcesScratch
+    union: Union
     notes: Notes
+    inputs: Inputs
+    heap: Longs
 
 
 @kernel
-def search_texts(
-    kinds: Bytes,
-    vocabulary: Vocabulary,
-    forest: Forest,
-    weights: Weights,
-    reranker: Reranker,
-    texts: Strings,
+def search(
+    kind: Any,
+    bundle: Longs,
+    rows: Strings | VectorRows,
     start: int,
     plan: Plan,
-    labels: NDArray[np.int32],
-    scores: Floats,
+    controls: Controls,
+    results: Results,
+    arena: Arena,
 ) -> tuple[int, int]:
-    """Fill `labels` and `scores`, which are rows by k, for the texts from `start` on.
+    """Fill `results` for the rows from `start` on. `kind` and `bundle` are an `Engine`.
 
-    Gives how many words those texts have, and how many of them the model does not know.
+    Gives how many words those rows have, and how many of them the model does not know.
     """
-    scratch = _new_scratch(plan, len(forest.roots))
-    n_words = n_unknown_words = 0
-    for i in range(len(labels)):
-        text = text_row(vocabulary, kinds, texts, start + i, plan.most_features)
-        n_ranked = _search(forest, weights, text.row, scratch)
-        if n_ranked and plan.pool:
-            data = texts.data[texts.offsets[start + i] : texts.offsets[start + i + 1]]
-            _rerank(reranker, text.row, data, scratch, n_ranked)
-        _keep(scratch, n_ranked, labels[i], scores[i])
-        n_words += text.n_words
-        n_unknown_words += text.n_unknown_words
+    reset(arena)
+    engine: Engine = unbundle(kind, bundle)
+    eligibility = new_eligibility(arena, controls, engine.table, engine.normaliser, engine.kinds)
+    is_described = plan.reranks or len(results.inputs) > 0
+    limit = quick_reach(plan.reach) if controls.has_filters else plan.reach
+    i = n_words = n_unknown_words = 0
+    while i < len(results.labels):
+        scratch = _new_scratch(arena, engine, plan.k, limit, eligibility, is_described)
+        while i < len(results.labels):
+            query = read_row(engine.space, engine.kinds, rows, start + i, plan.most_features)
+            status = _gather(engine, query, plan, eligibility, is_described, scratch)
+            if status != Status.TOO_WIDE:
+                n_words += query.n_words
+                n_unknown_words += query.n_unknown_words
+            elif not plan.is_quick:  # few rows come here, so only they make the largest scratch
+                limit = furthest_reach(plan.reach, engine.widest_beam)
+                break
+            _write(engine, plan, status, scratch, results, i)
+            i += 1
     return n_words, n_unknown_words
 
 
-@kernel
-def search_vectors(
-    columns: InputColumns,
-    forest: Forest,
-    weights: AnyWeights,
-    reranker: Reranker,
-    rows: VectorRows,
-    start: int,
-    plan: Plan,
-    labels: NDArray[np.int32],
-    scores: Floats,
-) -> tuple[int, int]:
-    """As `search_texts`, for rows of the model's width, dense if and only if its weights are."""
-    scratch = _new_scratch(plan, len(forest.roots))
-    for i in range(len(labels)):
-        row = vector_row(columns, rows, start + i, plan.most_features)
-        n_ranked = _search(forest, weights, row, scratch)
-        if n_ranked and plan.pool:
-            _rerank(reranker, row, reranker.texts[:0], scratch, n_ranked)
-        _keep(scratch, n_ranked, labels[i], scores[i])
-    return 0, 0
-
-
-@kernel
-def row_of_text(kinds: Bytes, vocabulary: Vocabulary, texts: Strings, i: int, limit: int) -> Row:
-    return text_row(vocabulary, kinds, texts, i, limit).row
-
-
-@kernel
-def row_of_vector(columns: InputColumns, rows: VectorRows, i: int, limit: int) -> Row:
-    return vector_row(columns, rows, i, limit)
-
-
 @allocator
-def _new_scratch(plan: Plan, n_trees: int) -> _Scratch:
-    most, depth = n_trees * plan.most_columns, max(plan.k, plan.pool)
+def _new_scratch(
+    arena: Arena, engine: Engine, k: int, limit: Reach, eligibility: Eligibility, is_described: bool
+) -> _Scratch:
+    of_sources = every.new_scratch(arena, engine.sources, limit, eligibility)
+    capacity = k + every.most_proposals(of_sources)  # the rounds before the last gave under k
     return _Scratch(
-        new_beam(plan.beam, plan.most_blocks, plan.most_columns),
-        Candidates(np.empty(most, np.uint32), np.empty(most, np.float32)),
-        new_tally(most, depth),
-        np.empty(depth, np.int32),
-        np.empty(depth, np.float32),
-        new_notes(depth if plan.pool else 0),
+        limit,
+        of_sources,
+        new_union(arena, capacity, every.N_SOURCES),
+        new_notes(arena, capacity * is_described),
+        new_inputs(arena, engine.reranker, capacity * is_described),
+        take(arena, capacity, np.int64),
     )
 
 
 @helper
-def _prefetch_nothing(weights: DenseWeights, row: Row) -> None:
-    pass
-
-
-_prefetch = by_kind({Weights: prefetch_features, DenseWeights: _prefetch_nothing})
+def _gather(
+    engine: Engine,
+    query: Query,
+    plan: Plan,
+    eligibility: Eligibility,
+    is_described: bool,
+    scratch: _Scratch,
+) -> Status:
+    """Fill the union with scored labels. A label keeps the score of the round that found it."""
+    union, inputs, reach = scratch.union, scratch.inputs, plan.reach
+    clear(union)
+    while True:
+        supply = every.propose(engine.sources, query, reach, eligibility, scratch.sources, union)
+        if supply == Supply.NONE:
+            return Status.NO_KNOWN_FEATURES
+        if is_described:
+            every.describe(scratch.sources, union, inputs.known)
+            describe_labels(engine.table, query, union, scratch.notes, inputs.known)
+            list_inputs(engine.reranker, union, inputs)
+        if plan.reranks:
+            rerank(engine.reranker, union, inputs)
+        else:
+            for slot in range(n_scored(union), size(union)):
+                union.scores[slot] = proposal(union, slot, every.TREES)
+        further = next_reach(reach, engine.widest_beam)
+        can_go_on = eligibility.controls.has_filters and supply == Supply.MORE and further != reach
+        if size(union) >= plan.k or not can_go_on:
+            return Status.FOUND if size(union) else Status.FILTERED
+        if further.beam > scratch.limit.beam or further.depth > scratch.limit.depth:
+            return Status.TOO_WIDE
+        reach = further
+        start_round(union)
 
 
 @helper
-def _search(forest: Forest, weights: AnyWeights, row: Row, scratch: _Scratch) -> int:
-    """Algorithm 3. A row with no features gets nothing, not the labels that biases favour."""
-    if len(row.values) == 0:
-        return 0
-    _prefetch(weights, row)
-    n_trees = len(forest.roots)
-    n_first = n_found = 0
-    for tree in range(n_trees):
-        n_found = beam_search(forest, weights, tree, row, scratch.beam, scratch.found, n_found)
-        n_first = n_first or n_found
-    found = Candidates(scratch.found.labels[:n_found], scratch.found.costs[:n_found])
-    return rank_labels(found, n_first, n_trees, scratch.tally, scratch.labels, scratch.scores)
-
-
-@helper
-def _rerank(reranker: Reranker, row: Row, text: Bytes, scratch: _Scratch, n_ranked: int) -> None:
-    rerank(reranker, row, text, scratch.labels[:n_ranked], scratch.scores[:n_ranked], scratch.notes)
-
-
-@helper
-def _keep(scratch: _Scratch, n_ranked: int, labels: NDArray[np.int32], scores: Floats) -> None:
-    for i in range(min(n_ranked, len(labels))):
-        labels[i], scores[i] = scratch.labels[i], scratch.scores[i]
-    labels[n_ranked:], scores[n_ranked:] = -1, 0
+def _write(
+    engine: Engine, plan: Plan, status: Status, scratch: _Scratch, results: Results, i: int
+) -> None:
+    union, labels, scores, n_labels = scratch.union, results.labels[i], results.scores[i], 0
+    if status == Status.FOUND:
+        n_labels = order(union, engine.table, engine.n_rows, plan, scratch.heap, labels, scores)
+        status = Status.FOUND if n_labels else Status.BELOW_MIN_SCORE
+    labels[n_labels:], scores[n_labels:] = -1, 0
+    summary = results.summaries[i]
+    summary.status, summary.n_labels, summary.top_score = status.value, n_labels, top_score(union)
+    n_inputs = len(engine.reranker.inputs)
+    for rank in range(n_labels if len(results.inputs) else 0):
+        listed = scratch.inputs.listed[slot_of(union, labels[rank] + 0)]
+        for at in range(n_inputs):
+            results.inputs[(i * plan.k + rank) * n_inputs + at] = listed[at]

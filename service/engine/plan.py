@@ -1,42 +1,82 @@
-"""How wide a search is, and how much scratch memory that needs."""
+"""What a request asks of the pipeline, as numbers: how far to look, and how to order."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-
-from model_store.kernels.arrays import offsets_of
-from model_store.kernels.simd import N_LANES
-from model_store.model.forest import BLOCK_COLUMNS, Forest
-from service.engine.options import MAX_K
+from model_store.kernels.jit import helper
+from service.engine.options import MAX_BEAM
 
 MAX_FEATURES = 1024  # of a row, unless it is dense
+POOL = 24  # labels that a source proposes to the re-ranker; or k, if that is more
+EVERY_LABEL = 2**31  # as a depth
+
+_TAIL_DEPTH = 100  # labels that `tail` orders; or four times k, if that is more
+_SECOND_DEPTH = 256
+_WIDENING = 5
+
+
+class Reach(NamedTuple):
+    """How far the sources look in one round of a search."""
+
+    beam: int
+    depth: int  # how many of its best labels a source proposes, counting those not eligible
 
 
 class Plan(NamedTuple):
-    """The sizes of a search."""
-
     k: int
-    beam: int
-    pool: int  # labels for the re-ranker, at least; 0 leaves the forest's scores
+    reach: Reach  # of the first round. More follow only while filters leave fewer than k labels.
     most_features: int  # of a row
-    most_blocks: int  # of any `beam` nodes
-    most_columns: int  # of any `beam` nodes, each padded
+    reranks: bool  # else the scores are the forest's
+    min_score: float
+    tail: float
+    tail_depth: int  # how many of a round's best labels `tail` orders
+    is_quick: bool  # give up on a row that needs to reach further than `quick_reach`
 
 
-def planner(forest: Forest, pool: int) -> Callable[[int, int, int], Plan]:
-    """A function from k, the beam asked for and the most features of a row, to their plan."""
-    widths = np.diff(forest.node_columns)
-    smallest_leaf = int(widths[forest.is_leaf == 1].min())
-    widest = -np.sort(-widths)[:MAX_K]
-    most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS)).tolist()
-    most_columns = offsets_of(-(-widest // N_LANES) * N_LANES).tolist()
+def planner(smallest_leaf: int, widest_beam: int, reranks: bool) -> Callable[..., Plan]:
+    """A function that makes the plans for one model, and remembers the last few."""
 
     @functools.lru_cache(maxsize=256)
-    def plan(k: int, beam: int, most_features: int) -> Plan:
-        # Wide enough to reach k labels, and no wider than the forest.
-        beam = min(max(beam, -(-k // smallest_leaf)), len(widest))
-        return Plan(k, beam, pool, most_features, most_blocks[beam], most_columns[beam])
+    def plan(
+        k: int,
+        beam: int,
+        min_score: float,
+        tail: float,
+        most_features: int,
+        has_filters: bool,
+        has_candidates: bool,
+        is_quick: bool,
+    ) -> Plan:
+        beam = min(max(beam, -(-k // smallest_leaf)), widest_beam)  # wide enough to reach k labels
+        tail_depth = max(_TAIL_DEPTH, 4 * k)
+        depth = tail_depth if tail else max(k, POOL) if reranks or has_filters else k
+        if has_candidates:  # all are ordered, and the beam gives only its best score, as an input
+            depth, tail_depth = 1, sys.maxsize
+        ordering = float(min_score), float(tail), tail_depth
+        return Plan(k, Reach(beam, depth), most_features, reranks, *ordering, is_quick)
 
     return plan
+
+
+@helper
+def next_reach(reach: Reach, widest_beam: int) -> Reach:
+    """More of what the same beam reaches, then all of that, and then all that wider beams reach.
+
+    After the furthest, it gives the same again.
+    """
+    if reach.depth < EVERY_LABEL:
+        return Reach(reach.beam, _SECOND_DEPTH if reach.depth < _SECOND_DEPTH else EVERY_LABEL)
+    return furthest_reach(reach, min(_WIDENING * reach.beam, widest_beam))
+
+
+@helper
+def quick_reach(first: Reach) -> Reach:
+    """As far as a search can go and still take no more than a few times as long as a plain one."""
+    return Reach(first.beam, max(first.depth, _SECOND_DEPTH))
+
+
+@helper
+def furthest_reach(first: Reach, widest_beam: int) -> Reach:
+    return Reach(max(first.beam, min(widest_beam, MAX_BEAM)), EVERY_LABEL)

@@ -1,27 +1,25 @@
 """The one way to search a model, for Python, the commands and every route."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from model_store.errors import OptionError
-from model_store.inputs.features import Row, Vocabulary, count_features
+from model_store.inputs.features import Row, Vocabulary
 from model_store.inputs.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
 from model_store.inputs.strings import Strings, pack_strings, string_at
 from model_store.inputs.text import normalise
-from model_store.kernels.simd import whole_vectors
 from model_store.model.model_file import ModelFile
-from service.engine.answers import Answer, Answers, Reason
-from service.engine.eligibility.filters import Filter
+from service.engine.answers import REASONS, Answer, Answers, Status
+from service.engine.eligibility.controls import make_controls
+from service.engine.eligibility.filters import NO_FILTER, Filter
 from service.engine.explanation import Explainer
 from service.engine.options import SearchOptions
-from service.engine.searcher import Query, Ranking, Searcher
-from service.engine.selection import Selector
-from service.engine.sources.trees.paths import score_paths
-from service.engine.threads import share_out
+from service.engine.pipeline import Results
+from service.engine.searcher import Ranking, Searcher
+from service.engine.sources.trees.gains import path_gains
 
-_DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
+_TOO_WIDE = int(Status.TOO_WIDE)
 
 
 class Predictor:
@@ -30,10 +28,7 @@ class Predictor:
     def __init__(self, model: ModelFile) -> None:
         self.model, self._contents = model, model.contents
         self.searcher, self._labels = Searcher(model.contents), model.contents.labels
-        self._has_names = model.contents.names is not None
-        self._column_cost = len(model.contents.forest.roots)
-        if model.contents.is_dense:
-            self._column_cost *= -(-model.contents.n_features // _DENSE_FEATURES)
+        self._has_names = self._labels.names is not None
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
@@ -50,99 +45,72 @@ class Predictor:
 
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
-        if options.has_controls():
-            return self.predict_few(row, options).answers[0]
-        labels, scores, _ = self.searcher.rank_few(row, self.searcher.plan(row, options))
-        return self._answer(labels.tolist()[0], scores.tolist()[0], options.min_score)
+        controls = make_controls(self._labels, options, NO_FILTER)
+        plan = self.searcher.plan(row, options, controls)
+        (labels, scores, summaries, _), _ = self.searcher.search_few(row, plan, controls)
+        (numbers,) = labels.tolist()
+        answer = self._answer(numbers, scores.tolist()[0], summaries.item())
+        if options.explain:
+            self._explain(row, 0, numbers, answer)
+        return answer
 
     def predict_few(
         self,
         rows: Rows,
         options: SearchOptions,
-        blocklist: Filter | None = None,
+        blocklist: Filter = NO_FILTER,
         is_quick: bool = False,
     ) -> Answers:
-        """Search one row or more; without controls, in one kernel call.
+        """Search one row or more, in one kernel call.
 
-        With `is_quick`, filters that leave too few labels raise `NotQuickError`.
+        With `is_quick`, a row for which the filters need a much wider search gets no answer.
         """
-        plan = self.searcher.plan(rows, options)
-        if blocklist is None and not options.has_controls():
-            labels, scores, words = self.searcher.rank_few(rows, plan)
-            floors = itertools.repeat(options.min_score)
-            return Answers(
-                list(map(self._answer, labels.tolist(), scores.tolist(), floors)), *words
-            )
-        selector, found = Selector(self.searcher, options, blocklist, is_quick), Answers([], 0, 0)
-        for i in range(count_rows(rows)):
-            self._add_answer(selector, Query(rows, i, plan), options.explain, found)
-        return found
+        controls = make_controls(self._labels, options, blocklist)
+        plan = self.searcher.plan(rows, options, controls, is_quick)
+        (labels, scores, summaries, _), words = self.searcher.search_few(rows, plan, controls)
+        answers: list[Answer | None] = []
+        for numbers, its_scores, summary in zip(
+            labels.tolist(), scores.tolist(), summaries.tolist(), strict=True
+        ):
+            answer = None if summary[0] == _TOO_WIDE else self._answer(numbers, its_scores, summary)
+            if options.explain and answer:
+                self._explain(rows, len(answers), numbers, answer)
+            answers.append(answer)
+        return Answers(answers, *words)
 
     def predict_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Ranking:
-        shape = count_rows(rows), options.k
-        if shape[0] and not options.has_controls():
-            ranking = self.searcher.rank_many(rows, self.searcher.plan(rows, options), threads)
-            if options.min_score > 0:
-                dropped = ranking.scores < np.float64(options.min_score)
-                ranking.indices[dropped], ranking.scores[dropped] = -1, 0
-            return ranking
-        ranking = Ranking(np.full(shape, -1, np.int32), np.zeros(shape, np.float32))
-        selector = Selector(self.searcher, options, None, is_quick=False)
+        return Ranking(*self.search_many(rows, options, threads)[:2])
 
-        def select(span: slice) -> None:
-            plan = self.searcher.plan(rows, options)
-            for i in range(shape[0])[span]:
-                labels, scores, *_ = selector.select(Query(rows, i, plan))
-                ranking.indices[i, : len(labels)], ranking.scores[i, : len(labels)] = labels, scores
-
-        share_out(select, shape[0], threads)
-        return ranking
+    def search_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Results:
+        """As `predict_many`, with a summary of each row. Neither makes an object for a label."""
+        controls = make_controls(self._labels, options, NO_FILTER)
+        plan = self.searcher.plan(rows if count_rows(rows) else None, options, controls)
+        return self.searcher.search_many(rows, plan, controls, threads)
 
     def warm_up(self) -> None:
-        """Compile or load every kernel that this model's requests can use."""
-        space = self._contents.space
-        is_text = isinstance(space, Vocabulary)
+        """Compile or load every kernel, and make every table, that a request can need."""
+        is_text = isinstance(self._contents.space, Vocabulary)
         rows: Rows = self.text("wärm") if is_text else self.sparse([0], [1.0])
-        label = self._contents.label_counts.labels[:1].astype(np.int32)
-        spelt = (*self._labels.spell(label.tolist()),)
+        label = self._labels.numbers[:1].tolist()
+        spelt = (*self._labels.spell(label),)
+        self.predict(rows, SearchOptions())
         self.predict(rows, SearchOptions(candidates=spelt, exclude_labels=spelt, explain=is_text))
-        # No text is sure to be known, so the kernels that follow a search get a row that is.
-        query = Query(rows, 0, self.searcher.plan(rows, SearchOptions()))
-        self.searcher.row(query)
-        row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
-        if self._contents.is_dense:
-            row = Row(row.features[:0], np.ones(whole_vectors(count_features(space)), np.float32))
-        self.searcher.rescore(query, row, label, score_paths(self._contents, row, label), 1.0)
+        if is_text:  # no text is sure to be known, so what explains its labels gets a row that is
+            row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
+            path_gains(self._contents, row, np.array(label, np.int64))
 
-    def count_columns(self, options: SearchOptions) -> int:
-        """At most how many classifiers a search works out on one level: a measure of its cost.
+    def _answer(
+        self, numbers: list[int], scores: list[float], summary: tuple[int, int, float]
+    ) -> Answer:
+        """It cuts the padding off both lists."""
+        status, n_labels, top_score = summary
+        del numbers[n_labels:], scores[n_labels:]
+        names = self._labels.names_of(numbers) if self._has_names else None
+        return Answer(self._labels.spell(numbers), scores, REASONS[status], top_score, names)
 
-        A wide dense one counts several times, since all of it is read however short the request.
-        """
-        plan = self.searcher.sizes(options.k, options.beam, 0)
-        return self._column_cost * plan.most_columns
-
-    def _answer(self, numbers: list[int], scores: list[float], min_score: float) -> Answer:
-        if numbers[0] < 0:
-            return Answer([], [], "no_known_features", 0.0)
-        top_score = scores[0]
-        while numbers and (numbers[-1] < 0 or scores[-1] < min_score):
-            del numbers[-1], scores[-1]
-        reason: Reason | None = None if numbers else "below_min_score"
-        names = self._contents.spell_names(numbers) if self._has_names else None
-        return Answer(self._labels.spell(numbers), scores, reason, top_score, names)
-
-    def _add_answer(self, selector: Selector, query: Query, explain: bool, found: Answers) -> None:
-        labels, scores, reason, top_score, (n_words, n_unknown_words) = selector.select(query)
-        numbers, space = labels.tolist(), self._contents.space
-        names = self._contents.spell_names(numbers) if self._has_names else None
-        answer = Answer(self._labels.spell(numbers), scores.tolist(), reason, top_score, names)
-        if explain:
-            if not isinstance(space, Vocabulary) or not isinstance(query.rows, Strings):
-                raise OptionError("`explain` gives words, and the model was trained on vectors")
-            explainer = Explainer(self._contents, space, string_at(query.rows, query.i))
-            answer.because = explainer.because(self.searcher.row(query), labels)
-            answer.unknown_words = explainer.unknown_words()
-        found.answers.append(answer)
-        found.n_words += n_words
-        found.n_unknown_words += n_unknown_words
+    def _explain(self, rows: Rows, i: int, numbers: list[int], answer: Answer) -> None:
+        space = self._contents.space
+        if not isinstance(space, Vocabulary) or not isinstance(rows, Strings):
+            raise OptionError("`explain` gives words, and the model was trained on vectors")
+        explainer = Explainer(self._contents, space, string_at(rows, i))
+        answer.because, answer.unknown_words = explainer.because(numbers), explainer.unknown_words()

@@ -1,33 +1,37 @@
-"""The search kernels, with one model's arrays filled in. Labels are numbers here."""
+"""The pipeline's kernel, with one model's arrays filled in. Labels are numbers here."""
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_store.errors import DataError
-from model_store.inputs.features import NO_LIMIT, Row, Vocabulary
+from model_store.inputs.features import NO_LIMIT, Vocabulary
 from model_store.inputs.layouts import as_dense, as_sparse
 from model_store.inputs.rows import Rows, Vectors, count_rows, slice_rows, sparse_vector
 from model_store.inputs.strings import Strings, pack_strings
 from model_store.inputs.text import character_kinds
+from model_store.kernels.arena import Arena, this_thread
 from model_store.kernels.arrays import DenseRows, Floats, Longs, VectorRows
-from model_store.kernels.jit import specialise
-from model_store.kernels.simd import N_LANES
+from model_store.kernels.bundles import bind
 from model_store.model.contents import Contents
-from model_store.model.reranker import no_reranker
+from model_store.model.reranker import make_reranker
+from service.engine.eligibility.controls import NO_CONTROLS, Controls
+from service.engine.eligibility.normaliser import NO_NORMALISER, make_normaliser
 from service.engine.options import SearchOptions
-from service.engine.pipeline import row_of_text, row_of_vector, search_texts, search_vectors
-from service.engine.plan import MAX_FEATURES, Plan, planner
-from service.engine.scoring.reranking import describe_labels, probabilities
+from service.engine.pipeline import SUMMARY, Engine, Results, search
+from service.engine.plan import EVERY_LABEL, MAX_FEATURES, Plan, planner
+from service.engine.sources.every import open_sources
 from service.engine.threads import share_out
-
-POOL = 24  # of the forest's best labels, which the re-ranker scores; or k, if that is more
 
 Numbers = NDArray[np.int32]
 WordCounts = tuple[int, int]  # all words, repeats included, and the unknown ones
+_Search = Callable[[Strings | VectorRows, int, Plan, Controls, Results, Arena], WordCounts]
+
+_NO_INPUTS = np.empty(0, np.float32)
+_DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
 
 
 class Ranking(NamedTuple):
@@ -37,29 +41,37 @@ class Ranking(NamedTuple):
     scores: Floats
 
 
-class Query(NamedTuple):
-    """One of several rows, and the plan for them."""
-
-    rows: Rows
-    i: int
-    plan: Plan
-
-
 class Searcher:
     """A search changes nothing in it, so threads may share it."""
 
     def __init__(self, contents: Contents) -> None:
         self.contents, self._space = contents, contents.space
         self._is_dense, self._n_features = contents.is_dense, contents.n_features
-        self._reranker = contents.reranker or no_reranker()
-        self.sizes = planner(contents.forest, POOL if contents.reranker else 0)
+        forest, sources = contents.forest, open_sources(contents)
+        self._most_columns: list[int] = sources.trees.most_columns.tolist()
+        self._widest_beam = len(self._most_columns) - 1
+        self._engine = Engine(
+            character_kinds(), contents.space, contents.labels.arrays, NO_NORMALISER, sources,
+            contents.reranker or make_reranker([]), contents.n_rows, self._widest_beam,
+        )  # fmt: skip
+        smallest_leaf = int(np.diff(forest.node_columns)[forest.is_leaf == 1].min())
+        self._plan = planner(smallest_leaf, self._widest_beam, contents.reranker is not None)
+        self._column_cost = len(forest.roots)
+        if self._is_dense:
+            self._column_cost *= -(-self._n_features // _DENSE_FEATURES)
 
     def width(self, given: str) -> int:
         if isinstance(self._space, Vocabulary):
             raise DataError(f"the model was trained on text, so it takes `text`, not {given}")
         return self._space.width
 
-    def plan(self, rows: Rows, options: SearchOptions) -> Plan:
+    def plan(
+        self,
+        rows: Rows | None,
+        options: SearchOptions,
+        controls: Controls = NO_CONTROLS,
+        is_quick: bool = False,
+    ) -> Plan:
         """Also checks that these are rows for this model."""
         most_features = MAX_FEATURES
         if isinstance(rows, Vectors):
@@ -67,102 +79,96 @@ class Searcher:
             if rows.width > width or (rows.width < width and rows.exact_width):
                 raise DataError(f"the rows have {rows.width} features, but the model has {width}")
             most_features = NO_LIMIT if rows.dense else MAX_FEATURES
-        elif not isinstance(self._space, Vocabulary):
+        elif rows is not None and not isinstance(self._space, Vocabulary):
             raise DataError(
                 "the model was trained on vectors, so it takes `indices` with `values`, or "
                 "`vector`, not `text` or `html`"
             )
-        return self.sizes(options.k, options.beam, most_features)
+        return self._plan(
+            options.k, options.beam, options.min_score, options.tail, most_features,
+            controls.has_filters, controls.has_candidates, is_quick,
+        )  # fmt: skip
 
-    def rank_few(self, rows: Rows, plan: Plan) -> tuple[Numbers, Floats, WordCounts]:
-        """As in a `Ranking`, from one kernel call."""
+    def plan_all_reached(self, rows: Rows, options: SearchOptions) -> Plan:
+        """For every label that this request's beam reaches, by the forest's scores."""
+        plan = self.plan(rows, SearchOptions(k=options.k, beam=options.beam))
+        k = len(self.contents.forest.roots) * self._most_columns[plan.reach.beam]
+        return plan._replace(k=k, reach=plan.reach._replace(depth=EVERY_LABEL), reranks=False)
+
+    def count_columns(self, options: SearchOptions) -> int:
+        """At most how many classifiers a search works out on one level: a measure of its cost.
+
+        A wide dense one counts several times, since all of it is read however short the request.
+        """
+        n_columns = self._most_columns[self.plan(None, options).reach.beam]
+        if options.candidates:
+            n_columns += len(options.candidates) * self._most_columns[1]
+        return self._column_cost * n_columns
+
+    def search_few(self, rows: Rows, plan: Plan, controls: Controls) -> tuple[Results, WordCounts]:
+        """In one kernel call."""
         arrays = self._arrays(rows)
-        shape = len(arrays.offsets) - 1, plan.k
-        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        return labels, scores, self._search(arrays, 0, plan, labels, scores)
+        results = _new_results(len(arrays.offsets) - 1, plan.k)
+        kernel = self._filtering_search if controls.has_filters else self._search
+        return results, kernel(arrays, 0, plan, controls, results, this_thread.arena)
 
-    def rank_many(self, rows: Rows, plan: Plan, threads: int) -> Ranking:
-        shape, kernel = (count_rows(rows), plan.k), self._search
-        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
+    def search_many(
+        self, rows: Rows, plan: Plan, controls: Controls, threads: int, n_inputs: int = 0
+    ) -> Results:
+        """With the re-ranker's `n_inputs`, the results have those too."""
+        labels, scores, summaries, _ = _new_results(count_rows(rows), plan.k)
+        inputs = np.empty((len(labels), plan.k * n_inputs), np.float32)
+        kernel = self._filtering_search if controls.has_filters else self._search
 
-        def search(span: slice) -> None:
-            kernel(*self._locate(rows, span.start, span.stop), plan, labels[span], scores[span])
+        def search_span(span: slice) -> None:
+            some = Results(labels[span], scores[span], summaries[span], inputs[span].ravel())
+            kernel(*self._locate(rows, span), plan, controls, some, this_thread.arena)
 
-        share_out(search, len(labels), threads)
-        return Ranking(labels, scores)
+        share_out(search_span, len(labels), threads)
+        return Results(labels, scores, summaries, inputs.ravel())
 
-    def rank_one(self, query: Query) -> tuple[Numbers, Floats, WordCounts]:
-        """Without padding. The plan's k may be more than its beam was widened for."""
-        shape = 1, query.plan.k
-        labels, scores = np.empty(shape, np.int32), np.empty(shape, np.float32)
-        words = self._search(*self._locate(query.rows, query.i), query.plan, labels, scores)
-        n_ranked = np.count_nonzero(labels >= 0)
-        return labels[0, :n_ranked], scores[0, :n_ranked], words
+    def describe_candidates(self, rows: Rows, threads: int) -> tuple[Longs, Numbers, Floats]:
+        """What a re-ranker is fitted on: the row, the label and the inputs of each candidate.
 
-    def row(self, query: Query) -> Row:
-        """What the classifiers see."""
-        place: tuple[Any, ...] = *self._locate(query.rows, query.i), query.plan.most_features
-        if isinstance(self._space, Vocabulary):
-            return row_of_text(character_kinds(), self._space, *place)
-        return row_of_vector(self._space, *place)
-
-    def rescore(
-        self, query: Query, row: Row, labels: Numbers, scores: Floats, best: float
-    ) -> Floats:
-        """From the forest's scores of some labels, and its beam's best, to the model's scores."""
-        if not self.contents.reranker:
-            return scores
-        return probabilities(
-            self._reranker.network, self._describe(query, row, labels, scores, best)
-        )
-
-    def describe_pools(self, rows: Rows, threads: int) -> tuple[Longs, Numbers, Floats]:
-        """What a re-ranker is fitted on: each candidate's row, its label, and its 16 inputs."""
-        plan = self.plan(rows, SearchOptions())._replace(k=POOL, pool=0)
-        labels, scores = self.rank_many(rows, plan, threads)
-        is_found = labels >= 0
-        inputs = [np.empty(0, np.float32)]
-        for i, n in enumerate(is_found.sum(axis=1).tolist()):
-            if n:
-                query, pool = Query(rows, i, plan), (labels[i, :n], scores[i, :n])
-                inputs.append(self._describe(query, self.row(query), *pool, scores[i, 0]))
-        return (
-            np.nonzero(is_found)[0],
-            labels[is_found],
-            np.concatenate(inputs).reshape(-1, N_LANES),
-        )
-
-    def _describe(
-        self, query: Query, row: Row, labels: Numbers, scores: Floats, best: float
-    ) -> Floats:
-        rows, i, text = query.rows, query.i, self._reranker.texts[:0]
-        if isinstance(rows, Strings):
-            text = rows.data[rows.offsets[i] : rows.offsets[i + 1]]
-        return describe_labels(self._reranker, row, text, labels, scores, float(best))
+        They are the ones that a plain request scores, in the order of the forest's scores.
+        """
+        plan, n_inputs = self.plan(rows, SearchOptions()), len(self._engine.reranker.inputs)
+        plan = plan._replace(k=plan.reach.depth, reranks=False)
+        results = self.search_many(rows, plan, NO_CONTROLS, threads, n_inputs)
+        is_found = results.labels >= 0
+        inputs = results.inputs.reshape(-1, plan.k, n_inputs)
+        return np.nonzero(is_found)[0], results.labels[is_found], inputs[is_found]
 
     @functools.cached_property
-    def _search(self) -> Callable[[Strings | VectorRows, int, Plan, Numbers, Floats], WordCounts]:
-        """The one kernel that this model's searches use."""
-        contents = self.contents
-        model: tuple[Any, ...] = (self._space, contents.forest, contents.weights, self._reranker)
-        search: Callable[..., WordCounts]
-        rows: Rows
-        if isinstance(self._space, Vocabulary):
-            search, model, rows = search_texts, (character_kinds(), *model), pack_strings([b""])
-        else:
-            search, rows = search_vectors, sparse_vector([], [], self._space.width)
-        results = np.empty((0, 0), np.int32), np.empty((0, 0), np.float32)
-        examples = (*model, self._arrays(rows), 0, self.sizes(1, 1, 1), *results)
-        return functools.partial(specialise(search, *examples), *model)
+    def _search(self) -> _Search:
+        return self._bind(self._engine)
+
+    @functools.cached_property
+    def _filtering_search(self) -> _Search:
+        """The same code. What it adds takes a pass over the labels, so it waits for a filter."""
+        return self._bind(self._engine._replace(normaliser=make_normaliser(self._engine.table)))
+
+    def _bind(self, engine: Engine) -> _Search:
+        is_text = isinstance(self._space, Vocabulary)
+        rows: Rows = pack_strings([b""]) if is_text else sparse_vector([], [], self._n_features)
+        plan = self.plan(rows, SearchOptions())
+        request = self._arrays(rows), 0, plan, NO_CONTROLS
+        return bind(search, engine, *request, _new_results(0, 0), this_thread.arena)
 
     def _arrays(self, rows: Rows) -> Strings | VectorRows:
-        """In the layout that this model's kernels take."""
+        """In the layout that this model's kernel takes."""
         if not isinstance(rows, Vectors):
             return rows
         return (as_dense if self._is_dense else as_sparse)(rows.rows, self._n_features)
 
-    def _locate(self, rows: Rows, start: int, stop: int = 0) -> tuple[Strings | VectorRows, int]:
-        """Arrays that hold a row, or a span of them, and its place there. No other is converted."""
+    def _locate(self, rows: Rows, span: slice) -> tuple[Strings | VectorRows, int]:
+        """Arrays that hold a span of the rows, and its start there. No other row is converted."""
         if isinstance(rows, Vectors) and isinstance(rows.rows, DenseRows) != self._is_dense:
-            rows, start = slice_rows(rows, start, stop or start + 1), 0
-        return self._arrays(rows), start
+            return self._arrays(slice_rows(rows, span.start, span.stop)), 0
+        return self._arrays(rows), span.start
+
+
+def _new_results(n_rows: int, k: int) -> Results:
+    labels, scores = np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32)
+    # In half the time that its constructor takes.
+    return tuple.__new__(Results, (labels, scores, np.empty(n_rows, SUMMARY), _NO_INPUTS))

@@ -29,8 +29,7 @@ from service.http.searching import NOT_QUICK, search_all
 from service.logs import log_exception
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
-# Past this, or with `explain` or `candidates`, it could hold the loop for a millisecond, and goes
-# to the pool.
+# Past this, or with `explain`, it could hold the loop for a millisecond, and goes to the pool.
 _INLINE_COLUMNS = 12_000
 
 _USUAL_HEADERS = b"content-type: %s\r\ncontent-length: %d\r\nserver-timing: total;dur=%.3f\r\n"
@@ -180,9 +179,9 @@ class Endpoint:
 def _quick_request(call: Call, served: Served) -> PredictRequest | None:
     """The call's one request, if the event loop has time to search it."""
     request = call.requests[0] if len(call.requests) == 1 else None
-    if not isinstance(request, PredictRequest) or request.explain or request.candidates:
+    if not isinstance(request, PredictRequest) or request.explain:
         return None
-    return request if served.predictor.count_columns(request) <= _INLINE_COLUMNS else None
+    return request if served.predictor.searcher.count_columns(request) <= _INLINE_COLUMNS else None
 
 
 def _as_refusal(error: Exception) -> RefusalError:

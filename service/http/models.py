@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from model_store.store.ledger import ListedVersion
-from service.engine.eligibility.filters import Filter
+from service.engine.eligibility.filters import NO_FILTER, Filter
 from service.engine.predictor import Predictor
 from service.http.errors import RefusalError
 from service.http.metrics.meters import ModelMeter
@@ -25,7 +25,7 @@ class Models:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
         self.draining = False
-        self.blocklist: Filter | None = None  # for all of them; any thread may swap it
+        self.blocklist: Filter = NO_FILTER  # for all of them; any thread may swap it
         self._served: dict[str, Served] = {}
 
     def put(self, served: Served) -> None:

@@ -11,7 +11,6 @@ from model_store.inputs.rows import Rows
 from service.engine.eligibility.filters import Filter
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
-from service.engine.selection import NotQuickError
 from service.http.errors import Error, invalid
 from service.http.messages import Outcome, PredictRequest
 from service.http.metrics.meters import Effort
@@ -26,7 +25,7 @@ _options_of = operator.attrgetter(*SearchOptions.__struct_fields__)
 def search_all(
     predictor: Predictor,
     requests: Sequence[PredictRequest | Error],
-    blocklist: Filter | None,
+    blocklist: Filter,
     is_quick: bool = False,
 ) -> tuple[list[Outcome], Effort]:
     """Texts with the same options share kernel calls. An error stays in its place.
@@ -38,7 +37,7 @@ def search_all(
     groups: defaultdict[object, list[int]] = defaultdict(list)
     for i, request in enumerate(requests):
         if isinstance(request, PredictRequest):
-            is_alone = request.text is None or (is_quick and (blocklist or request.has_controls()))
+            is_alone = request.text is None
             groups[i if is_alone else (i // ROWS_A_CALL, _options_of(request))].append(i)
     effort = Effort([])
     for places in groups.values():
@@ -46,13 +45,11 @@ def search_all(
         results: Sequence[Outcome]
         try:
             found = predictor.predict_few(_rows(group, predictor), group[0], blocklist, is_quick)
-        except NotQuickError:
-            results = [NOT_QUICK]
         except ParabelError as error:
             results = [invalid(error)] * len(group)
         else:
-            results = found.answers
-            effort.answers += found.answers
+            results = [answer or NOT_QUICK for answer in found.answers]
+            effort.answers += filter(None, found.answers)
             effort.n_words += found.n_words
             effort.n_unknown_words += found.n_unknown_words
         for i, result in zip(places, results, strict=True):

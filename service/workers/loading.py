@@ -39,7 +39,7 @@ def load_blocklist(copy: SharedCopy, models: Models) -> int:
     """Gives the version that it read."""
     version, text = copy.read()
     labels, keywords = parse_blocklist(text)
-    models.blocklist = make_filter(labels, keywords) if labels or keywords else None
+    models.blocklist = make_filter(labels, keywords)
     return version
 
 

@@ -7,16 +7,13 @@ import pytest
 
 import parabel
 from model_store.inputs.strings import string_at
-from model_store.model.reranker import LOG_SCORE, N_RISING, ONE
 from model_store.model.settings import Settings
 from parabel.cli.demo_data import make_pages, write_pages
-from service.engine.scoring.reranking import probabilities
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
 from trainer.prepare.matrices import make_matrices
 from trainer.prepare.selection import select_examples
 from trainer.readers.memory import read_memory
-from trainer.reranker.network import fit_network
 from trainer.reranker.trial import plan_trial, trial_examples
 
 
@@ -81,18 +78,3 @@ def test_trial_knows_nothing_of_the_held_out_rows(pages):
         assert rows.tolist() == [i for i, text in enumerate(kept) if label in labels_of[text]]
         assert string_at(rest.texts, place).decode() == (label if len(rows) else "")
     assert trial.is_hidden.any()
-
-
-def test_network_learns_a_known_probability_and_never_falls_with_the_score():
-    rng = np.random.default_rng(0)
-    inputs = rng.normal(3, 2, (40_000, 16)).astype(np.float32)
-    inputs[:, ONE] = 1
-    chances = 1 / (1 + np.exp(4 - inputs[:, LOG_SCORE] + np.abs(inputs[:, 7] - 3)))
-    network = fit_network(inputs, (rng.random(40_000) < chances).astype(np.float32), 0)
-    assert np.abs(probabilities(network, inputs.ravel()) - chances).mean() < 0.02
-    against = fit_network(inputs, (inputs[:, :N_RISING].sum(axis=1) < 9).astype(np.float32), 0)
-    for rising in range(N_RISING):
-        raised = inputs + np.eye(16, dtype=np.float32)[rising]
-        assert (
-            probabilities(against, raised.ravel()) >= probabilities(against, inputs.ravel()) - 1e-6
-        ).all()

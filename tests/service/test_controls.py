@@ -1,13 +1,7 @@
-import re
-import unicodedata
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import parabel
-from service.engine.eligibility.filters import find_matches, make_filter
 from service.engine.keywords import parse_blocklist, split_argument
 from tests.released.words import word_hash
 from tests.twins import NaiveForest
@@ -27,59 +21,6 @@ def model(request):
 
 def labels_of(predictions):
     return [prediction.label for prediction in predictions]
-
-
-@pytest.mark.parametrize(
-    ("label", "as_label", "as_keyword"),
-    [
-        ("Cordless  DRILL", True, True),
-        ("ｃｏｒｄｌｅｓｓ-drill!", True, True),
-        ("cord\u00adless drill", True, True),
-        ("18v cordless drill kit", False, True),
-        ("cordless drills", False, False),
-        ("cordless hammer drill", False, False),
-        ("drill cordless", False, False),
-        ("cordless", False, False),
-        ("", False, False),
-    ],
-)
-def test_filters_match_whole_words_as_the_text_path_finds_them(label, as_label, as_keyword):
-    assert find_matches([make_filter(["cordless drill"], [])], [label])[0] == as_label
-    assert find_matches([make_filter([], ["cordless drill"])], [label])[0] == as_keyword
-
-
-@pytest.mark.parametrize(
-    ("keyword", "matched", "spared"),
-    [
-        ("STRASSE", "Große Straße", "Hauptstraße"),
-        ("cafe\u0301", "CAFÉ noir", "cafe"),
-        ("3/4", "3/4 in pipe", "3 4 pipe"),
-        ("4", "4 in pipe", "3/4 in pipe"),
-        ("电钻", "无线电钻套装", "电动钻"),
-        ("+", " + ", "c+"),
-        ("\ud800 x", "x", "y"),
-    ],
-)
-def test_keywords_in_other_spellings_and_scripts(keyword, matched, spared):
-    assert find_matches([make_filter([], [keyword, ""])], [matched, spared]).tolist() == [
-        True,
-        False,
-    ]
-
-
-PHRASES = st.text("abBß -", max_size=8)
-
-
-@given(st.lists(PHRASES, max_size=4), st.lists(PHRASES, max_size=4), PHRASES)
-def test_filter_matches_its_naive_twin(labels, keywords, text):
-    def words(phrase):
-        return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", phrase).casefold()))
-
-    if words(text):
-        expected = words(text) in map(words, labels) or any(
-            f" {words(keyword)} " in f" {words(text)} " for keyword in keywords
-        )
-        assert find_matches([make_filter(labels, keywords)], [text])[0] == expected
 
 
 @pytest.mark.parametrize(

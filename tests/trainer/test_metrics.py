@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from model_store.model.label_counts import inverse_propensities
+from model_store.model.label_table import inverse_propensities
 from trainer.metrics import score_rankings
 
 SECOND, THIRD = 1 / math.log2(3), 1 / 2

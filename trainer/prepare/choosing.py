@@ -49,7 +49,7 @@ def _label_file_notes(examples: Examples, listed: Listed | None, least_count: in
     if listed is None:
         return []
     notes = []
-    if not examples.is_listed[examples.label_counts.counts > 0].any():
+    if not examples.is_listed[examples.counts > 0].any():
         notes.append("the label file lists none of the data's labels; they must be spelt the same")
     if least_count == 1 and (n_left := len(listed.labels) - int(examples.is_listed.sum())):
         notes.append(

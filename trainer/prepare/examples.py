@@ -16,7 +16,6 @@ from model_store.inputs.strings import (
     take_strings,
 )
 from model_store.kernels.arrays import DenseRows, Indices, Longs, Mask, SparseRows
-from model_store.model.label_counts import LabelCounts
 from model_store.model.labels import Labels
 from trainer.readers.dataset import Dataset
 from trainer.runtime.sparse import as_scipy, from_scipy
@@ -35,8 +34,9 @@ class Examples(NamedTuple):
     texts: Strings | None  # None if labels are learnt from rows alone
 
     @property
-    def label_counts(self) -> LabelCounts:
-        return LabelCounts(self.numbers, np.diff(self.label_rows.offsets).astype(np.uint32))
+    def counts(self) -> Longs:
+        """How many rows each label has."""
+        return np.diff(self.label_rows.offsets)
 
     def spilled(self, folder: Path | None) -> "Examples":
         return Examples._make(_convert(part, lambda array: spilled(array, folder)) for part in self)

@@ -7,10 +7,11 @@ from msgspec.structs import replace
 
 from model_store.inputs.features import InputColumns, Vocabulary, count_features
 from model_store.inputs.rows import count_rows
-from model_store.kernels.arrays import DenseRows, Floats, Indices, SparseRows
+from model_store.kernels.arrays import DenseRows, Indices, SparseRows
 from model_store.model.contents import Contents, edge_cost, write_contents
 from model_store.model.forest import AnyWeights
 from model_store.model.model_file import ModelFile, open_model
+from model_store.model.reranker import Reranker
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices, make_matrices
 from trainer.runtime.arrays_on_disk import (
@@ -26,7 +27,7 @@ from trainer.runtime.arrays_on_disk import (
 from trainer.runtime.job import Job, Task
 from trainer.runtime.spill import return_free_memory
 from trainer.solving.merging import Columns, join_dense_shards, merge_shards, read_merged
-from trainer.solving.packing import pack_forest, pack_reranker, trace_paths
+from trainer.solving.packing import pack_forest, pack_labels, trace_paths
 from trainer.solving.shards import plan_shards, shard_name, train_shard
 from trainer.tree.clustering import cluster_labels, shuffle_labels
 from trainer.tree.label_vectors import label_vectors
@@ -73,16 +74,15 @@ def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
 
 
 def train_forest(
-    examples: Examples, orders: Indices, network: Floats | None, job: Job
+    examples: Examples, orders: Indices, reranker: Reranker | None, job: Job
 ) -> ModelFile:
-    """`network` is its re-ranker's."""
     if MODEL not in job.disk.names():
-        _write_model(examples, orders, network, job)
+        _write_model(examples, orders, reranker, job)
     # On a thread, so that Ctrl-C need not wait for its checks.
     return job.threads.submit(open_model, job.disk.folder / MODEL).result()
 
 
-def _write_model(examples: Examples, orders: Indices, network: Floats | None, job: Job) -> None:
+def _write_model(examples: Examples, orders: Indices, reranker: Reranker | None, job: Job) -> None:
     disk = job.disk
     matrices = read_matrices(disk)
     if isinstance(matrices.rows, DenseRows):  # where a zero takes as much room and time
@@ -97,19 +97,17 @@ def _write_model(examples: Examples, orders: Indices, network: Floats | None, jo
         settings,
         ngrams=matrices.space.ngrams if isinstance(matrices.space, Vocabulary) else 0,
         label_text=examples.texts is not None,
-        rerank=network is not None,
+        rerank=reranker is not None,
     )
     contents = Contents(
         used,
         count_rows(examples.rows),
         matrices.space,
-        examples.labels,
-        examples.label_counts,
-        examples.names,
+        pack_labels(examples, matrices, has_reranker=reranker is not None),
         forest,
         trace_paths(forest),
         weights,
-        None if network is None else pack_reranker(examples, matrices, network),
+        reranker,
     )
     write_contents(disk.folder / MODEL, contents)
     disk.remove(name for name in disk.names() if name.startswith(("shard-", "window-")))

@@ -1,11 +1,11 @@
-"""The model's arrays for the trees, the ways up them, and the re-ranker."""
+"""The model's arrays for the trees, the ways up them, and the labels."""
 
 import numpy as np
 
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Floats, Indices, SparseRows, offsets_of
 from model_store.model.forest import Forest, Paths, number_blocks
-from model_store.model.reranker import Reranker
+from model_store.model.label_table import NO_STRINGS, LabelArrays, LabelTable
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices
 from trainer.solving.merging import Columns
@@ -48,24 +48,32 @@ def trace_paths(forest: Forest) -> Paths:
     return Paths(label_columns.ravel(), edges)
 
 
-def pack_reranker(examples: Examples, matrices: Matrices, network: Floats) -> Reranker:
-    n_labels, counts = len(examples.numbers), np.diff(examples.label_rows.offsets)
+def pack_labels(examples: Examples, matrices: Matrices, has_reranker: bool) -> LabelTable:
+    strings, names = examples.labels.strings or NO_STRINGS, examples.names or NO_STRINGS
+    arrays = LabelArrays(examples.numbers, examples.counts.astype(np.uint32), strings, names)
+    if has_reranker:
+        texts, vectors = _label_texts(examples, matrices)
+        arrays = arrays._replace(priors=_priors(examples), texts=texts, vectors=vectors)
+    return LabelTable(len(examples.labels), arrays)
+
+
+def _priors(examples: Examples) -> Floats:
+    n_labels, counts = len(examples.numbers), examples.counts
     labels = np.repeat(np.arange(n_labels), counts)
     log_weights = np.bincount(labels, np.log(examples.label_rows.values), n_labels)
     priors = np.column_stack([np.log1p(counts), log_weights / np.maximum(counts, 1)])
-    texts = examples.texts or Strings(np.zeros(n_labels + 1, np.int64), np.empty(0, np.uint8))
-    offsets, features, values = texts.offsets, np.empty(0, np.uint32), np.empty(0, np.float32)
-    if examples.texts is not None:
-        assert isinstance(matrices.rows, SparseRows)
-        offsets, features, values = matrices.rows
-        offsets = offsets[-n_labels - 1 :]
-    return Reranker(
-        labels=examples.numbers,
-        priors=priors.astype(np.float32).ravel(),
-        text_offsets=texts.offsets,
-        texts=texts.data,
-        vector_offsets=offsets - offsets[0],
-        features=features[offsets[0] :],
-        values=values[offsets[0] :],
-        network=network,
-    )
+    return priors.astype(np.float32).ravel()
+
+
+def _label_texts(examples: Examples, matrices: Matrices) -> tuple[Strings, SparseRows]:
+    """Each label's text, and its row, which are the last rows of the matrix. Both may be empty."""
+    n_labels = len(examples.numbers)
+    if examples.texts is None:
+        offsets = np.zeros(n_labels + 1, np.int64)
+        no_rows = SparseRows(offsets, np.empty(0, np.uint32), np.empty(0, np.float32))
+        return Strings(offsets, np.empty(0, np.uint8)), no_rows
+    assert isinstance(matrices.rows, SparseRows)
+    offsets, features, values = matrices.rows
+    first = offsets[-n_labels - 1]
+    own = SparseRows(offsets[-n_labels - 1 :] - first, features[first:], values[first:])
+    return examples.texts, own

@@ -1,86 +1,119 @@
-"""Leaving labels out by their words, which are found as in any text."""
+"""Lists of labels and of keywords, and whether a text's words match an entry."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+import functools
+import secrets
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from model_store.inputs.strings import Strings, pack_strings
 from model_store.inputs.text import character_kinds, next_word, normalise
-from model_store.kernels.arrays import Bytes, Hashes, Longs, Mask
-from model_store.kernels.hashing import combine
-from model_store.kernels.heap import lower_bound
-from model_store.kernels.jit import helper, kernel
+from model_store.kernels.arrays import Bytes, Hashes
+from model_store.kernels.hashing import bucket_of, combine
+from model_store.kernels.jit import helper, kernel, specialise
 
-_START = np.uint64(0)
+# An open hash table of the fingerprints of runs of words, or nothing if there are no entries.
+# The lowest bits of an item say what the run is to the filter. The last item is the multiplier that
+# spreads them, which is secret, so that no client can choose entries that all collide.
+Filter = Hashes
+NO_FILTER: Filter = np.empty(0, np.uint64)
 
-
-class Filter(NamedTuple):
-    """Ascending fingerprints of runs of words."""
-
-    wholes: Hashes  # a label must not be one of these
-    phrases: Hashes  # nor contain one of these
-    longest: int  # the most words in a phrase
+_WHOLE, _PHRASE, _START_OF_PHRASE, _ROLES = map(np.uint64, (1, 2, 4, 7))
+_NO_WORDS = np.uint64(0)
+_END = 0xFF  # of an entry. UTF-8 has no such byte.
+_MULTIPLIER = secrets.randbits(63) | 1
 
 
 def make_filter(labels: Sequence[str], keywords: Sequence[str]) -> Filter:
-    """An entry with no word in it, such as `+`, matches only a label that is just that."""
-    keys, n_words = _fingerprints(character_kinds(), _normalised([*labels, *keywords]))
-    longest = int(n_words[len(labels) :].max(initial=0))
-    return Filter(np.sort(keys), np.sort(keys[len(labels) :]), longest)
+    """A text matches if it has just the words of any entry, or has a keyword's among others.
 
-
-def find_matches(filters: Sequence[Filter], texts: Sequence[str]) -> Mask:
-    is_matched, strings = np.zeros(len(texts), bool), _normalised(texts)
-    for one in filters:
-        _mark_matches(character_kinds(), one, strings, is_matched)
-    return is_matched
-
-
-def _normalised(texts: Sequence[str]) -> Strings:
-    return pack_strings([normalise(text).strip() for text in texts])
-
-
-@kernel
-def _fingerprints(kinds: Bytes, texts: Strings) -> tuple[Hashes, Longs]:
-    """Each text's, and how many words it has."""
-    keys = np.empty(len(texts.offsets) - 1, np.uint64)
-    n_words, words = np.empty(len(keys), np.int64), np.empty(len(texts.data), np.uint64)
-    for i in range(len(keys)):
-        keys[i], n_words[i] = _read(kinds, texts, i, words)
-    return keys, n_words
-
-
-@kernel
-def _mark_matches(kinds: Bytes, filter: Filter, texts: Strings, is_matched: Mask) -> None:
-    words = np.empty(len(texts.data), np.uint64)
-    for i in range(len(is_matched)):
-        whole, n_words = _read(kinds, texts, i, words)
-        is_matched[i] |= texts.offsets[i] < texts.offsets[i + 1] and _holds(filter.wholes, whole)
-        for first in range(n_words):
-            key = _START
-            for word in words[first : min(first + filter.longest, n_words)]:
-                key = combine(key, word)
-                is_matched[i] |= _holds(filter.phrases, key)
+    An entry with no word in it, such as `+`, matches only a text that is just that.
+    """
+    if not labels and not keywords:
+        return NO_FILTER
+    entries = b"\xff".join([*map(normalise, labels), *map(normalise, keywords), b""])
+    return _builder()(np.frombuffer(entries, np.uint8), len(labels), _MULTIPLIER)
 
 
 @helper
-def _read(kinds: Bytes, texts: Strings, i: int, words: Hashes) -> tuple[np.uint64, int]:
+def matches(first: Filter, second: Filter, text: Bytes, kinds: Bytes, words: Hashes) -> bool:
+    """Whether a normalised text matches either filter. `words` is scratch for its words."""
+    whole, n_words = _read(text, kinds, words)
+    if len(text) and (_roles(first, whole) | _roles(second, whole)) & _WHOLE:
+        return True
+    for start in range(n_words):
+        run = _NO_WORDS
+        for at in range(start, n_words):
+            run = combine(run, words[at])
+            roles = _roles(first, run) | _roles(second, run)
+            if roles & _PHRASE:
+                return True
+            if not roles & _START_OF_PHRASE:
+                break
+    return False
+
+
+@functools.cache
+def _builder() -> Callable[[Bytes, int, int], Filter]:
+    kinds = character_kinds()
+    return functools.partial(specialise(_build, kinds, kinds, 0, 0), kinds)
+
+
+@kernel
+def _build(kinds: Bytes, entries: Bytes, n_labels: int, multiplier: int) -> Filter:
+    """The first `n_labels` entries are labels, and the others keywords."""
+    keys, words = np.empty(len(entries), np.uint64), np.empty(len(entries), np.uint64)
+    n_keys = n_entries = start = 0
+    for stop in range(len(entries)):
+        if entries[stop] == _END:
+            whole, n_words = _read(entries[start:stop], kinds, words)
+            is_keyword, run = n_entries >= n_labels, _NO_WORDS
+            for at in range(n_words - 1 if is_keyword else 0):
+                run = combine(run, words[at])
+                keys[n_keys], n_keys = run & ~_ROLES | _START_OF_PHRASE, n_keys + 1
+            keys[n_keys] = whole & ~_ROLES | (_WHOLE | _PHRASE if is_keyword else _WHOLE)
+            n_keys, n_entries, start = n_keys + 1, n_entries + 1, stop + 1
+    # Mostly empty, so that a word that is not there is told at the first look.
+    table = np.zeros(3 * n_keys + 64, np.uint64)
+    table[-1] = multiplier
+    for key in keys[:n_keys]:
+        table[_home(table, key)] |= key
+    return table
+
+
+@helper
+def _read(text: Bytes, kinds: Bytes, words: Hashes) -> tuple[np.uint64, int]:
     """Write the hashes of a text's words. Gives its fingerprint, and their number."""
-    text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
-    key, n_words, at = _START, 0, 0
+    whole, n_words, at = _NO_WORDS, 0, 0
     while True:
         word, start, at = next_word(text, kinds, at)
         if start == at:
-            break
-        key, words[n_words] = combine(key, word), word
+            return (whole if n_words else _hash_stripped(text)), n_words
+        whole, words[n_words] = combine(whole, word), word
         n_words += 1
-    for at in range(0 if n_words else len(text)):
-        key = combine(key, np.uint64(text[at]))
-    return key, n_words
 
 
 @helper
-def _holds(ordered: Hashes, key: np.uint64) -> bool:
-    at = lower_bound(ordered, 0, len(ordered), key)
-    return bool(at < len(ordered) and ordered[at] == key)
+def _hash_stripped(text: Bytes) -> np.uint64:
+    """Of its bytes, without the ASCII white space at its ends."""
+    so_far = stripped = _NO_WORDS
+    for byte in text:
+        is_space = byte == 32 or 9 <= byte <= 13
+        if so_far != _NO_WORDS or not is_space:
+            so_far = combine(so_far, np.uint64(byte))
+            stripped = stripped if is_space else so_far
+    return stripped
+
+
+@helper
+def _roles(table: Filter, key: np.uint64) -> np.uint64:
+    return table[_home(table, key)] & _ROLES if len(table) else _NO_WORDS
+
+
+@helper
+def _home(table: Filter, key: np.uint64) -> int:
+    """Where the key is, or the empty place where it would be."""
+    n_places = len(table) - 1
+    home = bucket_of((key | _ROLES) * table[n_places], n_places)
+    while table[home] and (table[home] ^ key) > _ROLES:
+        home = home + 1 if home + 1 < n_places else 0
+    return home

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Indices
 from model_store.kernels.jit import allocator, helper
 
@@ -26,9 +27,9 @@ class Grams(NamedTuple):
 
 
 @allocator
-def new_grams(is_used: bool) -> Grams:
+def new_grams(arena: Arena, is_used: bool) -> Grams:
     n_grams = _ROW_GRAMS * is_used
-    return Grams(np.empty(n_grams, np.uint32), np.empty(_SLOTS_A_GRAM * n_grams, np.uint16))
+    return Grams(take(arena, n_grams, np.uint32), take(arena, _SLOTS_A_GRAM * n_grams, np.uint16))
 
 
 @helper

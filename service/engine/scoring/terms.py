@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices
 from model_store.kernels.jit import allocator, helper
 from service.engine.plan import MAX_FEATURES
@@ -15,8 +16,8 @@ _N_SLOTS = 4 * MAX_FEATURES
 
 
 @allocator
-def new_term_table(is_used: bool) -> TermTable:
-    return np.empty(_N_SLOTS * is_used, np.uint16)
+def new_term_table(arena: Arena, is_used: bool) -> TermTable:
+    return take(arena, _N_SLOTS * is_used, np.uint16)
 
 
 @helper

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices, Longs
 from model_store.kernels.heap import keep_smallest, key_index, key_order, make_key, sort_keys
 from model_store.kernels.jit import allocator, by_kind, helper
@@ -48,7 +49,7 @@ class Beam(NamedTuple):
     frontier: Frontier
 
 
-class Candidates(NamedTuple):
+class Reached(NamedTuple):
     """Labels that the beams reached, tree after tree, and the cost of each one's path.
 
     Each leaf's are padded to whole vectors, with `NO_LABEL` at an infinite cost.
@@ -59,16 +60,16 @@ class Candidates(NamedTuple):
 
 
 @allocator
-def new_beam(beam: int, most_blocks: int, most_columns: int) -> Beam:
-    frontier = new_frontier(most_blocks, most_columns)
-    return Beam(np.empty(beam, np.int64), np.empty(beam, np.int64), frontier)
+def new_beam(arena: Arena, beam: int, most_blocks: int, most_columns: int) -> Beam:
+    frontier = new_frontier(arena, most_blocks, most_columns)
+    return Beam(take(arena, beam, np.int64), take(arena, beam, np.int64), frontier)
 
 
 @helper
 def beam_search(
-    forest: Forest, weights: AnyWeights, tree: int, row: Row, beam: Beam, found: Candidates, at: int
+    forest: Forest, weights: AnyWeights, tree: int, row: Row, beam: Beam, reached: Reached, at: int
 ) -> int:
-    """Write the labels of a tree's most likely leaves to `found[at:]`, and give where they end.
+    """Write the labels of a tree's most likely leaves to `reached[at:]`, and give where they end.
 
     A leaf above the last level stays in the beam, and competes with the nodes below it.
     """
@@ -80,7 +81,7 @@ def beam_search(
             n_opened = _take_all(beam, n_best)
         n_columns = _cost_columns(forest, weights, row, beam, n_opened)
         if at_leaves:
-            return _list_labels(forest, beam, n_opened, found, at)
+            return _list_labels(forest, beam, n_opened, reached, at)
         n_best = _retain_top(forest, beam, n_opened, n_columns, n_best)
 
 
@@ -120,7 +121,7 @@ def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_o
         for i in range(0, len(costs), N_LANES):
             scale, bias = load(forest.scales, first + i), load(forest.biases, first + i)
             store(costs, i, load(costs, i) * scale + bias)
-        _add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
+        add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
         costs[stop - first :] = np.inf
         place += len(costs)
     return place
@@ -163,7 +164,7 @@ def _list_blocks(forest: Forest, beam: Beam, n_opened: int) -> int:
 
 
 @helper
-def _add_edge_costs(margins: Floats, parent_cost: np.float32, edge_cost: int) -> None:
+def add_edge_costs(margins: Floats, parent_cost: np.float32, edge_cost: int) -> None:
     """Overwrite each margin with the parent's cost plus its own loss."""
     if edge_cost == LOGISTIC:
         for i in range(len(margins)):
@@ -196,17 +197,17 @@ def _retain_top(forest: Forest, beam: Beam, n_opened: int, n_columns: int, n_bes
 
 
 @helper
-def _list_labels(forest: Forest, beam: Beam, n_opened: int, found: Candidates, at: int) -> int:
+def _list_labels(forest: Forest, beam: Beam, n_opened: int, reached: Reached, at: int) -> int:
     place = 0
     for key in beam.opened[:n_opened]:
         first, stop = _columns(forest, key)
-        labels, targets = found.labels[at + place :], forest.targets[first:stop]
+        labels, targets = reached.labels[at + place :], forest.targets[first:stop]
         for i in range(len(targets)):
             labels[i] = targets[i]
         labels[len(targets) : padded(len(targets))] = NO_LABEL
         place += padded(len(targets))
     for i in range(0, place, N_LANES):
-        store(found.costs, at + i, load(beam.frontier.sums, i))
+        store(reached.costs, at + i, load(beam.frontier.sums, i))
     return at + place
 
 

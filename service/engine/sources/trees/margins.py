@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
 from model_store.kernels.jit import allocator, helper
 from model_store.kernels.simd import (
@@ -50,15 +51,15 @@ class Frontier(NamedTuple):
 
 
 @allocator
-def new_frontier(most_blocks: int, most_columns: int) -> Frontier:
+def new_frontier(arena: Arena, most_blocks: int, most_columns: int) -> Frontier:
     return Frontier(
-        np.empty(most_blocks, np.int64),
-        np.empty(most_blocks + 1, np.int64),
-        np.empty(most_columns, np.float32),
-        np.empty(most_blocks * _FEATURES_AT_ONCE + 1, _RUN),
-        np.empty(most_blocks * _FEATURES_AT_ONCE + 1, _SEGMENT),
-        np.empty(_ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.uint32),
-        np.empty(_ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.float32),
+        take(arena, most_blocks, np.int64),
+        take(arena, most_blocks + 1, np.int64),
+        take(arena, most_columns, np.float32),
+        take(arena, most_blocks * _FEATURES_AT_ONCE + 1, _RUN),
+        take(arena, most_blocks * _FEATURES_AT_ONCE + 1, _SEGMENT),
+        take(arena, _ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.uint32),
+        take(arena, _ENTRIES_AT_ONCE + BLOCK_COLUMNS, np.float32),
     )
 
 

@@ -1,108 +1,153 @@
-"""The classifiers on the way from each root to some given labels, and what they make of a row."""
+"""Scoring given labels along their own paths, from the root of each tree."""
 
-from collections.abc import Iterator
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices, Longs
-from model_store.kernels.heap import lower_bound
-from model_store.kernels.jit import helper, kernel
-from model_store.kernels.simd import padded
-from model_store.model.contents import Contents
-from model_store.model.forest import (
-    BLOCK_COLUMNS,
-    CUBED_HINGE,
-    GROUP_BLOCKS,
-    LOGISTIC,
-    DenseWeights,
-    Forest,
-    Weights,
-)
-from model_store.model.runs import find_segment
-
-_WEIGHTS_AT_ONCE = 2**20
+from model_store.kernels.heap import key_index, lower_bound, make_key, sort_keys
+from model_store.kernels.jit import allocator, by_kind, helper
+from model_store.kernels.simd import N_LANES, float_bits, padded
+from model_store.model.forest import BLOCK_COLUMNS, AnyWeights, DenseWeights, Forest, Paths, Weights
+from model_store.model.label_table import place_of
+from service.engine.sources.trees.beam import add_edge_costs
+from service.engine.sources.trees.dense_margins import dot_columns
+from service.engine.sources.trees.margins import Frontier, sum_weights
 
 
 class Steps(NamedTuple):
-    columns: Longs  # distinct and ascending
-    # Levels by trees by labels, from the leaves up: places in `columns`. A path that has reached
-    # its root goes on with `len(columns)`.
-    places: Longs
+    """A *step* is a classifier on the way to some of the labels.
+
+    The steps in leaves come first, then the steps before those, and so on up. Each such level is in
+    the order of its columns.
+    """
+
+    labels: Longs
+    lasts: Longs  # trees by labels: the step in its leaf
+    columns: Longs
+    nodes: Longs
+    parents: Longs  # the step before each, or -1 in a root
+    costs: Floats  # scratch, of whole vectors
 
 
-def trace(contents: Contents, labels: NDArray[np.int32]) -> Steps:
-    """There is at least one label, and each was trained."""
-    forest, paths = contents.forest, contents.paths
-    by_tree = paths.label_columns.reshape(len(forest.roots), -1)
-    homes = by_tree[:, contents.label_counts.places(labels)]
-    level, levels = forest.node_columns[forest.roots, None] + homes, []
-    while level.max() >= 0:
-        levels.append(level)  # node 0, which -1 is taken for, is a root
-        level = paths.node_edges[np.searchsorted(forest.node_columns[1:], level, "right")]
-    every = np.array(levels)
-    columns = np.unique(every[every >= 0])
-    return Steps(columns, np.where(every >= 0, np.searchsorted(columns, every), len(columns)))
-
-
-def score_paths(contents: Contents, row: Row, labels: NDArray[np.int32]) -> Floats:
-    """What Algorithm 3 would give these labels if its beam reached them in every tree."""
-    forest, (columns, places) = contents.forest, trace(contents, labels)
-    sums = [np.einsum("cf,f->c", part, row.values) for part in weights_of(contents, row, columns)]
-    margins = np.concatenate(sums) * forest.scales[columns] + forest.biases[columns]
-    if forest.edge_cost == LOGISTIC:
-        costs = np.logaddexp(0, -margins)
-    else:
-        costs = np.maximum(1 - margins, 0) ** (3 if forest.edge_cost == CUBED_HINGE else 2)
-    scores: Floats = np.exp(-np.append(costs, 0)[places].sum(axis=0)).mean(axis=0)
-    return scores.astype(np.float32)
-
-
-def weights_of(contents: Contents, row: Row, columns: Longs) -> Iterator[Floats]:
-    """Columns by the row's features, some columns at a time, before scaling."""
-    weights, step = contents.weights, _WEIGHTS_AT_ONCE // len(row.values) + 1
-    for start in range(0, len(columns), step):
-        some = columns[start : start + step]
-        if isinstance(weights, DenseWeights):
-            yield weights.matrix.reshape(-1, len(row.values))[some].astype(np.float32)
-        else:
-            yield _read_weights(contents.forest, weights, row.features, some)
-
-
-@kernel
-def _read_weights(forest: Forest, weights: Weights, features: Indices, columns: Longs) -> Floats:
-    found = np.zeros((len(columns), len(features)), np.float32)
-    slots = np.empty(BLOCK_COLUMNS, np.int64)  # by a block's column: its row in `found`, or -1
-    done = 0
-    while done < len(columns):
-        node = lower_bound(forest.node_columns, 0, len(forest.is_leaf), columns[done] + 1) - 1
-        n_before = (columns[done] - forest.node_columns[node]) // BLOCK_COLUMNS
-        first = forest.node_columns[node] + n_before * BLOCK_COLUMNS
-        width = min(forest.node_columns[node + 1] - first, BLOCK_COLUMNS)
-        slots[:] = -1
-        while done < len(columns) and columns[done] < first + width:
-            slots[columns[done] - first] = done
-            done += 1
-        for i in range(len(features)):
-            start, size = _segment(weights, features[i] + 0, forest.node_blocks[node] + n_before)
-            is_dense = size == padded(width)
-            for entry in range(width if is_dense else size // 2):
-                at = start + entry if is_dense else start + 2 * entry + 1
-                slot = slots[entry if is_dense else weights.runs[at - 1] + 0]
-                if slot >= 0:
-                    found[slot, i] += np.int8(weights.runs[at])
-    return found
+@allocator
+def trace_paths(
+    arena: Arena, forest: Forest, paths: Paths, trained: Indices, labels: Longs
+) -> Steps:
+    """The labels are distinct, and among the `trained` ones."""
+    n_labels, n_trees = len(labels), len(forest.roots)
+    n_steps = n_trees * n_labels
+    most = n_steps * _count_levels(forest, paths) if n_steps else 0
+    lasts, keys = take(arena, n_steps, np.int64), take(arena, n_labels, np.int64)
+    columns, nodes = take(arena, most, np.int64), take(arena, most, np.int64)
+    parents = take(arena, most, np.int64)
+    for tree in range(n_trees):
+        homes = paths.label_columns[tree * len(trained) :]
+        for i in range(n_labels):
+            keys[i] = make_key(homes[place_of(trained, labels[i])] + 0, i)
+        sort_keys(keys, n_labels)
+        first_step, first_column = tree * n_labels, forest.node_columns[forest.roots[tree]]
+        for step in range(first_step, first_step + n_labels):
+            i = key_index(keys[step - first_step])
+            lasts[first_step + i] = step
+            columns[step] = first_column + homes[place_of(trained, labels[i])]
+    step = 0
+    while step < n_steps:
+        nodes[step] = _node_of(forest, columns[step])
+        edge = paths.node_edges[nodes[step]]
+        if edge >= 0 and (edge != columns[n_steps - 1] or step == n_steps - 1):
+            columns[n_steps], n_steps = edge, n_steps + 1
+        parents[step], step = n_steps - 1 if edge >= 0 else -1, step + 1
+    costs = take(arena, padded(n_steps), np.float32)
+    return Steps(labels, lasts, columns[:n_steps], nodes[:n_steps], parents[:n_steps], costs)
 
 
 @helper
-def _segment(weights: Weights, feature: int, block: int) -> tuple[int, int]:
-    """Where a feature's weights in a block start, and their bytes, which are 0 if it has none."""
-    group, stop = block // GROUP_BLOCKS, weights.feature_runs[feature + 1]
-    run = lower_bound(weights.run_groups, weights.feature_runs[feature], stop, group)
-    if run == stop or weights.run_groups[run] != group:
-        return 0, 0
-    at = weights.feature_bytes[feature] + weights.run_starts[run]
-    is_there, start, size = find_segment(weights.runs, at, block % GROUP_BLOCKS)
-    return start, size * is_there
+def score_paths(
+    forest: Forest, weights: AnyWeights, row: Row, steps: Steps, frontier: Frontier, keys: Longs
+) -> None:
+    """Write the keys that Algorithm 3 would give the labels if it reached them in every tree."""
+    costs, n_labels, n_trees = steps.costs, len(steps.labels), len(forest.roots)
+    _sum_steps(weights, forest, row, steps, frontier)
+    for step, column in enumerate(steps.columns):
+        costs[step] = costs[step] * forest.scales[column] + forest.biases[column]
+    costs[len(steps.columns) :] = 0
+    add_edge_costs(costs, np.float32(0), forest.edge_cost)
+    for step in range(len(steps.columns) - 1, -1, -1):
+        if steps.parents[step] >= 0:
+            costs[step] += costs[steps.parents[step]]
+    for i in range(n_labels):
+        total = np.float32(0)
+        for tree in range(n_trees):
+            total += np.float32(math.exp(-costs[steps.lasts[tree * n_labels + i]]))
+        keys[i] = make_key(-float_bits(total / n_trees), steps.labels[i])
+
+
+@helper
+def _sum_sparse(
+    weights: Weights, forest: Forest, row: Row, steps: Steps, frontier: Frontier
+) -> None:
+    """Whole blocks are summed, as in the beam, and as many at a time as the frontier holds."""
+    blocks, places, start = frontier.blocks, frontier.places, 0
+    while start < len(steps.columns):
+        n_blocks, stop, places[0] = 0, start, 0
+        while stop < len(steps.columns):
+            block, width, _ = _locate(forest, steps, stop)
+            if n_blocks == 0 or block != blocks[n_blocks - 1]:
+                end = places[n_blocks] + padded(width)
+                is_full = n_blocks == len(blocks) or end > len(frontier.sums)
+                if is_full or (n_blocks and block < blocks[n_blocks - 1]):
+                    break
+                blocks[n_blocks], places[n_blocks + 1] = block, end
+                n_blocks += 1
+            stop += 1
+        sum_weights(weights, row, frontier, n_blocks)
+        at = 0
+        for step in range(start, stop):
+            block, _, within = _locate(forest, steps, step)
+            at += block != blocks[at]
+            steps.costs[step] = frontier.sums[places[at] + within]
+        start = stop
+
+
+@helper
+def _sum_dense(
+    weights: DenseWeights, forest: Forest, row: Row, steps: Steps, frontier: Frontier
+) -> None:
+    for step, column in enumerate(steps.columns):
+        dot_columns(weights, row.values, column, column + 1, frontier.sums[:N_LANES])
+        steps.costs[step] = frontier.sums[0]
+
+
+# Overwrite each step's cost with Σ value × int8 weight.
+_sum_steps = by_kind({Weights: _sum_sparse, DenseWeights: _sum_dense})
+
+
+@helper
+def _locate(forest: Forest, steps: Steps, step: int) -> tuple[int, int, int]:
+    """The step's block, that block's width, and the step's column within it."""
+    node, column = steps.nodes[step], steps.columns[step]
+    n_before, within = divmod(column - forest.node_columns[node], BLOCK_COLUMNS)
+    width = min(forest.node_columns[node + 1] - (column - within), BLOCK_COLUMNS)
+    return forest.node_blocks[node] + n_before, width, within
+
+
+@helper
+def _node_of(forest: Forest, column: int) -> int:
+    return lower_bound(forest.node_columns, 0, len(forest.is_leaf), column + 1) - 1
+
+
+@helper
+def _count_levels(forest: Forest, paths: Paths) -> int:
+    """Of the deepest tree. A tree's last node is on its last level."""
+    most, n_trees = 0, len(forest.roots)
+    for tree in range(1, n_trees + 1):
+        node = (forest.roots[tree] + 0 if tree < n_trees else len(forest.is_leaf)) - 1
+        n_levels = 1
+        while paths.node_edges[node] >= 0:
+            node, n_levels = _node_of(forest, paths.node_edges[node]), n_levels + 1
+        most = max(most, n_levels)
+    return most

@@ -1,0 +1,72 @@
+"""The re-ranker's inputs that come from the label table, whichever source proposed the label."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.kernels.arena import Arena, take
+from model_store.kernels.arrays import Floats, Longs
+from model_store.kernels.jit import allocator, helper
+from model_store.kernels.simd import prefetch
+from model_store.model.label_table import LabelArrays, place_of
+from model_store.model.reranker import Input
+from service.engine.reading import Query
+from service.engine.scoring.grams import Grams, index_row, match_label, new_grams
+from service.engine.scoring.terms import TermTable, index_terms, match_terms, new_term_table
+from service.engine.union import Union, n_scored, size
+
+
+class Notes(NamedTuple):
+    """Scratch."""
+
+    places: Longs
+    grams: Grams
+    terms: TermTable
+
+
+@allocator
+def new_notes(arena: Arena, capacity: int) -> Notes:
+    return Notes(
+        take(arena, capacity, np.int64),
+        new_grams(arena, capacity > 0),
+        new_term_table(arena, capacity > 0),
+    )
+
+
+@helper
+def describe_labels(
+    table: LabelArrays, query: Query, union: Union, notes: Notes, known: Floats
+) -> None:
+    """Write them for the labels of this round, to `known`, which is slots by every input."""
+    texts, vectors, row, terms = table.texts, table.vectors, query.row, notes.terms
+    for slot in range(n_scored(union), size(union)):
+        notes.places[slot] = place = place_of(table.numbers, union.labels[slot] + 0)
+        prefetch(table.priors, 2 * place)
+        prefetch(texts.offsets, place)
+        prefetch(vectors.offsets, place)
+    # The row is indexed while the labels' arrays are on their way.
+    n_row_grams, n_slots = index_row(query.text, notes.grams)
+    index_terms(row, terms)
+    for place in notes.places[n_scored(union) : size(union)]:
+        prefetch(texts.data, texts.offsets[place])
+        prefetch(vectors.indices, vectors.offsets[place])
+        prefetch(vectors.values, vectors.offsets[place])
+    row_length = math.log(len(row.values))
+    for slot in range(n_scored(union), size(union)):
+        place, inputs = notes.places[slot], known[slot]
+        inputs[Input.ROW_LENGTH], inputs[Input.ONE] = row_length, 1
+        inputs[Input.LOG_COUNT] = table.priors[2 * place]
+        inputs[Input.RARITY] = 1 / (1 + table.priors[2 * place])
+        inputs[Input.MEAN_WEIGHT] = table.priors[2 * place + 1]
+        span = slice(vectors.offsets[place], vectors.offsets[place + 1])
+        cosine, coverage = match_terms(vectors.indices[span], vectors.values[span], row, terms)
+        inputs[Input.COSINE], inputs[Input.TERM_COVERAGE] = cosine, coverage
+        text = texts.data[texts.offsets[place] : texts.offsets[place + 1]]
+        n_grams, n_found, total = match_label(text, notes.grams, n_slots)
+        mean_place = total / n_found if n_found else n_row_grams + 0.0
+        inputs[Input.GRAM_COVERAGE] = n_found / max(n_grams, 1)
+        inputs[Input.GRAMS_MISSING] = math.sqrt(n_grams - n_found)
+        inputs[Input.LABEL_LENGTH] = math.sqrt(n_grams)
+        inputs[Input.EARLINESS] = n_found / max(n_grams, 1) * 30 / (30 + mean_place)
+        inputs[Input.RELATIVE_PLACE] = mean_place / max(n_row_grams, 1)

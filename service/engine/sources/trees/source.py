@@ -1,0 +1,148 @@
+"""The trees as a source: Algorithm 3's best labels or, given `candidates`, every one of those."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, take
+from model_store.kernels.arrays import Floats, Longs, offsets_of
+from model_store.kernels.heap import key_index, key_order
+from model_store.kernels.jit import allocator, by_kind, helper
+from model_store.kernels.simd import N_LANES, bits_float
+from model_store.model.contents import Contents
+from model_store.model.forest import BLOCK_COLUMNS, AnyWeights, DenseWeights, Forest, Paths, Weights
+from model_store.model.reranker import Input
+from service.engine.eligibility.eligible import Eligibility, keep_eligible
+from service.engine.options import MAX_K
+from service.engine.plan import Reach
+from service.engine.reading import Query
+from service.engine.sources.supply import Supply
+from service.engine.sources.trees.beam import Beam, Reached, beam_search, new_beam
+from service.engine.sources.trees.margins import prefetch_features
+from service.engine.sources.trees.paths import Steps, score_paths, trace_paths
+from service.engine.sources.trees.ranking import Tally, best_labels, new_tally
+from service.engine.union import Union, add, n_scored, proposal, size
+
+_LEAST_SCORE = 1e-30
+
+
+class Trees(NamedTuple):
+    forest: Forest
+    paths: Paths
+    weights: AnyWeights
+    # By a beam's width, up to the widest that is of any use: the most that so many nodes have.
+    most_blocks: Longs
+    most_columns: Longs  # with each node's padded
+
+
+class Scratch(NamedTuple):
+    beam: Beam
+    reached: Reached
+    tally: Tally
+    keys: Longs  # the labels to propose: each is its score's bits, negated, and its number
+    best: Floats  # one item: the highest score that the beam reached, eligible or not
+    steps: Steps  # the paths to the eligible `candidates`, which are the same for every row
+
+
+def open_source(contents: Contents) -> Trees:
+    widest = -np.sort(-np.diff(contents.forest.node_columns))[:MAX_K]
+    most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS))
+    most_columns = offsets_of(-(-widest // N_LANES) * N_LANES)
+    return Trees(contents.forest, contents.paths, contents.weights, most_blocks, most_columns)
+
+
+@allocator
+def new_scratch(arena: Arena, trees: Trees, reach: Reach, eligibility: Eligibility) -> Scratch:
+    most_blocks, most_columns = trees.most_blocks[reach.beam], trees.most_columns[reach.beam]
+    most_reached = len(trees.forest.roots) * most_columns
+    listed = take(arena, len(eligibility.controls.candidates), np.int64)
+    for i, label in enumerate(eligibility.controls.candidates):
+        listed[i] = label
+    listed = listed[: keep_eligible(eligibility, listed)]
+    return Scratch(
+        new_beam(arena, reach.beam, most_blocks, most_columns),
+        Reached(take(arena, most_reached, np.uint32), take(arena, most_reached, np.float32)),
+        new_tally(arena, most_reached),
+        take(arena, max(min(reach.depth, most_reached), len(listed)), np.int64),
+        take(arena, 1, np.float32),
+        trace_paths(arena, trees.forest, trees.paths, eligibility.table.numbers, listed),
+    )
+
+
+@helper
+def most_proposals(scratch: Scratch) -> int:
+    return len(scratch.keys)
+
+
+@helper
+def propose(
+    trees: Trees,
+    query: Query,
+    reach: Reach,
+    eligibility: Eligibility,
+    scratch: Scratch,
+    union: Union,
+    source: int,
+) -> int:
+    """A row with no features gets nothing, not the labels that biases favour."""
+    forest, weights, row = trees.forest, trees.weights, query.row
+    if len(row.values) == 0:
+        return Supply.NONE.value
+    # Algorithm 3.
+    _prefetch(weights, row)
+    n_trees, (labels, costs) = len(forest.roots), scratch.reached
+    beam = Beam(scratch.beam.best[: reach.beam], scratch.beam.opened, scratch.beam.frontier)
+    n_first = n_reached = 0
+    for tree in range(n_trees):
+        n_reached = beam_search(forest, weights, tree, row, beam, scratch.reached, n_reached)
+        n_first = n_first or n_reached
+    reached, keys = Reached(labels[:n_reached], costs[:n_reached]), scratch.keys[: reach.depth]
+    keys = keys[: best_labels(reached, n_first, n_trees, scratch.tally, keys)]
+    scratch.best[0] = _best_score(keys)
+
+    is_all = eligibility.controls.has_candidates or len(keys) == len(eligibility.table.numbers)
+    if eligibility.controls.has_candidates:
+        keys = scratch.keys[: len(scratch.steps.labels)]
+        score_paths(forest, weights, row, scratch.steps, beam.frontier, keys)
+    else:
+        keys = keys[: keep_eligible(eligibility, keys)]
+    for key in keys:
+        add(union, key_index(key), source, _score(key))
+    return Supply.ALL.value if is_all else Supply.MORE.value
+
+
+@helper
+def describe(scratch: Scratch, union: Union, source: int, known: Floats) -> None:
+    """Write the inputs that follow from the forest's scores."""
+    best = max(scratch.best[0], np.float32(_LEAST_SCORE))
+    log_best = math.log(best)
+    for slot in range(n_scored(union), size(union)):
+        score, inputs = proposal(union, slot, source), known[slot]
+        log_score = math.log(max(score, np.float32(_LEAST_SCORE)))
+        inputs[Input.LOG_SCORE], inputs[Input.LOG_BEST] = log_score, log_best
+        inputs[Input.ROOT_COST] = -math.sqrt(max(-log_score, 0))
+        inputs[Input.SHARE_OF_BEST] = min(score / best, np.float32(1))
+
+
+@helper
+def _prefetch_nothing(weights: DenseWeights, row: Row) -> None:
+    pass
+
+
+_prefetch = by_kind({Weights: prefetch_features, DenseWeights: _prefetch_nothing})
+
+
+@helper
+def _best_score(keys: Longs) -> np.float32:
+    first = keys[0]
+    for key in keys:
+        first = min(first, key)
+    return _score(first)
+
+
+@helper
+def _score(key: int) -> np.float32:
+    score: np.float32 = bits_float(-key_order(key))
+    return score

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from model_store.model.reranker import FORMAT_1_INPUTS, RISING, Input
+from tests.twins import probabilities
+from trainer.reranker.network import fit_network
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        FORMAT_1_INPUTS,
+        (Input.ONE, *RISING[::-1], Input.COSINE),
+        (*[Input.RARITY] * 17, *FORMAT_1_INPUTS[::-1]),
+    ],
+    ids=len,
+)
+def test_network_learns_a_known_probability_and_never_falls_with_the_score(names):
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(3, 2, (40_000, len(names))).astype(np.float32)
+    inputs[:, np.isin(names, [Input.ONE, Input.RARITY])] = 1
+    bent, rising = names.index(Input.COSINE), [*map(names.index, RISING)]
+    chances = 1 / (1 + np.exp(4 - inputs[:, rising[0]] + np.abs(inputs[:, bent] - 3)))
+    fitted = fit_network(names, inputs, (rng.random(40_000) < chances).astype(np.float32), 0)
+    assert tuple(fitted.inputs) == names
+    assert np.abs(probabilities(fitted.network, inputs) - chances).mean() < 0.02
+    hits = (inputs[:, rising].sum(axis=1) < 9).astype(np.float32)
+    against = fit_network(names, inputs, hits, 0).network
+    for place in rising:
+        raised = inputs + np.eye(len(names), dtype=np.float32)[place]
+        assert (probabilities(against, raised) >= probabilities(against, inputs) - 1e-6).all()
