@@ -16,6 +16,7 @@ from trainer.readers.dataset import Dataset, RowLabels, list_labels
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.row_labels import row_labels, split_cell
 from trainer.readers.vectors import read_vector, stack_vectors
+from trainer.readers.weights import DecimalMark, read_weight
 
 Row = bytes | Floats  # normalised text, or a vector; either may be empty
 Record = tuple[Row, RowLabels, str | None]  # the last is the id
@@ -57,9 +58,16 @@ def make_chunk(records: Sequence[Record]) -> Chunk:
 
 
 def record_maker(
-    path: Path, columns: Columns, separator: str | None, reading: Reading
+    path: Path,
+    columns: Columns,
+    separator: str | None,
+    reading: Reading,
+    mark: DecimalMark | None = None,
 ) -> Callable[[Sequence[Any]], Record]:
-    """With a `separator`, a string under the labels or the weights is a cell that holds a list."""
+    """With a `separator`, a string under the labels or the weights is a cell that holds a list.
+
+    With a decimal `mark`, the weights are one number, which has been checked if the row has labels.
+    """
     text_places, html, vector = columns.text, columns.html, columns.vector
     label, weight, id = columns.label, columns.weight, columns.id
     if columns.has_unused_vector:
@@ -82,6 +90,8 @@ def record_maker(
     def labelled(cells: Sequence[Any]) -> Record:
         labels = None if label is None else split_cell(cells[label], separator)
         weights = None if weight is None else cells[weight]
+        if mark is not None:
+            weights = read_weight(weights, mark)
         if columns.is_weight_doubtful and not isinstance(weights, list | None):
             reading.report.note(path, _DOUBTFUL_WEIGHT)
             weights = None

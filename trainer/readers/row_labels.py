@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import json
-import math
 import re
 import reprlib
 from collections.abc import Iterable, Mapping, Set
@@ -11,8 +10,9 @@ from numbers import Integral, Real
 from typing import Any
 
 from model_store.errors import DataError
-from model_store.inputs.rows import LARGEST_VALUE, is_missing
+from model_store.inputs.rows import is_missing
 from trainer.readers.dataset import RowLabels
+from trainer.readers.weights import describe_bad_weight, read_weight
 
 _VALUE = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+|None|null"""
 _ITEM = re.compile(rf"np\.\w++\(({_VALUE})\)|({_VALUE})")
@@ -55,10 +55,6 @@ def is_written_list(cell: str) -> bool:
     return cell.startswith(("[", "(", "{")) and bool(_WRITTEN_LIST.fullmatch(cell))
 
 
-def describe_bad_weight(given: object) -> str:
-    return f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}"
-
-
 def _unquote(item: str) -> object:
     if item[0] not in "'\"":
         return None if item[0] in "Nn" else item.removesuffix(".0")  # a number, as in JSON Lines
@@ -80,12 +76,7 @@ def _listed(items: Any) -> list[Any]:
 
 
 def _weight(given: Any) -> float:
-    """A missing one is 1. An export may write a number as a string."""
-    try:
-        weight = 1.0 if given is None or (isinstance(given, str) and not given) else float(given)
-    except (TypeError, ValueError, OverflowError):
-        weight = math.nan
-    if not 0 <= weight <= LARGEST_VALUE:
+    if (weight := read_weight(given)) is None:
         raise DataError(describe_bad_weight(given))
     return weight
 

@@ -20,21 +20,22 @@ from trainer.readers.dataset import LabelLists
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table, read_rows
-from trainer.readers.tables.weights import weight_of
+from trainer.readers.tables.weight_column import CELLS, read_weight_column
 
 
 class ClickLog:
     """Lines are numbered from 0 through all its tables. A line's `text` is a hash to compare it by,
-    or 0 if the line has no id, or NULL if it has no text.
+    or 0 if the line has no id, or NULL if it has no text. Its `weight` is a place in a list.
     """
 
     def __init__(self, database: Database, reading: Reading) -> None:
         self._database, self._reading = database, reading
         self._parts: list[tuple[int, Table, Reading]] = []  # each with its first line
         self._n_lines = 0
+        self._weights = [np.ones(1)]  # first the weight of a line that gives none
         database.run(
             """CREATE OR REPLACE TABLE lines
-            (n BIGINT, key UHUGEINT, text UBIGINT, label VARCHAR, weight DOUBLE)"""
+            (n BIGINT, key UHUGEINT, text UBIGINT, label VARCHAR, weight BIGINT)"""
         )
 
     def add(self, table: Table, reading: Reading) -> None:
@@ -44,21 +45,26 @@ class ClickLog:
         if columns.vector is not None:
             text = f"nullif({table.cell(columns.vector)}::VARCHAR, '[]')"
         with table.scanning():
-            weight = weight_of(self._database, table, reading.report) if labelled else "NULL"
+            weight, join = "0", ""
+            if labelled and columns.weight is not None:
+                weight = f"coalesce({CELLS}.rowid + {sum(map(len, self._weights))}, 0)"
+                join = f"LEFT JOIN {CELLS} USING (cell)"
+                column = read_weight_column(self._database, table, reading.report)
+                self._weights.append(column.weights)
             cells = table.select(
                 f"row_number() OVER () - 1 + {self._n_lines} AS n",
                 f"{table.cell(columns.id)} AS id",
                 f"{text} AS text",
                 f"{table.cell(columns.label if labelled else None)} AS label",
-                f"{weight} AS weight",
+                f"{table.cell(columns.weight if join else None)} AS cell",
             )
             self._database.run(
                 f"""INSERT INTO lines SELECT
                 n, md5_number(CASE WHEN id IS NOT NULL THEN 'i' || id
                     WHEN text IS NOT NULL THEN 't' || text ELSE 'n' || n END),
                 CASE WHEN text IS NULL THEN NULL WHEN id IS NULL THEN 0 ELSE hash(lower(text)) END,
-                label, weight
-                FROM ({cells})""",
+                label, {weight}
+                FROM ({cells}) {join}""",
                 table.parameters,
             )
         self._parts.append((self._n_lines, table, reading))
@@ -113,13 +119,14 @@ class ClickLog:
         run(
             "CREATE OR REPLACE TABLE labels AS SELECT DISTINCT label FROM lines WHERE label NOTNULL"
         )
-        pair_firsts, numbers, totals = self._database.arrays(
-            """SELECT first, labels.rowid::UINTEGER AS number, weight * count(*)
+        pair_firsts, numbers, places, counts = self._database.arrays(
+            """SELECT first, labels.rowid::UINTEGER AS number, weight, count(*)
             FROM lines JOIN rows USING (key) JOIN labels USING (label)
             GROUP BY first, number, weight ORDER BY first, weight"""
         )
         (firsts,) = self._database.arrays("SELECT first FROM rows ORDER BY first")
         offsets: Longs = np.searchsorted(pair_firsts, np.append(firsts, self._n_lines))
+        totals = np.concatenate(self._weights)[places] * counts
         is_weighted = any(table.columns.weight is not None for _, table, _ in self._parts)
         return LabelLists(offsets, numbers, self._labels(), totals if is_weighted else None)
 

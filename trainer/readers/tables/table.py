@@ -12,6 +12,7 @@ from trainer.readers.columns import Columns
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.records import Record, SameKind, make_chunk, record_maker
 from trainer.readers.tables.database import SPILL, Database, first_line
+from trainer.readers.weights import DecimalMark
 
 _CHUNK_BYTES = 2**22
 
@@ -26,6 +27,7 @@ class Table(NamedTuple):
     n_rows: int
     separator: str | None  # between cells
     place: Callable[[int], str]  # of a row, counted from 0, as in "line 7"
+    decimal_mark: DecimalMark | None = None  # if its weights are one for each row, and checked
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -76,7 +78,9 @@ def read_rows(
         columns = table.columns._replace(id=None)
     else:
         columns = table.columns._replace(label=None, weight=None)
-    make_record = record_maker(table.path, columns.compact(), separator, reading)
+    make_record = record_maker(
+        table.path, columns.compact(), separator, reading, table.decimal_mark
+    )
     query = table.select(*map(table.cell, columns.places))
     records: list[Record] = []
     size, check = 0, SameKind().check

@@ -15,7 +15,7 @@ from trainer.readers.tables.delimited import open_delimited
 from trainer.readers.tables.label_cells import note_doubtful_labels, with_whole_labels
 from trainer.readers.tables.parquet import open_parquet
 from trainer.readers.tables.table import Table, read_rows
-from trainer.readers.tables.weights import weight_of
+from trainer.readers.tables.weight_column import read_weight_column
 
 _BAR = "|"
 _SAMPLE_CELLS = 10_000
@@ -98,7 +98,8 @@ class Tables:
         if any(separator in cell or is_written_list(cell) for cell in self._sample(table, place)):
             return table
         with table.scanning():
-            return table.with_cell(place, weight_of(self._database, table, reading.report))
+            column = read_weight_column(self._database, table, reading.report)
+        return table._replace(decimal_mark=column.mark)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,41 @@
+"""The one reading of a weight, from a table's cell, from JSON or from Python."""
+
+import math
+import re
+import reprlib
+from typing import Any, Literal
+
+from model_store.inputs.rows import LARGEST_VALUE
+
+DecimalMark = Literal[".", ","]
+
+_GAPS = " '’\xa0\u202f"  # that may part the thousands, as may the mark that is not the decimal one
+_WITH_POINT = re.compile(rf"[1-9]\d?\d?([,{_GAPS}]\d\d\d)+(\.\d*)?", re.ASCII)
+_WITH_COMMA = re.compile(rf"-?(\d+|[1-9]\d?\d?([.{_GAPS}]\d\d\d)+)(,\d+)?([eE][-+]?\d+)?", re.ASCII)
+_TO_PLAIN = {".": str.maketrans("", "", f",{_GAPS}"), ",": str.maketrans(",", ".", f".{_GAPS}")}
+
+
+def read_weight(given: Any, mark: DecimalMark | None = None) -> float | None:
+    """A missing weight is 1. None if it is not a finite number of 0 or more.
+
+    An export may write a number as a string. Only where the column's decimal `mark` is known may
+    that be 1,234.5 or 1.234,5, since a lone cell cannot show what its comma means.
+    """
+    if given is None or (isinstance(given, str) and not given):
+        return 1.0
+    try:
+        weight = float(given if mark is None else _plain(given, mark))
+    except (TypeError, ValueError, OverflowError):
+        weight = math.nan
+    return weight if 0 <= weight <= LARGEST_VALUE else None
+
+
+def describe_bad_weight(given: object) -> str:
+    return f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}"
+
+
+def _plain(cell: str, mark: DecimalMark) -> str:
+    """As Python writes numbers, or else something that `float` refuses."""
+    if mark == "," and ("." in cell or "," in cell):
+        return cell.translate(_TO_PLAIN[","]) if _WITH_COMMA.fullmatch(cell) else ""
+    return cell.translate(_TO_PLAIN["."]) if _WITH_POINT.fullmatch(cell) else cell
