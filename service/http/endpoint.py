@@ -32,6 +32,7 @@ from service.logs import log_exception
 # Past this, or with `explain`, it could hold the loop for a millisecond, and goes to the pool.
 _INLINE_COLUMNS = 12_000
 
+_UNREAD = Call(None, None, [])  # stands for a request that was refused
 _USUAL_HEADERS = b"content-type: %s\r\ncontent-length: %d\r\nserver-timing: total;dur=%.3f\r\n"
 
 
@@ -59,18 +60,22 @@ class Endpoint:
         await self._send(self._respond(scope, receive, exchange), exchange, send)
 
     def shortcut(self, connection: Protocol, cycle: Cycle) -> bool:
-        """Take a small request that has all come, if it is right and quick to search."""
+        """Take a small request that has all come. Whatever it turns out to be, it is read once."""
+        if len(cycle.body) > self._max_body:
+            return False
         exchange = self._open(cycle.scope)
         try:
             self._admit(cycle.scope, exchange)
             call = self._route.read(cycle.body, exchange)
             served = self._find(call, exchange)
-        except Exception:  # `__call__` meets it again, and answers it
-            return False
-        if len(cycle.body) > self._max_body or not (request := _quick_request(call, served)):
-            return False
+        except Exception as error:
+            self._end_shortcut(connection, cycle, _UNREAD, exchange, error)
+            return True
         done = functools.partial(self._end_shortcut, connection, cycle, call, exchange)
-        self._batcher.add(served, request, done)
+        if request := _quick_request(call, served):
+            self._batcher.add(served, request, done)
+        else:
+            done(NOT_QUICK)
         return True
 
     def _end_shortcut(
