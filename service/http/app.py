@@ -1,5 +1,6 @@
 """The FastAPI app. It owns the cold routes and OpenAPI, and hands searches straight on."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -13,6 +14,7 @@ from service.http.batcher import Batcher
 from service.http.bodies import BodyReader
 from service.http.endpoint import Endpoint, Shared
 from service.http.errors import RefusalError
+from service.http.metrics.exposition import expose
 from service.http.metrics.meters import Meters
 from service.http.models import Models
 from service.http.offload import Offloader
@@ -23,13 +25,19 @@ from service.http.routes.batch import BatchRoute
 from service.http.routes.cold import ColdRoute, cold_routes
 from service.http.routes.infer import INFER_PATH, InferRoute
 from service.http.routes.predict import PredictRoute
+from service.roster import Roster
 
 
 class App(FastAPI):
     """It answers its probes at once, and searches as its models become warm."""
 
     def __init__(
-        self, models: Models, meters: Meters, options: ServerOptions, key: Key | None
+        self,
+        models: Models,
+        meters: Meters,
+        roster: Roster,
+        options: ServerOptions,
+        key: Key | None,
     ) -> None:
         super().__init__(
             title="Parabel",
@@ -50,7 +58,7 @@ class App(FastAPI):
             for route in (PredictRoute(options.max_filter), BatchRoute(*limits, models.names[0]))
         }
         self._infer = Endpoint(InferRoute(*limits), shared, options.max_body)
-        self._key, self._cold = key, cold_routes(models, meters.table)
+        self._key, self._cold = key, cold_routes(models, partial(expose, meters.table, roster))
         for cold in self._cold:
             self._add_cold_route(cold)
 

@@ -28,8 +28,9 @@ class Launch(Struct, frozen=True):
     options: ServerOptions
     sources: list[Source]
     table: int  # the descriptor of the metrics
+    roster: int  # that of the roster
     blocklist: int | None  # that of its last good copy
-    worker: int = 0  # its row in the metrics
+    worker: int = 0  # its number, in the metrics and the roster
 
     @property
     def names(self) -> list[str]:
@@ -37,7 +38,7 @@ class Launch(Struct, frozen=True):
 
     @property
     def descriptors(self) -> list[int]:
-        given = [self.table, self.blocklist, *(source.copy for source in self.sources)]
+        given = [self.table, self.roster, self.blocklist, *(source.copy for source in self.sources)]
         return [descriptor for descriptor in given if descriptor is not None]
 
 

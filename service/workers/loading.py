@@ -8,7 +8,7 @@ import os
 import time
 import weakref
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from model_store.disk.files import naming_model
 from model_store.errors import ParabelError
@@ -18,9 +18,9 @@ from service.engine.eligibility.filters import make_filter
 from service.engine.keywords import parse_blocklist
 from service.engine.predictor import Predictor
 from service.http.metrics.meters import ModelMeter
-from service.http.metrics.table import Serving
 from service.http.models import Models, Served
 from service.logs import log, log_exception
+from service.roster import Roster, Serving
 from service.workers.blocklist import SharedCopy
 from service.workers.launch import Source
 
@@ -28,11 +28,34 @@ _POLL_SECONDS = 0.25
 _LONGEST_PAUSE = 30.0  # between tries of a model that will not load
 
 
-def load_copy(source: Source, models: Models, meter: ModelMeter) -> None:
+class Post(NamedTuple):
+    """One of the names that a worker answers to, and all who are told what it serves under that."""
+
+    name: str
+    worker: int
+    models: Models
+    roster: Roster
+    meter: ModelMeter
+
+    def serve(self, model: ModelFile, published_at: float) -> Served:
+        """Opening the model has read all of it, so its pages are in memory."""
+        predictor, name, model_id = Predictor(model), self.name, model.info.model_id
+        predictor.warm_up()
+        served = Served(name, model_id, predictor, self.meter)
+        self.models.put(served)
+        self.record(Serving(model_id, published_at))
+        log("model_loaded", f"Serving {model_id} as {name}", model=name, model_id=model_id)
+        return served
+
+    def record(self, serving: Serving) -> None:
+        self.roster.set_serving(self.worker, self.name, serving)
+
+
+def load_copy(source: Source, post: Post) -> None:
     assert source.copy is not None
     with naming_model(source.path), os.fdopen(source.copy, "rb") as file:
         model = ModelFile(file)
-    _serve(source.name, model, source.written_at, models, meter)
+    post.serve(model, source.written_at)
 
 
 def load_blocklist(copy: SharedCopy, models: Models) -> int:
@@ -55,26 +78,11 @@ def follow_blocklist(copy: SharedCopy, version: int, models: Models) -> NoReturn
         os._exit(1)
 
 
-def _serve(
-    name: str, model: ModelFile, published_at: float, models: Models, meter: ModelMeter
-) -> Served:
-    """Opening the model has read all of it, so its pages are in memory."""
-    predictor = Predictor(model)
-    predictor.warm_up()
-    served = Served(name, model.info.model_id, predictor, meter)
-    models.put(served)
-    meter.serving(Serving(served.model_id, published_at))
-    log(
-        "model_loaded", f"Serving {served.model_id} as {name}", model=name, model_id=served.model_id
-    )
-    return served
-
-
 class StoreFollower:
     """Serves a store's current model or, while that cannot be loaded, the last one that could."""
 
-    def __init__(self, name: str, store: Path, models: Models, meter: ModelMeter) -> None:
-        self._name, self._store, self._models, self._meter = name, store, models, meter
+    def __init__(self, store: Path, post: Post) -> None:
+        self._store, self._post, self._name, self._meter = store, post, post.name, post.meter
         self._seen: tuple[Ledger, int | None] | None = None  # with its current file's time
         self._problem: str | None = None
         self._retry_at, self._pause = math.inf, _POLL_SECONDS
@@ -86,7 +94,7 @@ class StoreFollower:
         """A new server must have the current model. A worker that joins one takes what that has
         served or, if that has gone too, waits for the store to be mended.
         """
-        last = self._meter.last_served()
+        last = self._post.roster.last_served(self._post.worker, self._name)
         if last is None:
             ledger, model = open_current(self._store)
             self._swap(model, ledger.current_version.published_at.timestamp())
@@ -115,7 +123,7 @@ class StoreFollower:
     def _adopt(self, ledger: Ledger) -> None:
         served, published_at = self._served, ledger.current_version.published_at.timestamp()
         if served is not None and served.model_id == ledger.current:
-            self._meter.serving(Serving(ledger.current, published_at))
+            self._post.record(Serving(ledger.current, published_at))
         else:
             served = self._swap(open_version(self._store, ledger.current), published_at)
         served.versions = ledger.listing()
@@ -124,7 +132,7 @@ class StoreFollower:
 
     def _swap(self, model: ModelFile, published_at: float) -> Served:
         old = self._served
-        self._served = _serve(self._name, model, published_at, self._models, self._meter)
+        self._served = self._post.serve(model, published_at)
         if old is not None:
             self._retired.append(old)
             self._meter.count_reload()

@@ -17,9 +17,11 @@ import msgspec
 from model_store.disk.files import is_store, nameless_copy, naming_model, open_file
 from model_store.errors import ModelError
 from service.http.auth import key_from_environment
-from service.http.metrics.table import Table, new_shared_file
+from service.http.metrics.table import Table
 from service.http.options import ServerOptions
 from service.logs import log, start_logging
+from service.roster import Roster
+from service.shared_memory import new_shared_file
 from service.workers.blocklist import POLL_SECONDS, BlocklistFollower, SharedCopy
 from service.workers.dispatcher import Dispatcher
 from service.workers.launch import FINISH_SECONDS, Launch, Report, Source
@@ -43,9 +45,9 @@ def serve(
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as files:
         sources = [_source(name, path, files) for name, path in paths.items()]
-        table, copy = (files.enter_context(new_shared_file()).fileno() for _ in range(2))
+        table, roster, copy = (files.enter_context(new_shared_file()).fileno() for _ in range(3))
         for_workers = msgspec.structs.replace(options, blocklist=None)  # a path need not be Unicode
-        launch = Launch(for_workers, sources, table, copy if options.blocklist else None)
+        launch = Launch(for_workers, sources, table, roster, copy if options.blocklist else None)
         asyncio.run(_Supervisor(launch, listener, on_ready).run(options.blocklist))
 
 
@@ -64,6 +66,7 @@ class _Supervisor:
     ) -> None:
         self._launch, self._listener, self._on_ready = launch, listener, on_ready
         self._table = Table(launch.table, launch.names, launch.options.workers)
+        self._roster = Roster(launch.roster, launch.names, launch.options.workers)
         self._dispatcher = Dispatcher()
         self._workers = self._dispatcher.workers
         self._n_been_ready = 0
@@ -133,11 +136,12 @@ class _Supervisor:
             await self._follow(worker, is_first)
             is_first &= not worker.is_ready
             status, unclaimed = await worker.bury()
-            self._table.mark_dead(row, is_replaced=not self._stop.is_set())
+            self._roster.mark_dead(row)
             for connection in unclaimed:
                 self._begin(self._dispatcher.hand_over(connection))
             if self._stop.is_set():
                 return
+            self._table.count_restart(row)
             reason = worker.failure or f"a worker ended with status {status}"
             if not self._n_been_ready:
                 raise ModelError(reason)

@@ -20,9 +20,10 @@ from service.http.metrics.meters import Meters
 from service.http.metrics.table import Table
 from service.http.models import Models
 from service.logs import log, log_exception, start_logging
+from service.roster import Roster
 from service.workers.blocklist import SharedCopy
 from service.workers.launch import Launch, Report
-from service.workers.loading import StoreFollower, follow_blocklist, load_blocklist, load_copy
+from service.workers.loading import Post, StoreFollower, follow_blocklist, load_blocklist, load_copy
 from service.workers.server import Server
 
 # The event loop gives up the GIL at each system call. While a thread runs Python, it then waits
@@ -36,11 +37,12 @@ class Worker:
         self._launch, self._reports = launch, os.dup(1)
         os.dup2(2, 1)  # so that nothing else can write a report
         table = Table(launch.table, launch.names, launch.options.workers)
+        self._roster = Roster(launch.roster, launch.names, launch.options.workers)
         self._models, self._meters = Models(launch.names), Meters(table, launch.worker)
 
     def run(self) -> NoReturn:
         options, channel = self._launch.options, socket.socket(fileno=os.dup(0))
-        app = App(self._models, self._meters, options, key_from_environment())
+        app = App(self._models, self._meters, self._roster, options, key_from_environment())
         server = Server(app, options, channel, self._report, self._drain)
         # Beside the server, because a first compile takes longer than a liveness probe waits.
         server.on_started = threading.Thread(target=self._load, daemon=True).start
@@ -56,11 +58,12 @@ class Worker:
                 threading.Thread(target=follow_blocklist, args=arguments, daemon=True).start()
             for source in self._launch.sources:
                 meter = self._meters.of_model(source.name)
+                post = Post(source.name, self._launch.worker, self._models, self._roster, meter)
                 if source.copy is None:
-                    followers.append(StoreFollower(source.name, source.path, self._models, meter))
+                    followers.append(StoreFollower(source.path, post))
                     followers[-1].load_first()
                 else:
-                    load_copy(source, self._models, meter)
+                    load_copy(source, post)
         except Exception as error:
             if not isinstance(error, ParabelError):
                 log_exception("load_crashed", "Loading a model failed")

@@ -1,4 +1,4 @@
-"""The table, summed over the workers, in Prometheus's text format."""
+"""The table, summed over the workers, and the roster, in Prometheus's text format."""
 
 import itertools
 import time
@@ -12,15 +12,16 @@ from prometheus_client.utils import floatToGoString
 from service.http.metrics import families
 from service.http.metrics.families import Family
 from service.http.metrics.table import Series, Table
+from service.roster import Roster
 
 
-def expose(table: Table) -> bytes:
-    return generate_latest(_Collector(table))
+def expose(table: Table, roster: Roster) -> bytes:
+    return generate_latest(_Collector(table, roster))
 
 
 class _Collector(Collector):
-    def __init__(self, table: Table) -> None:
-        self._table = table
+    def __init__(self, table: Table, roster: Roster) -> None:
+        self._table, self._roster = table, roster
 
     def collect(self) -> Iterator[Metric]:
         for family in families.SUMMED:
@@ -60,8 +61,8 @@ class _Collector(Collector):
         ids = families.MODEL_ID
         info = GaugeMetricFamily(_name(ids), ids.help, labels=["model", "model_id"])
         for name in table.names:
-            up = [w for w in range(table.n_workers) if table.cells(w, families.IS_SERVING, name)[0]]
-            served = list(filter(None, (table.last_served(w, name) for w in up)))
+            up = self._roster.serving(name)
+            served = up.values()
             workers.add_metric([name], len(up))
             stale.add_metric([name], sum(table.cells(w, families.IS_STALE, name)[0] for w in up))
             for model_id in sorted({serving.model_id for serving in served}):

@@ -46,9 +46,10 @@ RELOADS = Family("reloads", "Swaps to another model, one for each worker.")
 RELOAD_FAILURES = Family("reload_failures", "Changes to the store that a worker could not follow.")
 RESTARTS = Family("worker_restarts", "Workers that ended and were replaced.")
 
-# What a worker is serving. These are not summed, but turned into gauges.
-IS_SERVING = Family("workers", "Workers that have the model warm.")
 IS_STALE = Family("stale_workers", "Workers that cannot load the store's current model.")
+
+# Gauges that have no cells, since they follow from the roster.
+IS_SERVING = Family("workers", "Workers that have the model warm.")
 MODEL_ID = Family("model_info", "1 for each model id that some worker serves.")
 PUBLISHED_AT = Family("model_age_seconds", "Since the model was published, or its file written.")
 
@@ -61,4 +62,4 @@ SUMMED = (
     *OF_REQUESTS, REQUEST_SECONDS, SEARCH_SECONDS, TOP_SCORE, EMPTY_ANSWERS, WORDS, UNKNOWN_WORDS,
     RELOADS, RELOAD_FAILURES, RESTARTS,
 )  # fmt: skip
-FAMILIES = (*SUMMED, *OF_BLOCKLIST, IS_SERVING, IS_STALE, MODEL_ID, PUBLISHED_AT)
+FAMILIES = (*SUMMED, *OF_BLOCKLIST, IS_STALE)

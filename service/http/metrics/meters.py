@@ -9,7 +9,7 @@ from msgspec import Struct
 from service.engine.answers import Answer, Reason
 from service.http.metrics import families
 from service.http.metrics.families import NO_MODEL, SCORES, SECONDS, STATUSES
-from service.http.metrics.table import Serving, Table
+from service.http.metrics.table import Table
 
 
 class Effort(Struct):
@@ -75,14 +75,6 @@ class ModelMeter:
             if answer.reason is None or answer.reason == "below_min_score":
                 scores[bisect_left(SCORES, answer.top_score)] += 1
                 scores[-1] += answer.top_score
-
-    def serving(self, serving: Serving) -> None:
-        self._table.set_serving(self._worker, self._name, serving)
-
-    def last_served(self) -> Serving | None:
-        """What this worker's predecessor had, or else another worker."""
-        workers = (self._worker, *range(self._table.n_workers))
-        return next(filter(None, (self._table.last_served(w, self._name) for w in workers)), None)
 
     def count_reload(self) -> None:
         self._cells(families.RELOADS)[0] += 1

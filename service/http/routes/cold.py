@@ -12,8 +12,6 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from model_store.model.model_file import ModelInfo
 from model_store.store.ledger import ListedVersion
-from service.http.metrics.exposition import expose
-from service.http.metrics.table import Table
 from service.http.models import Models, Served
 from service.http.page.assembly import load_page
 from service.http.routes.infer import OUTPUTS
@@ -76,8 +74,8 @@ class ColdRoute(NamedTuple):
     is_open: bool = True  # it needs no key
 
 
-def cold_routes(models: Models, table: Table) -> list[ColdRoute]:
-    cold, waits, of_model = _Cold(models, table), ("not_ready",), ("not_ready", "unknown_model")
+def cold_routes(models: Models, scrape: Callable[[], bytes]) -> list[ColdRoute]:
+    cold, waits, of_model = _Cold(models, scrape), ("not_ready",), ("not_ready", "unknown_model")
     routes = [
         ColdRoute("/", "A page to try the models", cold.page, "text/html"),
         ColdRoute("/models", "What is served", cold.models, ServedModels, waits, is_open=False),
@@ -101,8 +99,8 @@ def cold_routes(models: Models, table: Table) -> list[ColdRoute]:
 
 
 class _Cold:
-    def __init__(self, models: Models, table: Table) -> None:
-        self._models, self._table = models, table
+    def __init__(self, models: Models, scrape: Callable[[], bytes]) -> None:
+        self._models, self._scrape = models, scrape
         self._version, self._page = version("parabel"), load_page()
 
     async def page(self, _: Request) -> Response:
@@ -120,7 +118,7 @@ class _Cold:
         return Status("ready")
 
     async def metrics(self, _: Request) -> Response:
-        text = await asyncio.to_thread(expose, self._table)  # it takes milliseconds
+        text = await asyncio.to_thread(self._scrape)  # it takes milliseconds
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     async def server(self, _: Request) -> ServerMetadata:
