@@ -27,6 +27,7 @@ bench: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.service $(ARGS)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+	$(BIN)/python -m benchmarks.controls $(ARGS)
 	$(BIN)/python -m benchmarks.files $(ARGS)
 	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)

@@ -1,14 +1,8 @@
-"""What label text, the re-ranker and `tail` add, how well scores are calibrated, and what the
-controls cost.
-"""
-
-import statistics
-import time
+"""What label text, the re-ranker and `tail` add, and how well scores are calibrated."""
 
 import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.pages import publish, table
-from loadtests.rows import read_requests
 from parabel.judging.breakdown import calibration, calibration_error
 from parabel.judging.cases import find_cases
 from parabel.judging.judge import Judge
@@ -17,7 +11,7 @@ from parabel.options import MetricOptions, count_threads
 from service.engine.options import SearchOptions
 from trainer.readers.data import Source, read_data
 
-DEPTH, N_TIMED = 10, 500
+DEPTH = 10
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
 
 
@@ -40,34 +34,10 @@ def threshold_row(pair: Pair, model: parabel.Model) -> list[str]:
     return [f"`{pair.name}`", *(f"{one.precision:.0f}% / {one.answered:.0f}%" for one in kept)]
 
 
-def control_times(pair: Pair, model: parabel.Model) -> dict[str, str]:
-    """The controls take turns, so that noise falls on all."""
-    texts = [row["text"] for row in read_requests(pair.test)[:N_TIMED]]
-    some = model.labels[:: len(model.labels) // 100 + 1]
-    best = {text: [p.label for p in model.predict(text, 3)] for text in texts}
-    controls = {
-        "none": lambda _: {},
-        "`tail`": lambda _: {"tail": 0.5},
-        "the best 3 excluded": lambda text: {"exclude_labels": best[text]},
-        "100 negative keywords": lambda _: {"negative_keywords": some},
-        "100 candidates": lambda _: {"candidates": some},
-        "`explain`": lambda _: {"explain": True},
-    }
-    times: dict[str, list[float]] = {name: [] for name in controls}
-    for _ in range(3):
-        for name, options in controls.items():
-            for text in texts:
-                began = time.perf_counter()
-                model.predict(text, **options(text))
-                times[name].append(time.perf_counter() - began)
-    medians = {name: f"{1e6 * statistics.median(each):,.0f}" for name, each in times.items()}
-    return {"set": f"`{pair.name}`"} | medians
-
-
 def main() -> None:
     arguments = data_parser(__doc__).parse_args()
     steps = [["set", "step", "P@1", "P@5", "PSP@1", "PSP@5", "calibration error"]]
-    thresholds, times = [["set", *map(str, THRESHOLDS)]], []
+    thresholds = [["set", *map(str, THRESHOLDS)]]
     for pair in chosen_pairs(arguments, ["products", "wordnet", "library"]):
         model = parabel.train(pair.train, label_text=False, rerank=False)
         if model.info["input"] != "text":
@@ -78,10 +48,8 @@ def main() -> None:
             steps.append(step_row(pair, step, model))
         steps += [step_row(pair, f"and `tail` {tail}", model, tail) for tail in (0.5, 1)]
         thresholds.append(threshold_row(pair, model))
-        times.append(control_times(pair, model))
-    if times:
-        costs = [list(times[0]), *(list(row.values()) for row in times)]
-        sections = {"steps": steps, "thresholds": thresholds, "controls": costs}
+    if len(thresholds) > 1:
+        sections = {"steps": steps, "thresholds": thresholds}
         publish({name: table(rows) for name, rows in sections.items()}, arguments.docs)
 
 
