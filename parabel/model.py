@@ -24,13 +24,16 @@ from model_store.options import parse_options
 from model_store.store.ledger import open_model_or_store
 from parabel.options import count_threads
 from parabel.predictions import Predictions, predictions_of
-from service.engine.options import SearchOptions
+from service.engine.options import LISTS, SearchOptions
 from service.engine.predictor import Predictor
 from service.engine.searcher import Ranking
 
 __all__ = ["Model", "Ranking", "load"]
 
 Ranking.__module__ = __name__  # for pickles, since the private module's name may change
+
+_FIELDS = SearchOptions.__struct_fields__
+_EXCLUDED, _NEGATIVE, _CANDIDATES = map(_FIELDS.index, LISTS)
 
 
 class Model:
@@ -169,18 +172,20 @@ def _check_one_given(rows: Any, html: Any) -> None:
 
 
 def _search_options(*given: Any) -> SearchOptions:
-    """In the order of their fields."""
+    """In the order of their fields. Those without a list are remembered, since they recur."""
     try:
-        return _remembered_options(*given)
-    except TypeError:  # a list, or something unhashable that parsing refuses by name
-        return _remembered_options.__wrapped__(*given)
+        if given[_EXCLUDED] is given[_NEGATIVE] is given[_CANDIDATES] is None:
+            return _remembered_options(*given)
+    except TypeError:  # something unhashable, which parsing refuses by name
+        pass
+    return _parse_options(*given)
 
 
-@functools.lru_cache(maxsize=256, typed=True)
-def _remembered_options(*given: Any) -> SearchOptions:
-    return parse_options(
-        dict(zip(SearchOptions.__struct_fields__, given, strict=True)), SearchOptions
-    )
+def _parse_options(*given: Any) -> SearchOptions:
+    return parse_options(dict(zip(_FIELDS, given)), SearchOptions)  # noqa: B905
+
+
+_remembered_options = functools.lru_cache(maxsize=256, typed=True)(_parse_options)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -163,7 +163,11 @@ class Protocol(HttpToolsProtocol):
         self._current = self._held = cycle
 
     def _reuse_cycle(self) -> bool:
-        """Most requests start as the last one did, and a new cycle costs a seventh of a search."""
+        """Most requests start as the last one did, so this one takes over its cycle.
+
+        It sets uvicorn's private state, for 8% more requests a second on `products`. It is not
+        worth that under 5%, so measure it again with a new uvicorn.
+        """
         cycle, self._spare, parser = self._spare, None, self.parser
         if cycle is None or cycle is not self.cycle or self.url != cycle.scope["raw_path"]:
             return False

@@ -8,6 +8,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Hashes, Longs
 from model_store.kernels.heap import lower_bound
 from model_store.kernels.jit import allocator, helper
+from model_store.kernels.simd import prefetch
 from model_store.model.label_table import LabelArrays, place_of
 from service.engine.eligibility.controls import Controls
 from service.engine.eligibility.filters import matches
@@ -17,6 +18,8 @@ from service.engine.eligibility.normaliser import (
     write_normalised,
     write_number,
 )
+
+_PREFETCHED = 32  # labels, whose strings then come from memory side by side
 
 
 class Eligibility(NamedTuple):
@@ -48,7 +51,9 @@ def keep_eligible(eligibility: Eligibility, labels: Longs) -> int:
     controls = eligibility.controls
     if not controls.has_filters and not controls.has_candidates:
         return len(labels)
-    n_kept = 0
+    strings, n_kept = eligibility.table.strings, 0
+    for item in labels[: _PREFETCHED if len(strings.offsets) else 0]:
+        prefetch(strings.data, strings.offsets[item & 0xFFFFFFFF])
     for item in labels:
         if _is_eligible(eligibility, item & 0xFFFFFFFF):
             labels[n_kept], n_kept = item, n_kept + 1

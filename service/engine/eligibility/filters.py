@@ -12,8 +12,9 @@ from model_store.kernels.hashing import bucket_of, combine
 from model_store.kernels.jit import helper, kernel, specialise
 
 # An open hash table of the fingerprints of runs of words, or nothing if there are no entries.
-# The lowest bits of an item say what the run is to the filter. The last item is the multiplier that
-# spreads them, which is secret, so that no client can choose entries that all collide.
+# The lowest bits of an item say what the run is to the filter. Two more items follow: how many
+# entries are keywords, and the multiplier that spreads the runs. That is secret, so that no client
+# can choose entries that all collide.
 Filter = Hashes
 NO_FILTER: Filter = np.empty(0, np.uint64)
 
@@ -31,7 +32,7 @@ def make_filter(labels: Sequence[str], keywords: Sequence[str]) -> Filter:
     if not labels and not keywords:
         return NO_FILTER
     entries = b"\xff".join([*map(normalise, labels), *map(normalise, keywords), b""])
-    return _builder()(np.frombuffer(entries, np.uint8), len(labels), _MULTIPLIER)
+    return _builder()(entries, len(labels), _MULTIPLIER)
 
 
 @helper
@@ -40,7 +41,7 @@ def matches(first: Filter, second: Filter, text: Bytes, kinds: Bytes, words: Has
     whole, n_words = _read(text, kinds, words)
     if len(text) and (_roles(first, whole) | _roles(second, whole)) & _WHOLE:
         return True
-    for start in range(n_words):
+    for start in range(n_words if _has_keywords(first) or _has_keywords(second) else 0):
         run = _NO_WORDS
         for at in range(start, n_words):
             run = combine(run, words[at])
@@ -53,14 +54,15 @@ def matches(first: Filter, second: Filter, text: Bytes, kinds: Bytes, words: Has
 
 
 @functools.cache
-def _builder() -> Callable[[Bytes, int, int], Filter]:
+def _builder() -> Callable[[bytes, int, int], Filter]:
     kinds = character_kinds()
-    return functools.partial(specialise(_build, kinds, kinds, 0, 0), kinds)
+    return functools.partial(specialise(_build, kinds, b"", 0, 0), kinds)
 
 
 @kernel
-def _build(kinds: Bytes, entries: Bytes, n_labels: int, multiplier: int) -> Filter:
+def _build(kinds: Bytes, joined: bytes, n_labels: int, multiplier: int) -> Filter:
     """The first `n_labels` entries are labels, and the others keywords."""
+    entries = np.frombuffer(joined, np.uint8)
     keys, words = np.empty(len(entries), np.uint64), np.empty(len(entries), np.uint64)
     n_keys = n_entries = start = 0
     for stop in range(len(entries)):
@@ -74,7 +76,7 @@ def _build(kinds: Bytes, entries: Bytes, n_labels: int, multiplier: int) -> Filt
             n_keys, n_entries, start = n_keys + 1, n_entries + 1, stop + 1
     # Mostly empty, so that a word that is not there is told at the first look.
     table = np.zeros(3 * n_keys + 64, np.uint64)
-    table[-1] = multiplier
+    table[-2], table[-1] = n_entries - n_labels, multiplier
     for key in keys[:n_keys]:
         table[_home(table, key)] |= key
     return table
@@ -105,6 +107,11 @@ def _hash_stripped(text: Bytes) -> np.uint64:
 
 
 @helper
+def _has_keywords(table: Filter) -> bool:
+    return bool(len(table) and table[len(table) - 2])
+
+
+@helper
 def _roles(table: Filter, key: np.uint64) -> np.uint64:
     return table[_home(table, key)] & _ROLES if len(table) else _NO_WORDS
 
@@ -112,8 +119,8 @@ def _roles(table: Filter, key: np.uint64) -> np.uint64:
 @helper
 def _home(table: Filter, key: np.uint64) -> int:
     """Where the key is, or the empty place where it would be."""
-    n_places = len(table) - 1
-    home = bucket_of((key | _ROLES) * table[n_places], n_places)
+    n_places = len(table) - 2
+    home = bucket_of((key | _ROLES) * table[n_places + 1], n_places)
     while table[home] and (table[home] ^ key) > _ROLES:
         home = home + 1 if home + 1 < n_places else 0
     return home
