@@ -10,7 +10,7 @@ from pathlib import Path
 
 import parabel
 from benchmarks.data import chosen_pairs, data_parser
-from benchmarks.pages import publish, table
+from benchmarks.pages import PAGE, publish, table
 from benchmarks.service import N_ROUNDS, wrk
 from loadtests.rows import read_requests
 from loadtests.servers import PARABEL, running
@@ -95,7 +95,7 @@ def main() -> None:
         for name, rows in sections.items()
         if rows
     }
-    publish(tables, arguments.docs)
+    publish(tables, arguments.docs, PAGE.with_name("controls.md"))
 
 
 if __name__ == "__main__":
