@@ -2,13 +2,25 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint loadtest bench soak scale supplement
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+KERNEL_TESTS := tests/model_store tests/trainer tests/released tests/parabel/test_api.py \
+	--ignore tests/model_store/test_jit.py --ignore tests/trainer/readers/test_tables.py \
+	$(patsubst %,tests/service/test_%.py,controls endpoint filters pipeline reranking search)
+
+.PHONY: demo test quick checked lint loadtest bench soak scale supplement
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
 
 test: .venv/.dev-installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(PYTEST)
+
+quick: .venv/.dev-installed
+	$(PYTEST) --quiet -m 'not slow' --ignore tests/surface
+
+# Kernels check neither their indices nor their arguments' types, except in this run.
+checked: .venv/.dev-installed
+	NUMBA_BOUNDSCHECK=1 PARABEL_CHECK_TYPES=1 $(PYTEST) $(KERNEL_TESTS)
 
 lint: .venv/.dev-installed
 	$(BIN)/ruff check .

@@ -1,16 +1,18 @@
+"""That `make checked` would catch a kernel that reads past the end of an array."""
+
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-TESTS = Path(__file__).parent
+pytestmark = pytest.mark.slow
+
 CHECKED = os.environ | {"NUMBA_BOUNDSCHECK": "1"}
-KERNEL_TESTS = ["model_store", "trainer", "service/test_search.py", "service/test_controls.py"]
 
 OVERRUN = """
 import numpy as np
+from model_store.kernels.arena import reset, take
 from model_store.kernels.jit import helper, kernel
 from model_store.kernels.simd import load, sum_lanes
 
@@ -19,18 +21,12 @@ def read(array):
     return {}
 
 @kernel
-def call(array):
-    return read(array)
+def call(arena):
+    reset(arena)
+    return read(take(arena, 16, np.float32))
 
-call(np.zeros(16, np.float32))
+call(np.zeros(1000, np.int64))
 """
-
-
-def test_kernel_tests_pass_with_bounds_checks_on():
-    command = [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", *KERNEL_TESTS]
-    command += ["--ignore", "trainer/readers/test_tables.py"]  # its time is all DuckDB's
-    result = subprocess.run(command, cwd=TESTS, env=CHECKED, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout[-4000:]
 
 
 @pytest.mark.parametrize("expression", ["array[16]", "sum_lanes(load(array, 1))"])

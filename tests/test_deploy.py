@@ -17,6 +17,8 @@ from model_store.store.changes import publish
 from model_store.store.ledger import LEDGER_NAME
 from tests.servers import Server, running_server, wait_until
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 RULES = [

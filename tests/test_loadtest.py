@@ -1,9 +1,13 @@
 import json
 import subprocess
 
+import pytest
+
 from loadtests.run import LOCUST
 from loadtests.tally import Tally
 from tests.servers import running_server
+
+pytestmark = pytest.mark.slow
 
 
 def run_locust(server, *options):

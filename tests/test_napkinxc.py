@@ -10,6 +10,8 @@ import scipy.sparse
 import parabel
 from parabel.cli.demo_data import make_pages
 
+pytestmark = pytest.mark.slow
+
 metrics = pytest.importorskip("napkinxc.metrics")
 
 

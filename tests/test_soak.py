@@ -1,6 +1,10 @@
 import asyncio
 
+import pytest
+
 from benchmarks.soak import A_ROUND, growths, report, soak
+
+pytestmark = pytest.mark.slow
 
 
 def test_short_soak_loses_no_request_and_measures_every_process(text_file, other_file, tmp_path):

@@ -9,6 +9,8 @@ import parabel
 from benchmarks.supplement.published import propensity_for, published_name
 from tests.samples import topic_matrices
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("name", "expected", "propensity"),

@@ -6,6 +6,8 @@ import pytest
 import parabel
 from benchmarks.synthetic import write_rows
 
+pytestmark = pytest.mark.slow
+
 
 def rows_of(path, *arguments, **options):
     write_rows(path, *arguments, **options)

@@ -14,6 +14,8 @@ from hatch_build import PRIVATE
 from loadtests.servers import PARABEL, running
 from tests.servers import Server
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 
 OWN_SERVICE = """

@@ -5,6 +5,8 @@ import pytest
 
 from tests.fuzz.mutation import mutants
 
+pytestmark = pytest.mark.slow
+
 TARGETS = sorted(path.stem for path in Path(__file__).with_name("targets").glob("*.py"))
 
 

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 import parabel
 from parabel import page_text
 
+pytestmark = pytest.mark.slow
+
 PAGE = """<!DOCTYPE html><HTML><head><meta charset=utf-8><style>p > a { color: red }</style>
 <META NAME="Description" CONTENT="Drills &amp; drivers > 12v"><title>Cordless drill</title>
 <script>if (a < b) document.write("<p>sofa</p>")</script></head>

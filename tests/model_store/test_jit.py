@@ -11,6 +11,8 @@ from numba.core.caching import IndexDataCacheFile
 from model_store.kernels import cache as cache_module
 from model_store.kernels.jit import kernel, specialise
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 from callee import answer
 from model_store.kernels.jit import kernel

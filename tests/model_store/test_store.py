@@ -20,6 +20,8 @@ from model_store.store.ledger import (
     read_ledger,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def files(text_file, other_file, vector_file):

@@ -16,6 +16,8 @@ from trainer.prepare.selection import select_examples
 from trainer.readers.memory import read_memory
 from trainer.reranker.trial import plan_trial, trial_examples
 
+pytestmark = pytest.mark.slow
+
 
 def calibration_error(model, rows, truths):
     indices, scores = model.predict_many(rows)

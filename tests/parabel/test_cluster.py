@@ -23,6 +23,8 @@ from tests.samples import embeddings
 from tests.servers import run_parabel
 from trainer.readers.data import Source
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def shared(text_model):

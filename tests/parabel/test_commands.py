@@ -11,6 +11,8 @@ import parabel
 from loadtests.servers import PARABEL
 from tests.servers import run_parabel, running_server
 
+pytestmark = pytest.mark.slow
+
 
 def assert_one_line_error(result, words):
     assert (result.returncode, result.stdout) == (2, "")

@@ -15,6 +15,8 @@ import parabel
 from tests.files import read, read_rows, write
 from tests.servers import run_parabel
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rows(pages):

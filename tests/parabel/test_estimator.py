@@ -18,6 +18,8 @@ import parabel
 from model_store.model.settings import Settings
 from parabel import ParabelClassifier
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore::parabel.TrainingWarning")
 @parametrize_with_checks([ParabelClassifier()])

@@ -16,6 +16,8 @@ from tests.faults import files_under, full_at, killed_at, run_forked
 from trainer.runtime import spill
 from trainer.solving import shards
 
+pytestmark = pytest.mark.slow
+
 _TRAIN = "train rows.jsonl --trees 1 --no-rerank --threads 1 --out place/out"
 _PREDICT = "predict place/store --input rows.jsonl --threads 1 --out place/out"
 # With the most steps from one fault to the next.

@@ -16,6 +16,8 @@ from parabel.cli.predict import predict
 from tests.files import write
 from tests.servers import as_json, wait_until
 
+pytestmark = pytest.mark.slow
+
 UNKNOWN = "no_known_features"
 
 

@@ -11,6 +11,8 @@ from parabel.cli.serve import name_models
 from parabel.judging.gate import Comparison
 from tests.servers import run_parabel
 
+pytestmark = pytest.mark.slow
+
 
 def test_check_turns_down_a_worse_model_and_rollback_undoes_a_publish(
     store, pages, pages_file, text_model, other_model, other_file, tmp_path

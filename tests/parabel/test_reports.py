@@ -16,6 +16,8 @@ from parabel.reports.sweep import unbeaten
 from tests.files import write
 from tests.servers import run_parabel
 
+pytestmark = pytest.mark.slow
+
 MARKUP = '<img src=x onerror="alert(1)"> & $\\frac$'
 
 

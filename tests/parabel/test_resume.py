@@ -24,6 +24,8 @@ from trainer.runtime.resume import work_folder
 from trainer.solving import merging, shards
 from trainer.tree import clustering
 
+pytestmark = pytest.mark.slow
+
 
 class Writes:
     """The files that training writes, and the one at which it is made to fail."""

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from tests.servers import as_json, assert_error
 
+pytestmark = pytest.mark.slow
+
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
 
 

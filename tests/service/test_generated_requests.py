@@ -17,6 +17,8 @@ from schemathesis.specs.openapi import checks
 from service.http.messages import PredictRequest
 from tests.servers import as_json
 
+pytestmark = pytest.mark.slow
+
 N_EXAMPLES = int(os.environ.get("PARABEL_EXAMPLES", 50))
 MSGPACK = {"Content-Type": "application/vnd.msgpack"}
 CHECKS = [

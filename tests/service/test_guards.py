@@ -9,6 +9,8 @@ import pytest
 
 from tests.servers import as_json, assert_error, read_reply, run_parabel, running_server
 
+pytestmark = pytest.mark.slow
+
 KEY = {"Authorization": "Bearer s3cret"}
 BODY = '{"text": "drill"}'
 

@@ -12,6 +12,8 @@ from tests.odd_text import odd_texts
 from tests.released.reader import Reader
 from tests.released.words import normalised
 
+pytestmark = pytest.mark.slow
+
 PATH = Path(__file__).parents[1] / "released/v1/text.parabel"
 
 

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from tests.servers import assert_error
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["cordless drill 18v", "zzz", "sofá sofa"]
 INFER = "/v2/models/default/infer"
 

@@ -14,7 +14,10 @@ from tests.servers import running_server
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH"),
+]
 
 KEY = "s3cret-ключ"
 MARKUP = '<img src=x onerror="document.title=1">'

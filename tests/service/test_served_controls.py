@@ -7,6 +7,8 @@ import pytest
 import parabel
 from tests.servers import assert_error, run_parabel, running_server, wait_until
 
+pytestmark = pytest.mark.slow
+
 DRILL = "18v cordless drill with battery zzz"
 PAGE = f"<title>{DRILL}</title><nav>sofa</nav>"
 

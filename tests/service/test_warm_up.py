@@ -9,6 +9,8 @@ import pytest
 from loadtests.servers import PARABEL
 from tests.servers import Server, run_parabel
 
+pytestmark = pytest.mark.slow
+
 
 def poll(server, path):
     for _ in range(2400):

@@ -17,6 +17,8 @@ from model_store.store.changes import publish, rollback
 from model_store.store.ledger import LEDGER_NAME, model_path
 from tests.servers import as_json, assert_error, read_reply, running_server, wait_until
 
+pytestmark = pytest.mark.slow
+
 BODY = '{"text": "drill"}'
 
 

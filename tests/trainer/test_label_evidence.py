@@ -9,6 +9,8 @@ import scipy.sparse
 
 import parabel
 
+pytestmark = pytest.mark.slow
+
 TEXTS = ["red running shoes", "blue wool hat", "steel claw hammer", "red wool hat"]
 IDS = [["k1"], ["k2"], ["k3"], ["k2"]]
 NAMES = "k1\trunning shoes\nk2\tHüte, warm\nk3\thammer\nk4\tzebra umbrella\n"

@@ -24,6 +24,8 @@ from trainer.solving.forest import order_labels, store_matrices, train_forest
 from trainer.tree import clustering
 from trainer.tree.label_vectors import label_vectors
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def executor():

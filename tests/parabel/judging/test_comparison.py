@@ -10,6 +10,8 @@ from parabel.judging.bootstrap import bootstrap
 from tests.servers import run_parabel
 from trainer.metrics import Ratio
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def rows():

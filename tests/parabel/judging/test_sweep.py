@@ -5,6 +5,8 @@ from parabel.judging import sweep as sweeping
 from parabel.judging.grid import make_grid
 from tests.files import read_data_in_memory
 
+pytestmark = pytest.mark.slow
+
 
 def test_search_options_train_nothing_and_results_are_those_of_evaluate(matrices, monkeypatch):
     trainings, train_data = [], sweeping.train_data

@@ -16,6 +16,8 @@ import parabel
 from tests.files import HOW_FILES_ARE_SAVED, read, read_rows, write
 from trainer.readers.tables import database, table, tables
 
+pytestmark = pytest.mark.slow
+
 LOG = 'text,label\nzinc hose,hose\n"5/8"" pipe, café",0014\nzinc hose,garden\nzinc hose,hose\n'
 ROWS = ["zinc hose", '5/8" pipe, café'], [["garden", "hose"], ["0014"]]
 TSV = 'text\tlabel\nzinc hose\those\n5/8" pipe, café\t0014\nzinc hose\tgarden\n'
