@@ -1,7 +1,7 @@
 """`parabel.ParabelClassifier`, a scikit-learn estimator."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -48,6 +48,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         ngrams: int | None = None,
         label_text: bool | None = None,
         rerank: bool | None = None,
+        sources: str | Sequence[str] | None = None,
         min_label_count: int | None = None,
         seed: int | None = None,
         preset: Literal["default", "paper"] | None = None,
@@ -68,6 +69,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.ngrams = ngrams
         self.label_text = label_text
         self.rerank = rerank
+        self.sources = sources
         self.min_label_count = min_label_count
         self.seed = seed
         self.preset = preset

@@ -37,6 +37,8 @@ def evaluate(
     The data and its reading options are as for `train`. A label that training never saw is a miss.
     Rows with no label are left out of `n_rows`, and counted in `n_rows_without_labels`.
     `min_score` adds the `precision`, `recall` and share of rows `answered` at that threshold.
+    If some true labels are known to the model only by their text, four keys that start with
+    `no_rows_` are about those.
     """
     if not isinstance(model, Model):
         raise OptionError("evaluate takes a model first, as `train` and `load` give")

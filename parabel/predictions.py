@@ -1,7 +1,7 @@
 """What `Model.predict` gives."""
 
 import itertools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from service.engine.answers import Answer
 
@@ -22,13 +22,16 @@ class Prediction(NamedTuple):
         """With `explain`: the words that raised it most."""
         return getattr(self, "_because", None)
 
+    @property
+    def found_by(self) -> list[str] | None:
+        """With `explain`: the sources that proposed it."""
+        return getattr(self, "_found_by", None)
+
 
 class _Detailed(Prediction):
-    _name: str | None
-    _because: list[str] | None
-
     def __repr__(self) -> str:
-        fields = self._asdict() | {"name": self.name, "because": self.because}
+        details = {name: getattr(self, name) for name in ("name", "because", "found_by")}
+        fields = self._asdict() | details
         shown = (f"{name}={value!r}" for name, value in fields.items() if value is not None)
         return f"Prediction({', '.join(shown)})"
 
@@ -36,20 +39,24 @@ class _Detailed(Prediction):
 class Predictions(list[Prediction]):
     reason: str | None = None  # why it is empty
     unknown_words: list[str] | None = None  # with `explain`
+    read_as: dict[str, str] | None = None  # with `explain`: what each mended word was taken for
 
 
-_PREDICTION = itertools.repeat(Prediction)  # for tuple.__new__: twice as fast as the constructor
+# For tuple.__new__, which is twice as fast as the constructor.
+_PREDICTION, _DETAILED = itertools.repeat(Prediction), itertools.repeat(_Detailed)
 
 
 def predictions_of(answer: Answer) -> Predictions:
     pairs = zip(answer.labels, answer.scores)  # noqa: B905
     if answer.names is None and answer.because is None and answer.reason is None:
         return Predictions(map(tuple.__new__, _PREDICTION, pairs))
-    predictions = Predictions()
-    predictions.reason, predictions.unknown_words = answer.reason, answer.unknown_words
-    for i, pair in enumerate(pairs):
-        detailed = _Detailed(*pair)
-        detailed._name = answer.names[i] if answer.names else None
-        detailed._because = answer.because[i] if answer.because else None
-        predictions.append(detailed)
+    predictions = Predictions(map(tuple.__new__, _DETAILED, pairs))
+    predictions.reason = answer.reason
+    details: list[Any] = predictions
+    for detailed, name in zip(details, answer.names or ()):  # noqa: B905
+        detailed._name = name
+    if answer.because is not None:
+        predictions.unknown_words, predictions.read_as = answer.unknown_words, answer.read_as
+        for detailed, *reasons in zip(details, answer.because, answer.found_by or (), strict=True):
+            detailed._because, detailed._found_by = reasons
     return predictions

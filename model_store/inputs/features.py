@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.inputs.strings import Strings
 from model_store.inputs.text import find_terms, is_word, most_terms
 from model_store.kernels.arrays import (
     Bytes,
@@ -35,6 +34,9 @@ from model_store.kernels.jit import allocator, by_kind, helper
 from model_store.kernels.simd import float_bits, padded, prefetch
 
 NO_LIMIT = 2**32
+# Pairs, and words that one row has, get the highest idf and would crowd the other words out of a
+# row's unit length. On held-out training rows this gained up to a point of P@1 on real data.
+WEAK_TERM_WEIGHT = 0.6
 
 
 class Vocabulary(NamedTuple):
@@ -81,13 +83,12 @@ def count_features(space: Vocabulary | InputColumns) -> int:
 
 
 @allocator
-def text_row(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit: int) -> TextRow:
-    """Text `i` as tf-idf with sublinear counts, cut to its `limit` heaviest features."""
-    text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+def text_row(vocabulary: Vocabulary, kinds: Bytes, text: Bytes, limit: int) -> TextRow:
+    """A normalised text as tf-idf with sublinear counts, cut to its `limit` heaviest features."""
     terms = np.empty(most_terms(len(text), vocabulary.ngrams), np.uint64)
     n_terms = find_terms(text, kinds, vocabulary.ngrams, terms)
     keys, weights = np.empty(n_terms, np.int64), np.empty(n_terms, np.float64)
-    n_known, n_words, n_unknown_words = _look_up(vocabulary, terms[:n_terms], keys)
+    n_known, n_words, n_unknown_words = look_up(vocabulary, terms[:n_terms], keys)
     sort_keys(keys, n_known)
     size = first = 0
     for at in range(n_known):
@@ -144,7 +145,7 @@ vector_row: Callable[..., Row] = by_kind({SparseRows: _sparse_row, DenseRows: _d
 
 
 @helper
-def _look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> tuple[int, int, int]:
+def look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> tuple[int, int, int]:
     """Write the features of the known terms. Count them, the words, and the unknown words."""
     n_buckets = len(vocabulary.buckets) - 1
     for at in range(len(terms)):
@@ -153,15 +154,33 @@ def _look_up(vocabulary: Vocabulary, terms: Hashes, features: Longs) -> tuple[in
         prefetch(vocabulary.idf, first)
     n_known = n_words = n_known_words = 0
     for at in range(len(terms)):
-        bucket = bucket_of(terms[at], n_buckets)
         n_words += is_word(terms[at])
-        for feature in range(vocabulary.buckets[bucket], vocabulary.buckets[bucket + 1]):
-            if vocabulary.terms[feature] == terms[at]:
-                features[n_known] = feature
-                n_known += 1
-                n_known_words += is_word(terms[at])
-                break
+        feature = feature_of(vocabulary, terms[at])
+        if feature >= 0:
+            features[n_known] = feature
+            n_known += 1
+            n_known_words += is_word(terms[at])
     return n_known, n_words, n_words - n_known_words
+
+
+@helper
+def feature_of(vocabulary: Vocabulary, term: np.uint64) -> int:
+    """-1 for a term that is not known."""
+    bucket = bucket_of(term, len(vocabulary.buckets) - 1)
+    for feature in range(vocabulary.buckets[bucket] + 0, vocabulary.buckets[bucket + 1] + 0):
+        if vocabulary.terms[feature] == term:
+            return feature
+    return -1
+
+
+@helper
+def count_texts(vocabulary: Vocabulary, n_texts: int, term: np.uint64) -> float:
+    """How many of the texts that the forest learnt from have this word. It follows from its idf."""
+    feature = feature_of(vocabulary, term)
+    if feature < 0:
+        return 0.0
+    idf, lone_idf = vocabulary.idf[feature], WEAK_TERM_WEIGHT * (math.log((1 + n_texts) / 2) + 1)
+    return 1.0 if abs(idf - lone_idf) < 2e-6 else max((1 + n_texts) * math.exp(1 - idf) - 1, 1.0)
 
 
 @helper

@@ -12,7 +12,7 @@ from model_store.kernels.hashing import combine, mix
 from model_store.kernels.jit import helper
 
 # What a character is to the tokeniser.
-_GAP, _LETTER, _DIGIT, _MARK, _UNSPACED, _JOINER, _INVISIBLE = range(7)
+GAP, LETTER, DIGIT, MARK, UNSPACED, JOINER, INVISIBLE = range(7)
 
 # Scripts written without spaces: Thai and Lao, Myanmar, Khmer, kana and Han.
 _UNSPACED_RANGES = (
@@ -22,7 +22,7 @@ _UNSPACED_RANGES = (
 _TABLE_END = 0x20000  # above it lie Han, and from `_HAN_END` on nothing that is a letter
 _HAN_END = 0x40000
 
-_FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+NO_LETTERS, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 _ONE = np.uint64(1)
 
 # NFKC takes quadratic time on a run of combining marks, so it gets short pieces, cut before a
@@ -54,16 +54,16 @@ def _fold(text: str) -> str:
 @functools.cache
 def character_kinds() -> Bytes:
     """The kind of every code point below `_TABLE_END`."""
-    by_class = {"L": _LETTER, "N": _DIGIT, "M": _MARK, "F": _INVISIBLE}
+    by_class = {"L": LETTER, "N": DIGIT, "M": MARK, "F": INVISIBLE}
     kinds = np.empty(_TABLE_END, np.uint8)
     for start, stop, letter in character_spans():
-        kinds[start:stop] = by_class.get(letter, _GAP)
+        kinds[start:stop] = by_class.get(letter, GAP)
     for start, stop in _UNSPACED_RANGES:
         script = kinds[start:stop]
-        script[script == _LETTER] = _UNSPACED
-    kinds[[ord("."), ord(","), ord("/")]] = _JOINER
-    kinds[0xFE00:0xFE10] = _INVISIBLE  # variation selectors
-    kinds[0x200B] = _GAP  # the zero-width space does part words
+        script[script == LETTER] = UNSPACED
+    kinds[[ord("."), ord(","), ord("/")]] = JOINER
+    kinds[0xFE00:0xFE10] = INVISIBLE  # variation selectors
+    kinds[0x200B] = GAP  # the zero-width space does part words
     kinds.flags.writeable = False
     return kinds
 
@@ -87,7 +87,7 @@ def find_terms(text: Bytes, kinds: Bytes, ngrams: int, terms: Hashes) -> int:
     In a script without spaces each character is a word, and pairs are made even if `ngrams` is 1.
     """
     n_terms = n_words = at = 0
-    last_word = last_pair = _FNV_START
+    last_word = last_pair = NO_LETTERS
     last_unspaced = False
     while True:
         start = _skip_gap(text, kinds, at)
@@ -113,16 +113,28 @@ def next_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, int]:
     """The hash, start and end of the first word from `at` on. With none, the text's end twice."""
     start = _skip_gap(text, kinds, at)
     if start == len(text):
-        return _FNV_START, start, start
+        return NO_LETTERS, start, start
     word, stop, _ = _read_word(text, kinds, start)
     return word, start, stop
+
+
+@helper
+def add_letter(state: np.uint64, point: int) -> np.uint64:
+    """One step of FNV-1a, which starts from `NO_LETTERS`."""
+    return (state ^ np.uint64(point)) * _FNV_PRIME
+
+
+@helper
+def term_of(state: np.uint64) -> np.uint64:
+    """The term of the word whose letters gave this state."""
+    return mix(state) | _ONE
 
 
 @helper
 def _skip_gap(text: Bytes, kinds: Bytes, at: int) -> int:
     while at < len(text):
         _, kind, after = read_character(text, kinds, at)
-        if kind == _LETTER or kind == _DIGIT or kind == _UNSPACED:  # noqa: SIM109
+        if kind == LETTER or kind == DIGIT or kind == UNSPACED:  # noqa: SIM109
             break
         at = after
     return at
@@ -132,19 +144,19 @@ def _skip_gap(text: Bytes, kinds: Bytes, at: int) -> int:
 def _read_word(text: Bytes, kinds: Bytes, at: int) -> tuple[np.uint64, int, bool]:
     """The hash of the word at `at` (FNV-1a of its code points, mixed), its end, and its script."""
     point, last, at = read_character(text, kinds, at)
-    unspaced = last == _UNSPACED
-    state = (_FNV_START ^ np.uint64(point)) * _FNV_PRIME
+    unspaced = last == UNSPACED
+    state = add_letter(NO_LETTERS, point)
     while at < len(text):
         point, kind, after = read_character(text, kinds, at)
-        if kind == _JOINER:  # kept inside a number: 3/4, 1.5
-            if last != _DIGIT or after == len(text):
+        if kind == JOINER:  # kept inside a number: 3/4, 1.5
+            if last != DIGIT or after == len(text):
                 break
-            if read_character(text, kinds, after)[1] != _DIGIT:
+            if read_character(text, kinds, after)[1] != DIGIT:
                 break
-        elif kind == _GAP or kind == _UNSPACED or (unspaced and kind < _MARK):  # noqa: SIM109
+        elif kind == GAP or kind == UNSPACED or (unspaced and kind < MARK):  # noqa: SIM109
             break
-        if kind != _INVISIBLE:
-            state = (state ^ np.uint64(point)) * _FNV_PRIME
+        if kind != INVISIBLE:
+            state = add_letter(state, point)
         last, at = kind, after
     return mix(state), at, unspaced
 
@@ -160,5 +172,5 @@ def read_character(text: Bytes, kinds: Bytes, at: int) -> tuple[int, int, int]:
         for following in range(at + 1, at + size):
             point = (point << 6) | (text[following] & 0x3F)
     if point >= _TABLE_END:
-        return point, _UNSPACED if point < _HAN_END else _GAP, at + size
+        return point, UNSPACED if point < _HAN_END else GAP, at + size
     return point, kinds[point] + 0, at + size

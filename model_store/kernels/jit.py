@@ -64,6 +64,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**_HELPER, **_COMMON)(function))
 
 
+def routine(function: Function) -> Function:
+    """A long helper. It is not copied into each caller, which would slow compiling down."""
+    return cast(Function, numba.njit(**_HELPER | {"forceinline": False}, **_COMMON)(function))
+
+
 def by_kind(versions: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
     """One name for several helpers, or several allocators, that differ in one argument.
 

@@ -162,6 +162,16 @@ def store_int8(code: _Code, array: _Argument, at: _Argument, lanes: _Argument) -
     code.store(array, at, code.builder.fptosi(lanes.value, ir.VectorType(_I8, N_LANES)))
 
 
+@_returning(types.int64)
+def dot_int8(code: _Code, array: _Argument, at: _Argument, shorts: _Argument, to: _Argument) -> Any:
+    """The sum of the products of 128 signed bytes and 128 int16."""
+    builder, wide = code.builder, ir.VectorType(_I32, 128)
+    small = builder.sext(code.load(array, at, ir.VectorType(_I8, 128)), wide)
+    large = builder.sext(code.load(shorts, to, ir.VectorType(ir.IntType(16), 128)), wide)
+    total = code.call("llvm.vector.reduce.add.v128i32", _I32, builder.mul(small, large))
+    return builder.sext(total, _I64)
+
+
 @_returning(_LANES)
 def where_less(code: _Code, a: _Argument, b: _Argument, yes: _Argument, no: _Argument) -> Any:
     """In each lane, `yes if a < b else no`."""

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from model_store.disk.atomic import atomic_write
 from model_store.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest. A file has the oldest version that can hold it.
 
 _MAGIC = b"PARABEL\0"
 _PREFIX = struct.Struct("<8sIIQ")  # magic, format version, header size, file size
@@ -63,7 +63,10 @@ class Container(NamedTuple):
 
 
 def write_container(
-    path: Path, arrays: Mapping[str, NDArray[Any] | Pieces], facts: Mapping[str, Any]
+    path: Path,
+    arrays: Mapping[str, NDArray[Any] | Pieces],
+    facts: Mapping[str, Any],
+    version: int = 1,
 ) -> None:
     """Write one-dimensional arrays, in order. The file appears whole, but is not synced."""
     entries, end = {}, 0
@@ -72,7 +75,7 @@ def write_container(
         end += _aligned(array.size * array.dtype.itemsize)
     header = msgpack.packb({"facts": facts, "arrays": entries})
     size = _aligned(_PREFIX.size + len(header)) + end + _CHECKSUM_SIZE
-    opening = _PREFIX.pack(_MAGIC, FORMAT_VERSION, len(header), size) + header
+    opening = _PREFIX.pack(_MAGIC, version, len(header), size) + header
     checksum = xxhash.xxh3_64()
     with atomic_write(path, sync=False) as file:
         for array in (np.frombuffer(opening, np.uint8), *arrays.values()):
@@ -140,7 +143,7 @@ def _read_prefix(file: BinaryIO) -> tuple[int, int]:
     _, version, header_size, size = _PREFIX.unpack(prefix)
     if version > FORMAT_VERSION:
         raise ModelError(
-            f"the model has format version {version}, and this Parabel reads version "
+            f"the model has format version {version}, and this Parabel reads up to version "
             f"{FORMAT_VERSION}; upgrade Parabel"
         )
     if version < 1:

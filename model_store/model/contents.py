@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -13,6 +14,7 @@ from model_store.inputs.features import InputColumns, Vocabulary
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import MAX_WIDTH, SparseRows
 from model_store.model.container import Container, Pieces, damaged, write_container
+from model_store.model.embeddings import Embeddings
 from model_store.model.forest import (
     CUBED_HINGE,
     LOGISTIC,
@@ -24,8 +26,10 @@ from model_store.model.forest import (
     Weights,
 )
 from model_store.model.label_table import NO_STRINGS, LabelArrays, LabelTable
-from model_store.model.reranker import FORMAT_1_INPUTS, Reranker, make_reranker
-from model_store.model.settings import Settings
+from model_store.model.reranker import FORMAT_1_INPUTS, Input, Reranker, make_reranker
+from model_store.model.settings import SOURCES, Settings, Source
+from model_store.model.sources import named_arrays, read_source
+from model_store.model.words import Words
 
 
 class Contents(NamedTuple):
@@ -37,6 +41,17 @@ class Contents(NamedTuple):
     paths: Paths
     weights: AnyWeights
     reranker: Reranker | None
+    words: Words | None = None  # a model that has either of these is of text, and has a re-ranker
+    embeddings: Embeddings | None = None
+
+    @property
+    def sources(self) -> tuple[Source, ...]:
+        parts = self.forest, self.words, self.embeddings
+        return tuple(name for name, part in zip(SOURCES, parts, strict=True) if part)
+
+    @property
+    def has_only_trees(self) -> bool:
+        return self.words is None and self.embeddings is None
 
     @property
     def is_dense(self) -> bool:
@@ -57,6 +72,11 @@ class _Facts(msgspec.Struct):
     n_rows: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
     n_features: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
     n_labels: Annotated[int, msgspec.Meta(ge=1, le=MAX_WIDTH)]
+
+
+class _Format2Facts(msgspec.Struct):
+    sources: list[Source]
+    inputs: list[str]  # of the re-ranker
 
 
 class _Decisive(msgspec.Struct):
@@ -128,8 +148,14 @@ def write_contents(path: Path, contents: Contents) -> None:
         if part is not None
         for (field, dtype), array in zip(_DTYPES[name].items(), part, strict=False)
     }
+    for source in filter(None, [contents.words, contents.embeddings]):
+        arrays |= {
+            name: _typed(array, kind) for (name, kind), array in named_arrays(source).items()
+        }
+    settings = msgspec.structs.asdict(contents.settings)
+    del settings["sources"]  # format 1 has no such setting, and format 2 has it as a fact
     facts = _Facts(
-        settings=msgspec.structs.asdict(contents.settings),
+        settings=settings,
         input="text" if is_text else "vector",
         dense=contents.is_dense,
         label_strings=labels.strings is not None,
@@ -138,7 +164,13 @@ def write_contents(path: Path, contents: Contents) -> None:
         n_features=contents.n_features,
         n_labels=len(labels),
     )
-    write_container(path, arrays, msgspec.structs.asdict(facts))
+    inputs = [Input(i) for i in contents.reranker.inputs] if contents.reranker else []
+    if contents.has_only_trees:
+        assert tuple(inputs) in ((), FORMAT_1_INPUTS), "format 1 has no room for another list"
+        write_container(path, arrays, msgspec.structs.asdict(facts))
+    else:
+        more = _Format2Facts(list(contents.sources), [member.name.lower() for member in inputs])
+        write_container(path, arrays, msgspec.to_builtins(facts) | msgspec.to_builtins(more), 2)
 
 
 def read_contents(container: Container) -> Contents:
@@ -147,7 +179,8 @@ def read_contents(container: Container) -> Contents:
         facts = msgspec.convert(container.facts, _Facts)
         msgspec.convert(facts.settings, _Decisive)
         settings = Settings(**recorded_settings(container))
-    except msgspec.ValidationError:
+        sources, inputs = _read_sources(container)
+    except (msgspec.ValidationError, KeyError):
         raise damaged("its header does not describe a model") from None
     space: Vocabulary | InputColumns
     if facts.input == "text":
@@ -158,7 +191,7 @@ def read_contents(container: Container) -> Contents:
         space = InputColumns(**_part(container, "columns"), width=facts.n_features)
     labels, reranker = _read_labels(container, facts), None
     if settings.rerank:
-        labels, reranker = _read_reranker(container, labels)
+        labels, reranker = _read_reranker(container, labels, inputs)
     weights: AnyWeights
     if facts.dense:
         weights = DenseWeights(**_part(container, "dense_weights"))
@@ -173,14 +206,25 @@ def read_contents(container: Container) -> Contents:
         Paths(**_part(container, "paths")),
         weights,
         reranker,
+        read_source(Words, partial(_array, container)) if "words" in sources else None,
+        read_source(Embeddings, partial(_array, container)) if "embeddings" in sources else None,
     )
 
 
 def recorded_settings(container: Container) -> dict[str, Any]:
     """Those that this release knows. The writer may have had fewer, or other ranges."""
-    written = container.facts["settings"]
+    written = container.facts["settings"] | {"sources": ",".join(_read_sources(container)[0])}
     known = {name: written[name] for name in Settings.__struct_fields__ if name in written}
     return msgspec.convert(known, dict[str, _Recorded])
+
+
+def _read_sources(container: Container) -> tuple[Sequence[Source], Sequence[Input]]:
+    """And the re-ranker's inputs."""
+    if container.version == 1:
+        return ["trees"], FORMAT_1_INPUTS
+    facts = msgspec.convert(container.facts, _Format2Facts)
+    sources = [name for name in SOURCES if name in ("trees", *facts.sources)]
+    return sources, [Input[name.upper()] for name in facts.inputs]
 
 
 def _read_labels(container: Container, facts: _Facts) -> LabelArrays:
@@ -190,7 +234,9 @@ def _read_labels(container: Container, facts: _Facts) -> LabelArrays:
     return LabelArrays(numbers, counts, strings, names)
 
 
-def _read_reranker(container: Container, labels: LabelArrays) -> tuple[LabelArrays, Reranker]:
+def _read_reranker(
+    container: Container, labels: LabelArrays, inputs: Sequence[Input]
+) -> tuple[LabelArrays, Reranker]:
     """Its part of the file also has the columns of the label table that only it reads."""
     part = _part(container, "reranker")
     labels = labels._replace(
@@ -198,11 +244,10 @@ def _read_reranker(container: Container, labels: LabelArrays) -> tuple[LabelArra
         texts=Strings(part["text_offsets"], part["texts"]),
         vectors=SparseRows(part["vector_offsets"], part["features"], part["values"]),
     )
-    return labels, make_reranker(FORMAT_1_INPUTS, part["network"])
+    return labels, make_reranker(inputs, part["network"])
 
 
 def _reranker_part(labels: LabelArrays, reranker: Reranker) -> Sequence[Any]:
-    assert tuple(reranker.inputs) == FORMAT_1_INPUTS, "format 1 has no room for another list"
     return labels.priors, *labels.texts, *labels.vectors, reranker.network
 
 
@@ -213,10 +258,12 @@ def _typed(array: NDArray[Any] | Pieces, dtype: str) -> Pieces:
 
 
 def _part(container: Container, name: str) -> dict[str, NDArray[Any]]:
-    part = {}
-    for field, dtype in _DTYPES[name].items():
-        array = container.arrays.get(f"{name}.{field}")
-        if array is None or array.dtype != np.dtype(dtype):
-            raise damaged(f"it has no array {name}.{field} of type {dtype}")
-        part[field] = array
-    return part
+    fields = _DTYPES[name].items()
+    return {field: _array(container, f"{name}.{field}", dtype) for field, dtype in fields}
+
+
+def _array(container: Container, name: str, dtype: str) -> NDArray[Any]:
+    array = container.arrays.get(name)
+    if array is None or array.dtype != np.dtype(dtype):
+        raise damaged(f"it has no array {name} of type {dtype}")
+    return array

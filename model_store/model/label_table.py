@@ -9,9 +9,11 @@ from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Floats, Indices, Longs, Reals, SparseRows
 from model_store.kernels.heap import lower_bound
 from model_store.kernels.jit import helper
+from model_store.kernels.simd import prefetch
 from model_store.model.labels import Decoded, Labels
 
 NO_STRINGS = Strings(np.empty(0, np.int64), np.empty(0, np.uint8))
+_PREFETCHED = 32
 
 
 class LabelArrays(NamedTuple):
@@ -72,6 +74,17 @@ def place_of(numbers: Indices, label: int) -> int:
     """For kernels: the place of a label that is among the table's `numbers`."""
     has_gaps = numbers[len(numbers) - 1] != len(numbers) - 1
     return lower_bound(numbers, 0, len(numbers), label) if has_gaps else label
+
+
+@helper
+def prefetch_strings(table: LabelArrays, labels: NDArray[np.int32]) -> None:
+    """So that Python, which spells them one at a time, need not wait for memory each time."""
+    for label in labels[: _PREFETCHED if len(table.strings.offsets) else 0]:
+        prefetch(table.strings.data, table.strings.offsets[label])
+    for label in labels[: _PREFETCHED if len(table.names.offsets) else 0]:
+        start = table.names.offsets[place_of(table.numbers, label + 0)]
+        prefetch(table.names.data, start)
+        prefetch(table.names.data, start + 64)
 
 
 def inverse_propensities(counts: NDArray[np.integer], n_rows: int, a: float, b: float) -> Reals:

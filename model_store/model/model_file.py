@@ -10,9 +10,10 @@ from model_store.disk.atomic import atomic_write, check_writable
 from model_store.disk.files import nameless_copy, naming_model, open_file
 from model_store.errors import ModelError
 from model_store.inputs.features import Vocabulary
-from model_store.model.checks import check_contents
+from model_store.model.checks.whole import check_contents
 from model_store.model.container import in_slices, map_container
 from model_store.model.contents import read_contents, recorded_settings
+from model_store.model.settings import Source
 
 
 class ModelInfo(msgspec.Struct):
@@ -27,6 +28,7 @@ class ModelInfo(msgspec.Struct):
     n_rows: int
     n_bytes: int
     calibrated: bool
+    sources: list[Source]
     settings: dict[str, Any]
 
 
@@ -47,6 +49,7 @@ class ModelFile:
             n_rows=contents.n_rows,
             n_bytes=len(self._container.buffer),
             calibrated=contents.reranker is not None,
+            sources=list(contents.sources),
             settings=recorded_settings(self._container),
         )
 

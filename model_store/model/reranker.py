@@ -45,24 +45,71 @@ class Input(enum.IntEnum):
     RELATIVE_PLACE = enum.auto()
     RARITY = enum.auto()
     ONE = enum.auto()  # the bias
+    # From the words.
+    WORD_SCORE = enum.auto()
+    WORD_SHARE = enum.auto()
+    WORD_BEST = enum.auto()
+    WORD_TENTH = enum.auto()
+    ROW_MASS = enum.auto()
+    ROW_WORDS = enum.auto()
+    EVIDENCE = enum.auto()
+    SHARE_MENDED = enum.auto()
+    SHARE_UNKNOWN = enum.auto()
+    ROW_COVERAGE = enum.auto()
+    EXACT_COVERAGE = enum.auto()
+    WORDS_MISSING = enum.auto()
+    WORDS_FOUND = enum.auto()
+    NUMBERS_MISSING = enum.auto()
+    NUMBERS_FOUND = enum.auto()
+    FIRST_WORD_FOUND = enum.auto()
+    LAST_WORD_FOUND = enum.auto()
+    HEAVIEST_FOUND = enum.auto()
+    LABEL_COVERAGE = enum.auto()
+    LABEL_WORDS_MISSING = enum.auto()
+    MASS_MISSING = enum.auto()
+    ROW_PAIRS = enum.auto()
+    LABEL_PAIRS = enum.auto()
+    IN_ORDER = enum.auto()
+    LABEL_START = enum.auto()
+    LABEL_END = enum.auto()
+    LAST_WORD_PLACE = enum.auto()
+    DENSITY = enum.auto()
+    ROW_START = enum.auto()
+    ROW_END = enum.auto()
+    # From the embeddings.
+    CLOSENESS = enum.auto()
+    CLOSENESS_GAP = enum.auto()
+    CLOSEST = enum.auto()
+    CLOSEST_LEAD = enum.auto()
+    PIECES_KNOWN = enum.auto()
 
 
 N_INPUTS = len(Input)
 FORMAT_1_INPUTS = tuple(Input)[:16]  # a file of that format names none, and means these
+SOURCE_INPUTS = {
+    "trees": FORMAT_1_INPUTS,
+    "words": tuple(Input)[Input.WORD_SCORE : Input.CLOSENESS],
+    "embeddings": tuple(Input)[Input.CLOSENESS :],
+}
+# These compare the label's whole text with the row's, which takes time in step with its length.
+TEXT_INPUTS = (*tuple(Input)[Input.COSINE : Input.ROW_LENGTH], Input.RELATIVE_PLACE)
 # These follow the forest's score. The probability never falls as they rise.
 RISING = Input.LOG_SCORE, Input.ROOT_COST, Input.SHARE_OF_BEST
-N_UNITS = N_LANES  # in the hidden layer
+N_UNITS = N_LANES  # in the hidden layer of one block
 
 
 class Reranker(NamedTuple):
-    """The network's *width* is the number of its inputs, padded with zeros to whole vectors."""
+    """The network's *width* is the number of its inputs, padded with zeros to whole vectors.
+
+    It is one or more *blocks*, each a small network of its own, whose log odds are added up.
+    """
 
     inputs: Indices  # members of `Input`
-    network: Floats  # the three parts of `Layers`, flat
+    network: Floats  # for each block, the three parts of `Layers`, flat
 
 
 class Layers(NamedTuple):
-    """Views of a network's weights."""
+    """Views of a block's weights."""
 
     hidden: NDArray[np.floating]  # its width by the hidden units
     output: NDArray[np.floating]  # for each hidden unit
@@ -70,6 +117,7 @@ class Layers(NamedTuple):
 
 
 def network_size(n_inputs: int) -> int:
+    """Of one block."""
     return (N_UNITS + 1) * whole_vectors(n_inputs) + N_UNITS
 
 
@@ -107,3 +155,13 @@ def log_odds(network: Floats, inputs: Floats, hidden: Lanes) -> float:
         terms += load(inputs, start) * load(network, output + N_UNITS + start)
     total: float = sum_lanes(terms)
     return total
+
+
+@helper
+def total_log_odds(network: Floats, inputs: Floats) -> float:
+    """Of all the blocks."""
+    size, total = (N_UNITS + 1) * len(inputs) + N_UNITS, np.float32(0)
+    for start in range(0, len(network), size):
+        block = network[start : start + size]
+        total += log_odds(block, inputs, hidden_units(block, inputs))
+    return total  # type: ignore[return-value]

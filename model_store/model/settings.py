@@ -1,10 +1,16 @@
 """The one definition of each training setting. The command and the header derive from it."""
 
-from typing import Annotated, Any, Literal
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from model_store.errors import OptionError
 from model_store.options import parse_options
+
+Source = Literal["trees", "words", "embeddings"]
+SOURCES: tuple[Source, ...] = get_args(Source)
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -58,6 +64,13 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             "does for text."
         ),
     ] = None
+    sources: Annotated[
+        str | None,
+        Meta(
+            description="What finds labels: `trees`, and any of `words` and `embeddings`, with "
+            "commas between. By default, each that helps a model of text with a re-ranker."
+        ),
+    ] = None
     min_label_count: Annotated[
         int,
         Meta(ge=1, le=2**32, description="Above 1, leave out the labels that fewer rows have."),
@@ -82,8 +95,26 @@ _LOG_LOSS = {"cost": 10.0, "prune": 0.5}
 def choose_settings(given: dict[str, Any]) -> Settings:
     """Check the given settings, and fill in the rest from the preset and the loss."""
     given = {name: value for name, value in given.items() if value is not None}
+    if "sources" in given:
+        given["sources"] = _spell_sources(given["sources"])
     asked = parse_options(given, Settings)
     implied = (_PAPER if asked.preset == "paper" else {}) | (
         _LOG_LOSS if asked.loss == "log" else {}
     )
-    return parse_options(implied | given, Settings)
+    settings = parse_options(implied | given, Settings)
+    if settings.rerank is False and settings.sources not in (None, "trees"):
+        raise OptionError("`sources` other than trees need the re-ranker, which is switched off")
+    return settings
+
+
+def _spell_sources(given: Any) -> str:
+    """Names in any order and case, as a list or with commas between, in the one usual way."""
+    parts = re.findall(r"[^\s,+]+", given) if isinstance(given, str) else given
+    if not isinstance(parts, Collection) or not all(isinstance(part, str) for part in parts):
+        raise OptionError(f"`sources`: expected names, got {type(given).__name__}")
+    names = {part.lower() for part in parts}
+    if unknown := sorted(names - set(SOURCES)):
+        raise OptionError(f"`sources`: {unknown[0][:40]!r} is none of {', '.join(SOURCES)}")
+    if "trees" not in names:
+        raise OptionError("`sources`: trees must be among them")
+    return ",".join(name for name in SOURCES if name in names)

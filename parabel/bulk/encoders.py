@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +11,7 @@ import numpy as np
 from model_store.kernels.arrays import Longs, Mask, offsets_of
 from parabel.bulk.lines import Column, escaped, join_lines, spell_numbers, texts, where
 from parabel.bulk.results import Results
+from service.engine.answers import Answer
 from service.http.options import DEFAULT_NAME
 
 # From the number of the first row, each row's id, and what was found.
@@ -48,14 +49,19 @@ def json_encoder(model_id: str) -> Encoder:
             is_named = np.append(np.diff(results.names.offsets) > 0, False)[predictions]
             name = escaped(results.names, predictions, _in_json_string)
             columns += [where(is_named, ',"name":"'), name, where(is_named, '"')]
-        unknown: list[list[str] | None] = [None] * len(ids)
-        if results.explained is not None:
-            lists = (words for answer in results.explained for words in answer.because or [])
-            columns.append(texts((_field("because", words) for words in lists), predictions))
-            unknown = [answer.unknown_words for answer in results.explained]
+        explained = [""] * len(ids)
+        if (answers := results.explained) is not None:
+            reasons = (
+                _field("because", words) + _field("found_by", by) for words, by in _reasons(answers)
+            )
+            columns.append(texts(reasons, predictions))
+            explained = [
+                _field("unknown_words", answer.unknown_words) + _field("read_as", answer.read_as)
+                for answer in answers
+            ]
         closings = (
-            f"]{_field('reason', reason)}{_field('id', id)}{_field('unknown_words', words)}}}\n"
-            for reason, id, words in zip(results.reasons, ids, unknown, strict=True)
+            f"]{_field('reason', reason)}{_field('id', id)}{rest}}}\n"
+            for reason, id, rest in zip(results.reasons, ids, explained, strict=True)
         )
         is_last = np.diff(rows, append=-1) != 0
         return join_lines(
@@ -66,7 +72,7 @@ def json_encoder(model_id: str) -> Encoder:
 
 
 def table_columns(has_names: bool, explain: bool) -> list[str]:
-    details = ["name"] * has_names + ["because", "unknown_words"] * explain
+    details = ["name"] * has_names + ["because", "unknown_words", "found_by", "read_as"] * explain
     return ["row", "id", "rank", "label", "score", "reason", *details]
 
 
@@ -94,14 +100,24 @@ def table_encoder(separator: str, for_spreadsheets: bool) -> Encoder:
         ]
         if results.names is not None:
             columns += [between, escaped(results.names, predictions, cell)]
-        if results.explained is not None:
-            because = (", ".join(words) for a in results.explained for words in a.because or [])
-            unknown = (", ".join(answer.unknown_words or []) for answer in results.explained)
-            columns += [between, texts(map(cell, because), predictions)]
-            columns += [between, texts(map(cell, unknown), rows)]
+        if (answers := results.explained) is not None:
+            mended = (map(" → ".join, (answer.read_as or {}).items()) for answer in answers)
+            for lists, which in (
+                ((words for words, _ in _reasons(answers)), predictions),
+                ((answer.unknown_words or [] for answer in answers), rows),
+                ((sources for _, sources in _reasons(answers)), predictions),
+                (mended, rows),
+            ):
+                columns += [between, texts((cell(", ".join(one)) for one in lists), which)]
         return join_lines([*columns, where(rows >= 0, "\n")])
 
     return encode
+
+
+def _reasons(answers: Sequence[Answer]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+    """`because` and `found_by`, for each prediction."""
+    for answer in answers:
+        yield from zip(answer.because or [], answer.found_by or [], strict=True)
 
 
 def _entries(results: Results) -> _Entries:

@@ -30,7 +30,7 @@ def find_results(predictor: Predictor, rows: Rows, options: SearchOptions) -> Re
     if options.explain:
         answers = cast("list[Answer]", predictor.predict_few(rows, options).answers)
         return _flatten(answers, table.names is not None)
-    indices, scores, summaries, _ = predictor.search_many(rows, options)
+    indices, scores, summaries, *_ = predictor.search_many(rows, options)
     is_kept = indices >= 0
     counts, numbers = is_kept.sum(axis=1), indices[is_kept].astype(np.int64)
     reasons = [REASONS[status] for status in summaries["status"].tolist()]

@@ -10,7 +10,7 @@ from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag, report_flag, take
 from parabel.cli.output import print_json, print_table, printable
 from parabel.options import MetricOptions, Resources, ThresholdOptions, count_threads
-from parabel.reports.tables import count_measured, metrics_table
+from parabel.reports.tables import count_measured, metrics_table, new_labels_table
 from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
@@ -64,6 +64,9 @@ def print_metrics(metrics: dict[str, float]) -> None:
     click.echo(count_measured(metrics))
     if "min_score" in metrics:
         click.echo(f"The last three are of the labels that score {metrics['min_score']:g} or more.")
+    if "no_rows_share" in metrics:
+        click.echo("\nLabels without training rows, at the largest k:")
+        print_table(new_labels_table(metrics))
 
 
 def save_report(path: Path, page: str) -> None:

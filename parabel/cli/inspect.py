@@ -46,6 +46,8 @@ def inspect(path: Path, as_json: bool) -> None:
 
 
 def _show(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
     return f"{value:,}" if type(value) is int else str(value).lower()
 
 

@@ -98,9 +98,12 @@ def print_answer(title: str, answer: Answer) -> None:
         words = (
             f"  ({', '.join(answer.because[i])})" if answer.because and answer.because[i] else ""
         )
-        click.echo(printable(f"  {score:.4f}  {label}{name}{words}"))
+        sources = f"  [{', '.join(answer.found_by[i])}]" if answer.found_by else ""
+        click.echo(printable(f"  {score:.4f}  {label}{name}{words}{sources}"))
     if answer.reason:
         click.echo(f"  no predictions ({answer.reason}): {_REASONS[answer.reason]}")
+    if answer.read_as:
+        click.echo(printable(f"  read as: {', '.join(map(' → '.join, answer.read_as.items()))}"))
     if answer.unknown_words:
         click.echo(printable(f"  unknown words: {', '.join(answer.unknown_words)}"))
 

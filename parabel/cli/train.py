@@ -15,6 +15,8 @@ from parabel.options import HoldoutOptions, Resources
 from parabel.reports.tables import counted
 from trainer.readers.options import ReadOptions
 
+_GAINS = " What each added, on training rows that a trial model did not see:"
+
 
 @click.command()
 @click.argument("data", type=Path, nargs=-1, required=True)
@@ -58,7 +60,7 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     place = Place(options.get("work_dir"), options.get("scheduler"), out, print_notice)
     threads, holdout = options.get("threads"), options.get("holdout")
     with progress_bars() as progress:
-        model, n_skipped, omissions, warnings, metrics = train_file(
+        model, n_skipped, omissions, warnings, gains, metrics = train_file(
             source, label_file, settings, threads, progress, holdout, place
         )
     for warning in warnings:
@@ -73,9 +75,12 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
         click.echo(f"Skipped {omission}.")
     click.echo(
         f"Label text: {_used(info.settings['label_text'])}. "
-        f"Re-ranker: {_used(info.calibrated)}{', so scores are probabilities' * info.calibrated}.\n"
-        f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}."
+        f"Re-ranker: {_used(info.calibrated)}{', so scores are probabilities' * info.calibrated}."
     )
+    click.echo(f"Sources: {', '.join(info.sources)}.{_GAINS * bool(gains)}")
+    for line in gains:
+        click.echo(f"  {line}")
+    click.echo(f"Wrote {printable(str(out))}: {megabytes(info.n_bytes)}, model id {info.model_id}.")
     if metrics is not None:
         click.echo("\nOn the held-out rows, which this model never saw, in percent:")
         print_metrics(metrics)

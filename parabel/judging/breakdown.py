@@ -1,6 +1,7 @@
 """The labels that a search gives, by their score and by how often training saw them."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +33,12 @@ class Band(NamedTuple):
     precision: float
 
 
-def calibration(judge: Judge, search: SearchOptions) -> list[ScoreBin]:
-    """Bins of equal width, less the empty ones."""
-    totals = np.zeros((3, _N_BINS))
+def calibration(judge: Judge, search: SearchOptions, only_new: bool = False) -> list[ScoreBin]:
+    """Bins of equal width, less the empty ones. `only_new` takes the labels without rows."""
+    totals, counts_of = np.zeros((3, _N_BINS)), judge.model.contents.labels.counts_of
     for (labels, scores), is_hit, _ in judge.grade(search):
-        given, is_true = scores[labels >= 0].astype(np.float64), is_hit[labels >= 0]
+        is_taken = (labels >= 0) & (counts_of(labels) == 0 if only_new else True)
+        given, is_true = scores[is_taken].astype(np.float64), is_hit[is_taken]
         bins = np.minimum(given * _N_BINS, _N_BINS - 1).astype(np.int64)
         totals += [np.bincount(bins, values, _N_BINS) for values in (None, given, is_true)]
     return [
@@ -49,7 +51,23 @@ def calibration(judge: Judge, search: SearchOptions) -> list[ScoreBin]:
 def calibration_error(bins: list[ScoreBin]) -> float:
     """The mean gap between a bin's score and its share of true labels, over the labels given."""
     gaps = sum(one.n_given * abs(one.mean_score - one.share_true) for one in bins)
-    return gaps / sum(one.n_given for one in bins)
+    return gaps / sum(one.n_given for one in bins) if bins else math.nan
+
+
+def new_labels(judge: Judge, search: SearchOptions) -> dict[str, float]:
+    """Figures for the model's labels that no training row had. Empty if no row here has one."""
+    table = judge.model.contents.labels
+    n_pairs = int(np.count_nonzero((judge.counts == 0) & (table.places(judge.truth) >= 0)))
+    if n_pairs == 0:
+        return {}
+    bins = calibration(judge, search, only_new=True)
+    n_hits = round(sum(one.n_given * one.share_true for one in bins))
+    return {
+        "no_rows_share": percent(n_pairs, len(judge.truth)),
+        "no_rows_recall": percent(n_hits, n_pairs),
+        "no_rows_precision": percent(n_hits, sum(one.n_given for one in bins)),
+        "no_rows_calibration_error": calibration_error(bins),
+    }
 
 
 def frequency_bands(judge: Judge, search: SearchOptions) -> list[Band]:

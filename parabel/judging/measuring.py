@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from parabel.judging.breakdown import new_labels
 from parabel.judging.judge import Judge
 from parabel.judging.thresholds import try_thresholds
 from parabel.options import MetricOptions
@@ -27,4 +28,4 @@ def measure(
             (kept,) = try_thresholds(judge, replace(search, k=k), [min_score])
             at[k] = {name: getattr(kept, name) for name in _OF_THRESHOLD}
         measured |= name_by_depth(at, metrics.k) | {"min_score": min_score}
-    return measured | judge.cases.sizes
+    return measured | new_labels(judge, replace(search, k=max(metrics.k))) | judge.cases.sizes

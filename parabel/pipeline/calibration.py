@@ -1,58 +1,141 @@
-"""Fitting the re-ranker: the service describes a trial forest's candidates for the trainer."""
+"""Choosing the sources and fitting the re-ranker, on rows that a trial model has not seen.
 
-from model_store.inputs.rows import count_rows
-from model_store.kernels.arrays import Indices
+The service describes that model's candidates for the trainer, just as it will in search.
+"""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.inputs.rows import Rows, count_rows
+from model_store.inputs.strings import Strings
+from model_store.kernels.arrays import Indices, Longs, Mask, Reals
+from model_store.model.contents import Contents
 from model_store.model.reranker import FORMAT_1_INPUTS, Reranker, make_reranker
+from model_store.model.settings import SOURCES, Source
+from parabel.pipeline.sources import choose_inputs, train_source, with_source
 from service.engine.searcher import Searcher
 from trainer.prepare.examples import Examples, take_rows
-from trainer.reranker.network import fit_network
-from trainer.reranker.trial import Trial, trial_examples
+from trainer.reranker.judging import Candidates, judge
+from trainer.reranker.network import fit_network, fit_wide_network
+from trainer.reranker.noise import JUNK, Noisy, add_noise
+from trainer.reranker.trial import Trial, spare_labels, trial_examples
 from trainer.runtime.job import Job
 from trainer.runtime.randomness import derive_seed
 from trainer.runtime.sparse import as_scipy
 from trainer.solving.forest import store_matrices, train_forest
 
 _STAGE, _FITTED = "Re-ranker", "network"
-_INPUTS = FORMAT_1_INPUTS
+
+
+class Fitted(NamedTuple):
+    reranker: Reranker
+    # For each of `SOURCES`: whether it is used, and P@1 and R@10 on the held-out rows with it and
+    # those before it that are used. Both are NaN for a source that was not judged.
+    is_used: Indices
+    figures: Reals
+
+    @property
+    def sources(self) -> list[Source]:
+        return [name for name, is_used in zip(SOURCES, self.is_used, strict=True) if is_used]
 
 
 def fit_reranker(
     examples: Examples, trial: Trial, orders: Indices, job: Job, threads: int
-) -> Reranker | None:
+) -> Fitted | None:
     """None if the held-out rows have too few hits or too few misses."""
 
     def progress(stage: str, share: float) -> None:
-        if stage == "Solving":
-            job.progress(_STAGE, 0.9 * share)
+        start, stop = {"Solving": (0, 0.5), "Embeddings": (0.6, 0.9)}.get(stage, (0, 0))
+        if stop:
+            job.progress(_STAGE, start + (stop - start) * share)
 
     job.progress(_STAGE, 0.0)
     inner = job._replace(disk=job.disk.inside("trial"), progress=progress)
     if _FITTED not in job.disk.names():
-        job.disk.write(_FITTED, _fit(examples, trial, orders, inner, threads) or make_reranker([]))
+        job.disk.write(_FITTED, _fit(examples, trial, orders, job, inner, threads))
     inner.disk.discard()
     job.progress(_STAGE, 1.0)
-    reranker = job.disk.read(_FITTED, Reranker)
-    return reranker if len(reranker.inputs) else None
+    fitted = job.disk.read(_FITTED, Fitted)
+    return fitted if len(fitted.reranker.inputs) else None
 
 
 def _fit(
-    examples: Examples, trial: Trial, orders: Indices, job: Job, threads: int
-) -> Reranker | None:
-    searcher = _train_trial(trial_examples(examples, trial).spilled(job.disk.folder), orders, job)
-    rows, labels, inputs = searcher.describe_candidates(
-        take_rows(examples.rows, trial.sample), threads
-    )
-    places = searcher.contents.labels.places(labels)
-    truth = as_scipy(examples.label_rows, count_rows(examples.rows))
-    is_shown = ~trial.is_hidden[places]
-    if not is_shown.any():
-        return None
-    weights = truth[places[is_shown], trial.sample[rows[is_shown]]].A1
-    return fit_network(_INPUTS, inputs[is_shown], weights, derive_seed(job.settings.seed, "rerank"))
+    examples: Examples, trial: Trial, orders: Indices, job: Job, inner: Job, threads: int
+) -> Fitted:
+    # The trial has its own vocabulary, since a term that held-out rows keep in would flatter them.
+    rest = trial_examples(examples, trial).spilled(inner.disk.folder)
+    store_matrices(rest, inner)
+    trees = train_forest(rest, orders, make_reranker(FORMAT_1_INPUTS), inner).contents
+    asked, seed = job.settings.sources, derive_seed(job.settings.seed, "rerank")
+    held, figures = _Held(examples, trial, seed, threads), np.full((len(SOURCES), 2), np.nan)
+    model, reranker = trees, None
+    if isinstance(examples.rows, Strings) and asked != "trees":
+        candidates = held.describe(model)
+        best = held.judge(candidates, job, figures[0])
+        for i, name in enumerate(SOURCES[1:], 1):
+            is_wanted = asked is None or name in asked
+            part = train_source(name, rest, orders, inner, job.disk) if is_wanted else None
+            if part is not None:
+                more = with_source(model, part)
+                its = held.describe(more)
+                score = held.judge(its, job, figures[i])
+                if asked is not None or score > best:
+                    model, candidates, best = more, its, score
+        if not model.has_only_trees:
+            names, _, inputs, weights = candidates
+            n_pairs = len(examples.label_rows.indices)
+            reranker = fit_wide_network(names, inputs, weights, seed, n_pairs, job.threads)
+    if reranker is None:
+        model, (names, _, inputs, weights) = trees, held.describe_plainly(trees)
+        reranker = fit_network(names, inputs, weights, seed) or make_reranker([])
+    is_used = np.array([name in model.sources for name in SOURCES], np.uint32)
+    return Fitted(reranker, is_used, figures.ravel())
 
 
-def _train_trial(examples: Examples, orders: Indices, job: Job) -> Searcher:
-    """It has its own vocabulary, since a term that held-out rows keep in would flatter them."""
-    store_matrices(examples, job)
-    file = train_forest(examples, orders, make_reranker(_INPUTS), job)
-    return Searcher(file.contents)
+class _Held:
+    """The rows that are held out, and their labels."""
+
+    def __init__(self, examples: Examples, trial: Trial, seed: int, threads: int) -> None:
+        self._examples, self._trial, self._seed, self._threads = examples, trial, seed, threads
+        self._rows = take_rows(examples.rows, trial.sample)
+        truth = as_scipy(examples.label_rows, count_rows(examples.rows))
+        self._truth = truth[:, trial.sample].tocsc()
+
+    def describe_plainly(self, model: Contents) -> Candidates:
+        """As for a model that has only trees, which is fitted on no synthetic rows."""
+        origins = np.arange(len(self._trial.sample))
+        return self._describe(model, self._rows, origins, self._trial.is_hidden)
+
+    def describe(self, model: Contents) -> Candidates:
+        is_left_out = self._trial.is_hidden | spare_labels(self._examples, self._trial, self._seed)
+        return self._describe(model, *self._noisy, is_left_out)
+
+    def judge(self, candidates: Candidates, job: Job, figures: Reals) -> float:
+        """One number for real and misspelt rows. It writes P@1 and R@10 for the real ones."""
+        origins = self._noisy.origins
+        n_true = np.diff(self._truth.indptr)[origins]
+        folds = np.where(origins == JUNK, np.arange(len(origins)), origins)
+        by_row = judge(candidates, folds, n_true, self._seed, job.threads)
+        if by_row is None:
+            return 0.0
+        figures[:] = by_row[: len(self._trial.sample)].mean(axis=0)
+        return float(by_row.mean())
+
+    @functools.cached_property
+    def _noisy(self) -> Noisy:
+        assert isinstance(self._rows, Strings)
+        return add_noise(self._rows, self._seed)
+
+    def _describe(self, model: Contents, rows: Rows, origins: Longs, left_out: Mask) -> Candidates:
+        names = choose_inputs(model)
+        searcher = Searcher(model._replace(reranker=make_reranker(names)))
+        which, labels, inputs = searcher.describe_candidates(rows, self._threads)
+        places = model.labels.places(labels)
+        is_shown = ~left_out[places]
+        which, places, inputs = which[is_shown], places[is_shown], inputs[is_shown]
+        weights = np.zeros(len(which), np.float32)
+        if len(which):
+            weights[:] = self._truth[places, origins[which]].A1 * (origins[which] != JUNK)
+        return Candidates(names, which, inputs, weights)

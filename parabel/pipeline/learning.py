@@ -1,17 +1,20 @@
-"""From examples to a model: the trees, then the re-ranker on a trial forest, then the forest."""
+"""From examples to a model: the trees, then the re-ranker on a trial model, then the sources."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from model_store.errors import OptionError
 from model_store.inputs.features import Vocabulary
+from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Indices, SparseRows, VectorRows
 from model_store.model.forest import Weights
 from model_store.model.model_file import ModelFile
-from model_store.model.reranker import Reranker
-from model_store.model.settings import Settings, choose_settings
-from parabel.pipeline.calibration import fit_reranker
+from model_store.model.settings import Settings, Source, choose_settings
+from parabel.pipeline.calibration import Fitted, fit_reranker
+from parabel.pipeline.sources import describe_gains, train_source
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices
 from trainer.reranker.trial import FEWEST_ROWS, for_clustering, plan_trial
@@ -20,12 +23,25 @@ from trainer.solving.forest import order_labels, read_matrices, store_matrices, 
 
 _SAMPLE_ROWS = 10_000
 _NOT_CALIBRATED = "too little data to fit the re-ranker ({}), so scores are not calibrated"
+_NOTHING_FOR = {
+    "words": "no label's text is used; labels that are ids need a label file",
+    "embeddings": "the rows have too few words in common",
+}
+
+
+class Learnt(NamedTuple):
+    file: ModelFile
+    warnings: list[str]
+    gains: list[str]  # what each source added on held-out rows
 
 
 def learn(
     examples: Examples, job: Job, threads: int, report_needs: Callable[[Matrices, Settings], None]
-) -> tuple[ModelFile, list[str]]:
-    """Also gives warnings. `report_needs` is called before the long stages."""
+) -> Learnt:
+    """`report_needs` is called before the long stages."""
+    asked = (job.settings.sources or "trees").split(",")
+    if len(asked) > 1 and not isinstance(examples.rows, Strings):
+        raise OptionError("`sources` other than trees need rows of text, and these are vectors")
     store_matrices(examples, job)
     matrices, notes = read_matrices(job.disk), list[str]()
     if isinstance(matrices.space, Vocabulary):
@@ -33,22 +49,28 @@ def learn(
         job = job._replace(settings=replace(job.settings, ngrams=ngrams, rerank=rerank))
     report_needs(matrices, job.settings)
     job.progress("Features", 1.0)
-    orders, reranker = _calibrate(examples, job, threads, notes) or (
+    orders, fitted = _calibrate(examples, job, threads, notes) or (
         order_labels(matrices.label_rows, "all-rows", job),
         None,
     )
-    file = train_forest(examples, orders, reranker, job)
+    used: list[Source] = fitted.sources if fitted else ["trees"]
+    parts = {name: train_source(name, examples, orders, job, job.disk) for name in used[1:]}
+    file = train_forest(examples, orders, fitted.reranker if fitted else None, job, **parts)
+    for name in asked:
+        if name not in used:
+            reason = _NOTHING_FOR[name] if fitted else "it needs the re-ranker"
+            notes.append(f"the source `{name}` is left out, since {reason}")
     usual = choose_settings({"loss": job.settings.loss})
     if file.info.dense and job.settings.prune not in (0, usual.prune):
         notes.append("prune has no effect on dense rows; for a smaller model, use fewer trees")
     if len(examples.numbers) > 1 and _share_weighted(matrices.rows, file) < 0.5:
         notes.append("most rows have no weight left and get one answer; raise cost or lower prune")
-    return file, notes
+    return Learnt(file, notes, describe_gains(used, fitted.figures) if fitted else [])
 
 
 def _calibrate(
     examples: Examples, job: Job, threads: int, notes: list[str]
-) -> tuple[Indices, Reranker] | None:
+) -> tuple[Indices, Fitted] | None:
     """The labels' orders and the re-ranker, if one is asked for and can be fitted."""
     if not job.settings.rerank:
         return None
@@ -57,11 +79,11 @@ def _calibrate(
         notes.append(_NOT_CALIBRATED.format(f"it takes {FEWEST_ROWS:,} distinct rows"))
         return None
     orders = order_labels(for_clustering(read_matrices(job.disk), trial), "kept-rows", job)
-    reranker = fit_reranker(examples, trial, orders, job, threads)
-    if reranker is None:
+    fitted = fit_reranker(examples, trial, orders, job, threads)
+    if fitted is None:
         notes.append(_NOT_CALIBRATED.format("held-out rows had too few hits, or too few misses"))
         return None
-    return orders, reranker
+    return orders, fitted
 
 
 def _share_weighted(rows: VectorRows, file: ModelFile) -> float:

@@ -38,6 +38,7 @@ class Trained(NamedTuple):
     n_skipped: int  # rows
     omissions: list[str]  # all that was left out, and why
     warnings: list[str]
+    gains: list[str]  # what each source added on held-out rows
     holdout_metrics: dict[str, float] | None = None
 
 
@@ -98,6 +99,6 @@ def train_chosen(
         job = Job(settings, disk, site.threads, site.workers, progress)
         n_tasks = 0 if place.scheduler else site.n_threads
         tell = partial(report_needs, disk.folder, place.out, n_tasks, place.say)
-        file, notes = learn(chosen.examples, job, site.n_threads, tell)
+        file, notes, gains = learn(chosen.examples, job, site.n_threads, tell)
     placed = list(map(data.placed, chosen.notes + notes))
-    return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed)
+    return Trained(file, chosen.n_skipped, chosen.omissions, data.report.notes + placed, gains)

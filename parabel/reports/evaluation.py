@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 from msgspec.structs import replace
 
-from parabel.judging.breakdown import frequency_bands
+from parabel.judging.breakdown import frequency_bands, new_labels
 from parabel.judging.judge import Judge
 from parabel.judging.latency import time_queries
 from parabel.options import MetricOptions
@@ -16,7 +16,13 @@ from parabel.reports.markup import Html, page, section, table
 from parabel.reports.misses import miss_sections
 from parabel.reports.plots import MARKERS, fit_x, legend, plot
 from parabel.reports.scores import calibration_section, threshold_section
-from parabel.reports.tables import count_measured, count_trained, fixed, spell_options
+from parabel.reports.tables import (
+    count_measured,
+    count_trained,
+    fixed,
+    new_labels_table,
+    spell_options,
+)
 from service.engine.options import SearchOptions
 from trainer.metrics import FAMILIES
 from trainer.readers.options import ReadOptions
@@ -45,6 +51,7 @@ def evaluation_page(
         threshold_section(judge, search, min_score),
         calibration_section(judge, search),
         _frequency_section(judge, search),
+        *_new_label_sections(judge, search),
         causes,
         _latency_section(judge, search),
         examples,
@@ -100,6 +107,17 @@ def _frequency_section(judge: Judge, search: SearchOptions) -> Html:
         plot("training rows of the label", "percent", draw),
         table([["training rows", "true pairs", "recall", "given", "precision"], *rows]),
     )
+
+
+def _new_label_sections(judge: Judge, search: SearchOptions) -> list[Html]:
+    if not (figures := new_labels(judge, search)):
+        return []
+    words = (
+        "Labels that the model knows only by their text, as it knows an ad that has no clicks yet. "
+        f"Recall and precision are of the top {search.k}, in percent."
+    )
+    rows = [["", "labels without rows"], *new_labels_table(figures)]
+    return [section("Labels without training rows", words, table(rows))]
 
 
 def _latency_section(judge: Judge, search: SearchOptions) -> Html:

@@ -24,6 +24,15 @@ def metrics_table(metrics: Mapping[str, float]) -> Table:
     return [["", *families["P"]], *([name, *row.values()] for name, row in families.items())]
 
 
+def new_labels_table(metrics: Mapping[str, float]) -> Table:
+    return [
+        ["share of the true labels", fixed(metrics["no_rows_share"])],
+        ["recall", fixed(metrics["no_rows_recall"])],
+        ["precision", fixed(metrics["no_rows_precision"])],
+        ["calibration error", fixed(metrics["no_rows_calibration_error"], 3)],
+    ]
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

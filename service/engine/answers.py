@@ -5,6 +5,8 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
+from model_store.model.settings import Source
+
 Reason = Literal["no_known_features", "below_min_score", "filtered"]
 
 
@@ -29,8 +31,10 @@ class Answer(Struct):
     reason: Reason | None
     top_score: float  # before `min_score`; 0 if there is no label
     names: list[str | None] | None = None  # if the model has any
-    because: list[list[str]] | None = None  # these two are for `explain`
+    because: list[list[str]] | None = None  # these four are for `explain`
+    found_by: list[list[Source]] | None = None
     unknown_words: list[str] | None = None
+    read_as: dict[str, str] | None = None
 
 
 class Answers(Struct):

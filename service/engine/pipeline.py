@@ -15,7 +15,7 @@ from model_store.kernels.arena import Arena, reset, take
 from model_store.kernels.arrays import Bytes, Floats, Longs, VectorRows
 from model_store.kernels.jit import allocator, helper, kernel
 from model_store.kernels.simd import unbundle
-from model_store.model.label_table import LabelArrays
+from model_store.model.label_table import LabelArrays, prefetch_strings
 from model_store.model.reranker import Reranker
 from service.engine.answers import Status
 from service.engine.eligibility.controls import Controls
@@ -23,7 +23,8 @@ from service.engine.eligibility.eligible import Eligibility, new_eligibility
 from service.engine.eligibility.normaliser import Normaliser
 from service.engine.ordering import order, top_score
 from service.engine.plan import Plan, Reach, furthest_reach, next_reach, quick_reach
-from service.engine.reading import Query, read_row
+from service.engine.query import Query
+from service.engine.reading import read_row
 from service.engine.scoring.label_inputs import Notes, describe_labels, new_notes
 from service.engine.scoring.reranking import Inputs, list_inputs, new_inputs, rerank
 from service.engine.sources import every
@@ -31,9 +32,7 @@ from service.engine.sources.supply import Supply
 from service.engine.union import (
     Union,
     clear,
-    n_scored,
     new_union,
-    proposal,
     size,
     slot_of,
     start_round,
@@ -51,6 +50,7 @@ class Engine(NamedTuple):
     normaliser: Normaliser  # needed only with filters
     sources: every.Sources
     reranker: Reranker
+    matches_texts: int  # whether it takes any of the `TEXT_INPUTS`
     n_rows: int  # that it was trained on
     widest_beam: int
 
@@ -61,6 +61,7 @@ class Results(NamedTuple):
     labels: NDArray[np.int32]  # rows by k, padded with -1
     scores: Floats  # rows by k, padded with 0
     summaries: NDArray[Any]  # of `SUMMARY`
+    finders: Bytes  # rows by k, flat, as in the union. It is empty, except for `explain`.
     inputs: Floats  # rows by k by the re-ranker's inputs, flat. It is empty, except in training.
 
 
@@ -97,7 +98,10 @@ def search(
     while i < len(results.labels):
         scratch = _new_scratch(arena, engine, plan.k, limit, eligibility, is_described)
         while i < len(results.labels):
-            query = read_row(engine.space, engine.kinds, rows, start + i, plan.most_features)
+            query = read_row(
+                engine.space, engine.kinds, engine.sources, scratch.sources,
+                rows, start + i, plan.most_features,
+            )  # fmt: skip
             status = _gather(engine, query, plan, eligibility, is_described, scratch)
             if status != Status.TOO_WIDE:
                 n_words += query.n_words
@@ -115,12 +119,12 @@ def _new_scratch(
     arena: Arena, engine: Engine, k: int, limit: Reach, eligibility: Eligibility, is_described: bool
 ) -> _Scratch:
     of_sources = every.new_scratch(arena, engine.sources, limit, eligibility)
-    capacity = k + every.most_proposals(of_sources)  # the rounds before the last gave under k
+    capacity = k + of_sources.most_proposals  # the rounds before the last gave under k
     return _Scratch(
         limit,
         of_sources,
-        new_union(arena, capacity, every.N_SOURCES),
-        new_notes(arena, capacity * is_described),
+        new_union(arena, capacity),
+        new_notes(arena, is_described and engine.matches_texts > 0),
         new_inputs(arena, engine.reranker, capacity * is_described),
         take(arena, capacity, np.int64),
     )
@@ -141,18 +145,16 @@ def _gather(
     while True:
         supply = every.propose(engine.sources, query, reach, eligibility, scratch.sources, union)
         if supply == Supply.NONE:
+            clear(union)
             return Status.NO_KNOWN_FEATURES
         if is_described:
-            every.describe(scratch.sources, union, inputs.known)
             describe_labels(engine.table, query, union, scratch.notes, inputs.known)
+            every.describe(engine.sources, scratch.sources, union, inputs.known)
             list_inputs(engine.reranker, union, inputs)
         if plan.reranks:
             rerank(engine.reranker, union, inputs)
-        else:
-            for slot in range(n_scored(union), size(union)):
-                union.scores[slot] = proposal(union, slot, every.TREES)
         further = next_reach(reach, engine.widest_beam)
-        can_go_on = eligibility.controls.has_filters and supply == Supply.MORE and further != reach
+        can_go_on = eligibility.controls.has_filters and supply == Supply.SOME and further != reach
         if size(union) >= plan.k or not can_go_on:
             return Status.FOUND if size(union) else Status.FILTERED
         if further.beam > scratch.limit.beam or further.depth > scratch.limit.depth:
@@ -170,8 +172,12 @@ def _write(
         n_labels = order(union, engine.table, engine.n_rows, plan, scratch.heap, labels, scores)
         status = Status.FOUND if n_labels else Status.BELOW_MIN_SCORE
     labels[n_labels:], scores[n_labels:] = -1, 0
+    if len(results.labels) == 1:
+        prefetch_strings(engine.table, labels[:n_labels])
     summary = results.summaries[i]
     summary.status, summary.n_labels, summary.top_score = status.value, n_labels, top_score(union)
+    for rank in range(n_labels if len(results.finders) else 0):
+        results.finders[i * plan.k + rank] = union.finders[slot_of(union, labels[rank] + 0)]
     n_inputs = len(engine.reranker.inputs)
     for rank in range(n_labels if len(results.inputs) else 0):
         listed = scratch.inputs.listed[slot_of(union, labels[rank] + 0)]

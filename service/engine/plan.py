@@ -11,6 +11,7 @@ from service.engine.options import MAX_BEAM
 MAX_FEATURES = 1024  # of a row, unless it is dense
 POOL = 24  # labels that a source proposes to the re-ranker; or k, if that is more
 EVERY_LABEL = 2**31  # as a depth
+DEEPEST = 4096  # that the words and the embeddings go, whatever the depth
 
 _TAIL_DEPTH = 100  # labels that `tail` orders; or four times k, if that is more
 _SECOND_DEPTH = 256
@@ -35,7 +36,9 @@ class Plan(NamedTuple):
     is_quick: bool  # give up on a row that needs to reach further than `quick_reach`
 
 
-def planner(smallest_leaf: int, widest_beam: int, reranks: bool) -> Callable[..., Plan]:
+def planner(
+    smallest_leaf: int, widest_beam: int, reranks: bool, has_only_trees: bool
+) -> Callable[..., Plan]:
     """A function that makes the plans for one model, and remembers the last few."""
 
     @functools.lru_cache(maxsize=256)
@@ -52,8 +55,8 @@ def planner(smallest_leaf: int, widest_beam: int, reranks: bool) -> Callable[...
         beam = min(max(beam, -(-k // smallest_leaf)), widest_beam)  # wide enough to reach k labels
         tail_depth = max(_TAIL_DEPTH, 4 * k)
         depth = tail_depth if tail else max(k, POOL) if reranks or has_filters else k
-        if has_candidates:  # all are ordered, and the beam gives only its best score, as an input
-            depth, tail_depth = 1, sys.maxsize
+        if has_candidates:  # all are ordered, and the sources search only for the sake of inputs
+            depth, tail_depth = 1 if has_only_trees else POOL, sys.maxsize
         ordering = float(min_score), float(tail), tail_depth
         return Plan(k, Reach(beam, depth), most_features, reranks, *ordering, is_quick)
 

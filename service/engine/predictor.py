@@ -1,10 +1,11 @@
 """The one way to search a model, for Python, the commands and every route."""
 
+import functools
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
-from model_store.errors import OptionError
 from model_store.inputs.features import Row, Vocabulary
 from model_store.inputs.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
 from model_store.inputs.strings import Strings, pack_strings, string_at
@@ -47,11 +48,12 @@ class Predictor:
         """Search one row, such as `text`, `sparse` and `dense` make."""
         controls = make_controls(self._labels, options, NO_FILTER)
         plan = self.searcher.plan(row, options, controls)
-        (labels, scores, summaries, _), _ = self.searcher.search_few(row, plan, controls)
+        results, _ = self.searcher.search_few(row, plan, controls, options.explain)
+        labels, scores, summaries, finders, _ = results
         (numbers,) = labels.tolist()
         answer = self._answer(numbers, scores.tolist()[0], summaries.item())
         if options.explain:
-            self._explain(row, 0, numbers, answer)
+            self._explain(row, 0, numbers, finders.tolist(), answer)
         return answer
 
     def predict_few(
@@ -67,14 +69,16 @@ class Predictor:
         """
         controls = make_controls(self._labels, options, blocklist)
         plan = self.searcher.plan(rows, options, controls, is_quick)
-        (labels, scores, summaries, _), words = self.searcher.search_few(rows, plan, controls)
+        results, words = self.searcher.search_few(rows, plan, controls, options.explain)
+        labels, scores, summaries, finders, _ = results
         answers: list[Answer | None] = []
         for numbers, its_scores, summary in zip(
             labels.tolist(), scores.tolist(), summaries.tolist(), strict=True
         ):
             answer = None if summary[0] == _TOO_WIDE else self._answer(numbers, its_scores, summary)
             if options.explain and answer:
-                self._explain(rows, len(answers), numbers, answer)
+                its_finders = finders.reshape(labels.shape)[len(answers)].tolist()
+                self._explain(rows, len(answers), numbers, its_finders, answer)
             answers.append(answer)
         return Answers(answers, *words)
 
@@ -108,9 +112,11 @@ class Predictor:
         names = self._labels.names_of(numbers) if self._has_names else None
         return Answer(self._labels.spell(numbers), scores, REASONS[status], top_score, names)
 
-    def _explain(self, rows: Rows, i: int, numbers: list[int], answer: Answer) -> None:
-        space = self._contents.space
-        if not isinstance(space, Vocabulary) or not isinstance(rows, Strings):
-            raise OptionError("`explain` gives words, and the model was trained on vectors")
-        explainer = Explainer(self._contents, space, string_at(rows, i))
-        answer.because, answer.unknown_words = explainer.because(numbers), explainer.unknown_words()
+    def _explain(
+        self, rows: Rows, i: int, numbers: list[int], finders: list[int], answer: Answer
+    ) -> None:
+        self._explainer.explain(string_at(cast(Strings, rows), i), numbers, finders, answer)
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._contents)

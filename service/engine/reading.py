@@ -1,34 +1,50 @@
 """The first stage: from a row as it was given to what the other stages know of it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
-from model_store.inputs.features import InputColumns, Row, Vocabulary, text_row, vector_row
+from model_store.inputs.features import InputColumns, Vocabulary, text_row, vector_row
 from model_store.inputs.strings import Strings
+from model_store.inputs.tokens import TOKEN, find_tokens
 from model_store.kernels.arrays import Bytes, VectorRows
 from model_store.kernels.jit import allocator, by_kind
-
-
-class Query(NamedTuple):
-    """One row, read."""
-
-    row: Row
-    text: Bytes  # normalised; empty for a vector
-    n_words: int  # repeats included
-    n_unknown_words: int
+from model_store.kernels.simd import borrow
+from service.engine.query import Query
+from service.engine.sources.every import TextScratch, TextSources, VectorScratch, VectorSources
+from service.engine.sources.words.mending import mend
+from service.engine.sources.words.rewriting import rewrite
+from service.engine.sources.words.source import is_present
 
 
 @allocator
-def _read_text(vocabulary: Vocabulary, kinds: Bytes, texts: Strings, i: int, limit: int) -> Query:
-    row, n_words, n_unknown_words = text_row(vocabulary, kinds, texts, i, limit)
-    return Query(row, texts.data[texts.offsets[i] : texts.offsets[i + 1]], n_words, n_unknown_words)
+def _read_text(
+    vocabulary: Vocabulary,
+    kinds: Bytes,
+    sources: TextSources,
+    scratch: TextScratch,
+    texts: Strings,
+    i: int,
+    limit: int,
+) -> Query:
+    text, dictionary = texts.data[texts.offsets[i] : texts.offsets[i + 1]], sources.words.dictionary
+    tokens = scratch.tokens[: find_tokens(text, dictionary.alphabet, scratch.tokens)]
+    if is_present(sources.words) and mend(dictionary, tokens, scratch.words.mending):
+        text = rewrite(text, tokens, scratch.words.mending.changes, dictionary.lexicon.spellings)
+        tokens = scratch.tokens[: find_tokens(text, dictionary.alphabet, scratch.tokens)]
+    row, n_words, n_unknown_words = text_row(vocabulary, kinds, text, limit)
+    return Query(row, text, tokens, n_words, n_unknown_words)
 
 
 @allocator
 def _read_vector(
-    columns: InputColumns, kinds: Bytes, rows: VectorRows, i: int, limit: int
+    columns: InputColumns,
+    kinds: Bytes,
+    sources: VectorSources,
+    scratch: VectorScratch,
+    rows: VectorRows,
+    i: int,
+    limit: int,
 ) -> Query:
-    return Query(vector_row(columns, rows, i, limit), kinds[:0], 0, 0)
+    return Query(vector_row(columns, rows, i, limit), kinds[:0], borrow(kinds, 0, 0, TOKEN), 0, 0)
 
 
 # Row `i`, cut to its `limit` heaviest features. Vectors must be dense if the weights are.

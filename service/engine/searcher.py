@@ -17,7 +17,7 @@ from model_store.kernels.arena import Arena, this_thread
 from model_store.kernels.arrays import DenseRows, Floats, Longs, VectorRows
 from model_store.kernels.bundles import bind
 from model_store.model.contents import Contents
-from model_store.model.reranker import make_reranker
+from model_store.model.reranker import TEXT_INPUTS, make_reranker
 from service.engine.eligibility.controls import NO_CONTROLS, Controls
 from service.engine.eligibility.normaliser import NO_NORMALISER, make_normaliser
 from service.engine.options import SearchOptions
@@ -30,7 +30,8 @@ Numbers = NDArray[np.int32]
 WordCounts = tuple[int, int]  # all words, repeats included, and the unknown ones
 _Search = Callable[[Strings | VectorRows, int, Plan, Controls, Results, Arena], WordCounts]
 
-_NO_INPUTS = np.empty(0, np.float32)
+_NO_FINDERS, _NO_INPUTS = np.empty(0, np.uint8), np.empty(0, np.float32)
+_PROPOSAL_COLUMNS = 24  # that take about as long as another source does for each label
 _DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
 
 
@@ -50,12 +51,16 @@ class Searcher:
         forest, sources = contents.forest, open_sources(contents)
         self._most_columns: list[int] = sources.trees.most_columns.tolist()
         self._widest_beam = len(self._most_columns) - 1
+        reranker = contents.reranker or make_reranker([])
         self._engine = Engine(
             character_kinds(), contents.space, contents.labels.arrays, NO_NORMALISER, sources,
-            contents.reranker or make_reranker([]), contents.n_rows, self._widest_beam,
+            reranker, int(np.isin(reranker.inputs, TEXT_INPUTS).any()), contents.n_rows,
+            self._widest_beam,
         )  # fmt: skip
         smallest_leaf = int(np.diff(forest.node_columns)[forest.is_leaf == 1].min())
-        self._plan = planner(smallest_leaf, self._widest_beam, contents.reranker is not None)
+        reranks = contents.reranker is not None
+        self._plan = planner(smallest_leaf, self._widest_beam, reranks, contents.has_only_trees)
+        self._depth_cost = _PROPOSAL_COLUMNS * (len(contents.sources) - 1)
         self._column_cost = len(forest.roots)
         if self._is_dense:
             self._column_cost *= -(-self._n_features // _DENSE_FEATURES)
@@ -90,8 +95,10 @@ class Searcher:
         )  # fmt: skip
 
     def plan_all_reached(self, rows: Rows, options: SearchOptions) -> Plan:
-        """For every label that this request's beam reaches, by the forest's scores."""
+        """For every label that this request's sources propose, or that trees alone reach."""
         plan = self.plan(rows, SearchOptions(k=options.k, beam=options.beam))
+        if not self.contents.has_only_trees:
+            return plan._replace(k=plan.reach.depth * len(self.contents.sources), reranks=False)
         k = len(self.contents.forest.roots) * self._most_columns[plan.reach.beam]
         return plan._replace(k=k, reach=plan.reach._replace(depth=EVERY_LABEL), reranks=False)
 
@@ -100,15 +107,20 @@ class Searcher:
 
         A wide dense one counts several times, since all of it is read however short the request.
         """
-        n_columns = self._most_columns[self.plan(None, options).reach.beam]
+        beam, depth = self.plan(None, options).reach
+        n_columns = self._most_columns[beam]
         if options.candidates:
             n_columns += len(options.candidates) * self._most_columns[1]
-        return self._column_cost * n_columns
+        return self._column_cost * n_columns + self._depth_cost * depth
 
-    def search_few(self, rows: Rows, plan: Plan, controls: Controls) -> tuple[Results, WordCounts]:
-        """In one kernel call."""
+    def search_few(
+        self, rows: Rows, plan: Plan, controls: Controls, explains: bool = False
+    ) -> tuple[Results, WordCounts]:
+        """In one kernel call. If it `explains`, the results say which sources found each label."""
         arrays = self._arrays(rows)
         results = _new_results(len(arrays.offsets) - 1, plan.k)
+        if explains:
+            results = results._replace(finders=np.zeros(results.labels.size, np.uint8))
         kernel = self._filtering_search if controls.has_filters else self._search
         return results, kernel(arrays, 0, plan, controls, results, this_thread.arena)
 
@@ -116,16 +128,17 @@ class Searcher:
         self, rows: Rows, plan: Plan, controls: Controls, threads: int, n_inputs: int = 0
     ) -> Results:
         """With the re-ranker's `n_inputs`, the results have those too."""
-        labels, scores, summaries, _ = _new_results(count_rows(rows), plan.k)
+        labels, scores, summaries, *_ = _new_results(count_rows(rows), plan.k)
         inputs = np.empty((len(labels), plan.k * n_inputs), np.float32)
         kernel = self._filtering_search if controls.has_filters else self._search
 
         def search_span(span: slice) -> None:
-            some = Results(labels[span], scores[span], summaries[span], inputs[span].ravel())
+            parts = labels[span], scores[span], summaries[span]
+            some = Results(*parts, _NO_FINDERS, inputs[span].ravel())
             kernel(*self._locate(rows, span), plan, controls, some, this_thread.arena)
 
         share_out(search_span, len(labels), threads)
-        return Results(labels, scores, summaries, inputs.ravel())
+        return Results(labels, scores, summaries, _NO_FINDERS, inputs.ravel())
 
     def describe_candidates(self, rows: Rows, threads: int) -> tuple[Longs, Numbers, Floats]:
         """What a re-ranker is fitted on: the row, the label and the inputs of each candidate.
@@ -133,7 +146,7 @@ class Searcher:
         They are the ones that a plain request scores, in the order of the forest's scores.
         """
         plan, n_inputs = self.plan(rows, SearchOptions()), len(self._engine.reranker.inputs)
-        plan = plan._replace(k=plan.reach.depth, reranks=False)
+        plan = plan._replace(k=plan.reach.depth * len(self.contents.sources), reranks=False)
         results = self.search_many(rows, plan, NO_CONTROLS, threads, n_inputs)
         is_found = results.labels >= 0
         inputs = results.inputs.reshape(-1, plan.k, n_inputs)
@@ -171,4 +184,5 @@ class Searcher:
 def _new_results(n_rows: int, k: int) -> Results:
     labels, scores = np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32)
     # In half the time that its constructor takes.
-    return tuple.__new__(Results, (labels, scores, np.empty(n_rows, SUMMARY), _NO_INPUTS))
+    summaries = np.empty(n_rows, SUMMARY)
+    return tuple.__new__(Results, (labels, scores, summaries, _NO_FINDERS, _NO_INPUTS))

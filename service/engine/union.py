@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arena import Arena, take
-from model_store.kernels.arrays import Floats, Indices, Longs
+from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
 from model_store.kernels.jit import allocator, helper
 
 _SIZE, _N_SCORED = range(2)
@@ -17,23 +17,23 @@ _SIZE, _N_SCORED = range(2)
 
 class Union(NamedTuple):
     labels: Indices
-    proposals: Floats  # slots by sources: the score that each gave, or 0 if it did not propose it
-    scores: Floats  # the final ones, which the score stage writes
-    n_sources: int
+    places: Longs  # in the label table, once the score stage has looked them up
+    finders: Bytes  # a bit for each source that proposed it, in the round that found it
+    scores: Floats  # the forest's, until the re-ranker's take their place
     counts: Longs  # how many slots are in use, and how many of them have been scored
     table: Indices  # an open hash table: a label's slot plus 1, or else 0
     homes: Indices  # where each slot is in the table
 
 
 @allocator
-def new_union(arena: Arena, capacity: int, n_sources: int) -> Union:
+def new_union(arena: Arena, capacity: int) -> Union:
     counts, table = take(arena, 2, np.int64), take(arena, 4 * capacity, np.uint32)
     counts[:], table[:] = 0, 0
     return Union(
         take(arena, capacity, np.uint32),
-        take(arena, capacity * n_sources, np.float32),
+        take(arena, capacity, np.int64),
+        take(arena, capacity, np.uint8),
         take(arena, capacity, np.float32),
-        n_sources,
         counts,
         table,
         take(arena, capacity, np.uint32),
@@ -64,28 +64,23 @@ def start_round(union: Union) -> None:
 
 
 @helper
-def add(union: Union, label: int, source: int, score: np.float32) -> None:
-    """Note that a source proposes an eligible label, with a score of its own."""
+def add(union: Union, label: int, source: int) -> int:
+    """Note that a source, which is one bit, proposes an eligible label. Gives its slot."""
     home = _home(union, label)
     if union.table[home] == 0:
         slot = size(union)
         union.labels[slot], union.homes[slot] = label, home
+        union.finders[slot], union.scores[slot] = 0, 0
         union.table[home] = union.counts[_SIZE] = slot + 1
-        for other in range(union.n_sources):
-            union.proposals[slot * union.n_sources + other] = 0
-    slot = union.table[home] - 1
+    slot = int(union.table[home] - 1)
     if slot >= n_scored(union):
-        union.proposals[slot * union.n_sources + source] = score
-
-
-@helper
-def proposal(union: Union, slot: int, source: int) -> np.float32:
-    score: np.float32 = union.proposals[slot * union.n_sources + source]
-    return score
+        union.finders[slot] |= source
+    return slot
 
 
 @helper
 def slot_of(union: Union, label: int) -> int:
+    """-1 for a label that is not there."""
     return int(union.table[_home(union, label)] - 1)
 
 

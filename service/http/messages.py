@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from model_store.errors import OptionError
 from model_store.inputs.html import page_text
 from model_store.kernels.arrays import MAX_WIDTH
+from model_store.model.settings import Source
 from model_store.options import parse_options
 from service.engine.answers import Answer, Reason
 from service.engine.options import LISTS, SearchOptions
@@ -44,6 +45,9 @@ class Prediction(Struct, gc=False, omit_defaults=True):
     because: Annotated[
         list[str] | None, Meta(description="With `explain`: the words that raised it most.")
     ] = None
+    found_by: Annotated[
+        list[Source] | None, Meta(description="With `explain`: the sources that proposed it.")
+    ] = None
 
 
 Predictions = Annotated[
@@ -52,6 +56,10 @@ Predictions = Annotated[
 WhyEmpty = Annotated[Reason | None, Meta(description="Why there are no predictions.")]
 UnknownWords = Annotated[
     list[str] | None, Meta(description="With `explain`: the words that the model does not know.")
+]
+ReadAs = Annotated[
+    dict[str, str] | None,
+    Meta(description="With `explain`: what each mended, split or joined word was taken for."),
 ]
 
 
@@ -62,6 +70,7 @@ class PredictReply(Struct, omit_defaults=True):
     reason: WhyEmpty = None
     id: RequestId = None
     unknown_words: UnknownWords = None
+    read_as: ReadAs = None
 
 
 def parse_request(fields: Mapping[str, Any], max_filter: int) -> PredictRequest:
@@ -103,13 +112,14 @@ def check_id(id: str | None) -> None:
 def predictions_of(answer: Answer) -> list[Prediction]:
     if answer.names is None and answer.because is None:
         return list(map(Prediction, answer.labels, answer.scores))
-    names, because = (
-        answer.names or itertools.repeat(None),
-        answer.because or itertools.repeat(None),
+    details = (
+        one or itertools.repeat(None) for one in (answer.names, answer.because, answer.found_by)
     )
-    return list(map(Prediction, answer.labels, answer.scores, names, because))
+    return list(map(Prediction, answer.labels, answer.scores, *details))
 
 
 def make_reply(name: str, model_id: str, answer: Answer, id: str | None = None) -> PredictReply:
     predictions = predictions_of(answer)
-    return PredictReply(name, model_id, predictions, answer.reason, id, answer.unknown_words)
+    return PredictReply(
+        name, model_id, predictions, answer.reason, id, answer.unknown_words, answer.read_as
+    )

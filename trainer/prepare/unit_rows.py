@@ -57,7 +57,8 @@ def _text_rows(
     n_bytes = texts.offsets[stop] - texts.offsets[start] + 2 * (stop - start)
     rows = new_sparse_rows(stop - start, most_terms(n_bytes, vocabulary.ngrams))
     for i in range(start, stop):
-        _append(rows, i - start, text_row(vocabulary, kinds, texts, i, NO_LIMIT).row)
+        text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+        _append(rows, i - start, text_row(vocabulary, kinds, text, NO_LIMIT).row)
     size = rows.offsets[-1]
     return SparseRows(rows.offsets, rows.indices[:size].copy(), rows.values[:size].copy())
 

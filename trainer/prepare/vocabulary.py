@@ -1,18 +1,19 @@
 """Learning which terms are features, and how rare each is."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
+from typing import TypeVar, cast
 
 import numpy as np
 
-from model_store.inputs.features import Vocabulary, make_vocabulary
+from model_store.inputs.features import WEAK_TERM_WEIGHT, Vocabulary, make_vocabulary
 from model_store.inputs.strings import Strings
 from model_store.inputs.text import character_kinds, find_terms, is_word, most_terms
 from model_store.kernels.arrays import Bytes, Floats, Hashes, Longs
 from model_store.kernels.hashing import bucket_of
-from model_store.kernels.jit import kernel
+from model_store.kernels.jit import allocator, kernel
 from trainer.runtime.batches import text_spans
 from trainer.runtime.spill import Spool
 
@@ -20,10 +21,9 @@ from trainer.runtime.spill import Spool
 _MOST_WORDS_FOR_PAIRS = 40
 # A pair that one row has is rarely seen again, and such pairs are most of all terms.
 _MIN_PAIR_ROWS = 2
-# Pairs, and words that one row has, get the highest idf and would crowd the other words out of a
-# row's unit length. On held-out training rows this gained up to a point of P@1 on real data.
-_WEAK_TERM_WEIGHT = 0.6
 _WINDOW_TERMS = 2**20
+
+Values = TypeVar("Values", Floats, Longs)
 
 
 def count_words(texts: Strings) -> Longs:
@@ -40,27 +40,40 @@ def choose_ngrams(n_words: Longs) -> int:
 def learn_vocabulary(
     parts: Sequence[Strings], ngrams: int, executor: Executor, folder: Path | None
 ) -> Vocabulary:
-    """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms.
-
-    Most terms are dropped, so all are sorted in runs on disk, and counted a window at a time.
-    """
+    """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms."""
     kinds, n_texts = character_kinds(), sum(len(part.offsets) - 1 for part in parts)
 
     def sort(span: tuple[Strings, int, int]) -> Hashes:
         texts, start, stop = span
         return np.sort(_distinct_terms(texts, kinds, ngrams, start, stop))
 
-    def weigh(window: Iterable[Hashes]) -> tuple[Hashes, Floats]:
-        terms, n_texts_with = np.unique(np.concatenate(list(window)), return_counts=True)
+    def weigh(terms: Hashes, n_texts_with: Longs) -> tuple[Hashes, Floats]:
         is_one_word = (terms & 1) == 1
         kept = is_one_word | (n_texts_with >= _MIN_PAIR_ROWS)
         idf = np.log((1 + n_texts) / (1 + n_texts_with[kept])) + 1
-        idf[(~is_one_word | (n_texts_with == 1))[kept]] *= _WEAK_TERM_WEIGHT
+        idf[(~is_one_word | (n_texts_with == 1))[kept]] *= WEAK_TERM_WEIGHT
         return terms[kept], idf.astype(np.float32)
 
-    windows = _windows(executor.map(sort, text_spans(parts)), folder)
-    terms, idf = map(np.concatenate, zip(*executor.map(weigh, windows), strict=True))
+    terms, idf = count_terms(executor.map(sort, text_spans(parts)), weigh, executor, folder)
     return make_vocabulary(terms, idf, ngrams)
+
+
+def count_terms(
+    runs: Iterable[Hashes],
+    keep: Callable[[Hashes, Longs], tuple[Hashes, Values]],
+    executor: Executor,
+    folder: Path | None,
+) -> tuple[Hashes, Values]:
+    """What `keep` makes of the distinct terms of some sorted runs, and of how often each is there.
+
+    Most terms are dropped, so the runs are kept on disk, and counted a window at a time.
+    """
+
+    def count(window: Iterable[Hashes]) -> tuple[Hashes, Values]:
+        return keep(*np.unique(np.concatenate(list(window)), return_counts=True))
+
+    terms, values = zip(*executor.map(count, _windows(runs, folder)), strict=True)
+    return np.concatenate(terms), cast(Values, np.concatenate(values))
 
 
 def _windows(runs: Iterable[Hashes], folder: Path | None) -> Iterator[Iterator[Hashes]]:
@@ -92,15 +105,20 @@ def _distinct_terms(texts: Strings, kinds: Bytes, ngrams: int, start: int, stop:
     n_bytes = texts.offsets[stop] - texts.offsets[start] + 2 * (stop - start)
     terms, size = np.empty(most_terms(n_bytes, ngrams), np.uint64), 0
     for i in range(start, stop):
-        first = size
         text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
-        n_terms = find_terms(text, kinds, ngrams, terms[first:])
-        seen = np.full(2 * n_terms + 1, -1, np.int64)  # an open hash table of places in `terms`
-        for at in range(first, first + n_terms):
-            slot = bucket_of(terms[at], len(seen))
-            while seen[slot] >= 0 and terms[seen[slot]] != terms[at]:
-                slot = slot + 1 if slot + 1 < len(seen) else 0
-            if seen[slot] < 0:
-                terms[size], seen[slot] = terms[at], size
-                size += 1
+        size += keep_distinct(terms[size : size + find_terms(text, kinds, ngrams, terms[size:])])
     return terms[:size]
+
+
+@allocator
+def keep_distinct(terms: Hashes) -> int:
+    """Move the first of each to the front, and give their number."""
+    seen, size = np.full(2 * len(terms) + 1, -1, np.int64), 0  # an open hash table of places
+    for term in terms:
+        slot = bucket_of(term, len(seen))
+        while seen[slot] >= 0 and terms[seen[slot]] != term:
+            slot = slot + 1 if slot + 1 < len(seen) else 0
+        if seen[slot] < 0:
+            terms[size], seen[slot] = term, size
+            size += 1
+    return size

@@ -2,13 +2,23 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Floats, Mask, Reals
 from model_store.kernels.jit import helper, kernel
-from model_store.kernels.simd import N_LANES, load, store, where_less, whole_vectors
+from model_store.kernels.simd import (
+    N_LANES,
+    Lanes,
+    load,
+    prefetch,
+    store,
+    where_less,
+    whole_vectors,
+)
 from model_store.model.reranker import (
     N_UNITS,
     RISING,
@@ -19,18 +29,53 @@ from model_store.model.reranker import (
     make_reranker,
     network_size,
     split_layers,
+    total_log_odds,
 )
-from trainer.runtime.randomness import draw
+from trainer.runtime.randomness import derive_seed, draw
 
 _FEWEST_OF_EACH = 100  # hits, and misses
-_BATCH, _N_PASSES, _MOST_STEPS = 256, 12, 3000  # 2,000 steps did as well as 8,000 on real data
-_RATE = 0.02
-_PENALTY = 4.0  # on the summed loss, so that a few rows get a simpler network
+_BATCH, _FEWEST_STEPS, _RATE, _AHEAD = 256, 500, 0.02, 4
 _LEAST_SLOPE = 0.05  # so that labels that the inputs cannot tell apart keep the forest's order
+_N_MEMBERS, _PAIRS_A_STEP = 2, 40
+
+
+class Effort(NamedTuple):
+    n_blocks: int
+    n_passes: int  # over the candidates
+    most_steps: int
+    penalty: float  # on the summed loss, so that a few rows get a simpler network
+    top_share: float  # of the candidates: about a row's best ten, where thresholds lie
+
+
+PLAIN = Effort(1, 12, 3000, 4.0, 1 / 3)  # for trees alone. 2,000 steps did as well as 8,000.
+QUICK = Effort(1, 4, 800, 10.0, 1 / 3)  # to compare sources by
+_WIDE = Effort(1, 24, 3000, 10.0, 1 / 6)
+
+
+def fit_wide_network(
+    names: Sequence[Input],
+    inputs: Floats,
+    weights: Floats,
+    seed: int,
+    n_pairs: int,
+    threads: Executor,
+) -> Reranker | None:
+    """The mean of several networks' log odds. It takes longer for data of more pairs."""
+    most_steps = int(np.clip(n_pairs // _PAIRS_A_STEP, _WIDE.most_steps, 4 * _WIDE.most_steps))
+    effort = _WIDE._replace(most_steps=most_steps, n_blocks=1 + (most_steps > 2 * _WIDE.most_steps))
+    seeds = [derive_seed(seed, member) for member in range(_N_MEMBERS)]
+    members = list(threads.map(lambda own: fit_network(names, inputs, weights, own, effort), seeds))
+    if members[0] is None:
+        return None
+    network = np.concatenate([member.network for member in members if member])
+    for block in network.reshape(-1, network_size(len(names))):
+        split_layers(block).output[:] /= _N_MEMBERS
+        split_layers(block).direct[:] /= _N_MEMBERS
+    return make_reranker(names, network)
 
 
 def fit_network(
-    names: Sequence[Input], inputs: Floats, weights: Floats, seed: int
+    names: Sequence[Input], inputs: Floats, weights: Floats, seed: int, effort: Effort = PLAIN
 ) -> Reranker | None:
     """None if hits or misses are too rare.
 
@@ -40,35 +85,72 @@ def fit_network(
     is_hit, one = weights > 0, names.index(Input.ONE)
     if min(is_hit.sum(), (~is_hit).sum()) < _FEWEST_OF_EACH:
         return None
-    inputs = np.pad(inputs, [(0, 0), (0, whole_vectors(len(names)) - len(names))])
-    centres, spreads = inputs.mean(axis=0, dtype=np.float64), inputs.std(axis=0, dtype=np.float64)
+    inputs = _padded(inputs)
+    centres, spreads = _moments(inputs)
     # An input that never varied, or hardly, must not decide anything where it does.
     factors = np.where(spreads > 1e-4, 1 / np.maximum(spreads, 0.1), 0)
     centres[one], factors[one] = 0, 1
-    standard = (inputs - centres.astype(np.float32)) * factors.astype(np.float32)
-    network = _fit_standard(names, np.ascontiguousarray(standard), weights, seed)
-    return make_reranker(names, _for_raw_inputs(network.astype(np.float64), centres, factors, one))
+    inputs -= centres.astype(np.float32)
+    inputs *= factors.astype(np.float32)
+    blocks = _fit_standard(names, inputs, weights, seed, effort).astype(np.float64)
+    raw = [_for_raw_inputs(block, centres, factors, one) for block in blocks]
+    return make_reranker(names, np.concatenate(raw))
 
 
-def _fit_standard(names: Sequence[Input], inputs: Floats, weights: Floats, seed: int) -> Floats:
-    """The network for inputs that have been centred and scaled."""
+def score_candidates(reranker: Reranker, inputs: Floats) -> Reals:
+    """Their log odds."""
+    return _all_log_odds(reranker.network, _padded(inputs))
+
+
+def _padded(inputs: Floats) -> Floats:
+    """A copy, as wide as the network."""
+    wide = np.zeros((len(inputs), whole_vectors(inputs.shape[1])), np.float32)
+    wide[:, : inputs.shape[1]] = inputs
+    return wide
+
+
+@kernel
+def _moments(inputs: Floats) -> tuple[Reals, Reals]:
+    """Each input's mean and standard deviation, with no copy of them all as numpy would make."""
+    means, squares = np.zeros(inputs.shape[1]), np.zeros(inputs.shape[1])
+    for i in range(len(inputs)):
+        for at in range(len(means)):
+            means[at] += inputs[i, at]
+    for at in range(len(means)):
+        means[at] /= len(inputs)
+    for i in range(len(inputs)):
+        for at in range(len(means)):
+            squares[at] += (inputs[i, at] - means[at]) ** 2
+    for at in range(len(means)):
+        squares[at] = math.sqrt(squares[at] / len(inputs))
+    return means, squares
+
+
+def _fit_standard(
+    names: Sequence[Input], inputs: Floats, weights: Floats, seed: int, effort: Effort
+) -> Floats:
+    """Blocks by their weights: the network for inputs that have been centred and scaled."""
     is_hit, one, log_score = weights > 0, names.index(Input.ONE), names.index(Input.LOG_SCORE)
-    signs = _signs(names)
+    signs = np.tile(_signs(names), effort.n_blocks)
     network = np.random.default_rng(seed).normal(0, 0.2, len(signs)).astype(np.float32)
     network = np.where(signs == 0, network, signs * np.abs(network))
-    _, output, direct = split_layers(network)
-    direct[:] = 0
+    blocks = [split_layers(block) for block in network.reshape(effort.n_blocks, -1)]
+    for block in blocks:
+        block.direct[:] = 0
+        block.output[:] /= effort.n_blocks
+    direct = blocks[0].direct
     direct[one] = math.log(is_hit.sum() / (~is_hit).sum())
-    n_steps = min(max(_N_PASSES * len(inputs) // _BATCH, 500), _MOST_STEPS)
-    _adam(inputs, weights, signs, n_steps, _PENALTY / len(inputs), seed, network)
+    n_steps = min(max(effort.n_passes * len(inputs) // _BATCH, _FEWEST_STEPS), effort.most_steps)
+    _adam(inputs, weights, signs, n_steps, effort.penalty / len(inputs), seed, network)
     direct[log_score] = max(direct[log_score], _LEAST_SLOPE)
     odds = _all_log_odds(network, inputs)
-    is_top = odds >= np.quantile(odds, 2 / 3)  # about a row's best ten, where thresholds lie
+    is_top = odds >= np.quantile(odds, 1 - effort.top_share)
     slope, shift = _platt_scaling(odds[is_top], is_hit[is_top])
-    output *= slope
-    direct *= slope
+    for block in blocks:
+        block.output[:] *= slope
+        block.direct[:] *= slope
     direct[one] += shift
-    return network
+    return network.reshape(effort.n_blocks, -1)
 
 
 def _signs(names: Sequence[Input]) -> Floats:
@@ -116,16 +198,20 @@ def _adam(
     network: Floats,
 ) -> None:
     """Its rate falls to 0. A weight that would cross to the wrong sign stops at 0."""
-    state, direct = np.zeros((3, len(network)), np.float32), len(network) - inputs.shape[1]
+    state, size = np.zeros((3, len(network)), np.float32), (N_UNITS + 1) * inputs.shape[1] + N_UNITS
+    direct, units = size - inputs.shape[1], np.empty(len(network) // size * N_UNITS, np.float32)
     gradient, mean, square = state[0], state[1], state[2]
     for step in range(n_steps):
         gradient[:] = 0
         for turn in range(step * _BATCH, (step + 1) * _BATCH):
-            i = draw(seed, turn, len(weights))
-            _add_gradient(network, inputs[i], weights[i], gradient)
+            i, coming = draw(seed, turn, len(weights)), draw(seed, turn + _AHEAD, len(weights))
+            prefetch(weights, coming)
+            for at in range(0, inputs.shape[1], N_LANES):
+                prefetch(inputs[coming], at)
+            _add_gradient(network, inputs[i], weights[i], units, gradient)
         rate = _RATE * (1 - step / n_steps) * math.sqrt(1 - 0.99 ** (step + 1))
         for at in range(len(network)):
-            slope = gradient[at] / _BATCH + penalty * network[at] * (at < direct)
+            slope = gradient[at] / _BATCH + penalty * network[at] * (at % size < direct)
             mean[at] += 0.1 * (slope - mean[at])
             square[at] += 0.01 * (slope * slope + 1e-16 - square[at])
             moved = network[at] - rate * mean[at] / math.sqrt(square[at])
@@ -133,10 +219,28 @@ def _adam(
 
 
 @helper
-def _add_gradient(network: Floats, inputs: Floats, weight: float, gradient: Floats) -> None:
-    hidden, output = hidden_units(network, inputs), len(inputs) * N_UNITS
-    chance = 1 / (1 + math.exp(-max(log_odds(network, inputs, hidden), -30)))
+def _add_gradient(
+    network: Floats, inputs: Floats, weight: float, units: Floats, gradient: Floats
+) -> None:
+    """`units` is scratch, for the hidden units of all the blocks."""
+    n_blocks, odds = len(units) // N_UNITS, 0.0
+    size = len(network) // n_blocks
+    for block in range(n_blocks):
+        hidden = hidden_units(network[block * size :], inputs)
+        odds += log_odds(network[block * size :], inputs, hidden)
+        store(units, block * N_UNITS, hidden)
+    chance = 1 / (1 + math.exp(-max(odds, -30)))
     error = (chance - 1) * weight if weight > 0 else chance
+    for block in range(n_blocks):
+        hidden = load(units, block * N_UNITS)
+        _add_to_block(network[block * size :], inputs, hidden, error, gradient[block * size :])
+
+
+@helper
+def _add_to_block(
+    network: Floats, inputs: Floats, hidden: Lanes, error: float, gradient: Floats
+) -> None:
+    output = len(inputs) * N_UNITS
     back = where_less(0, hidden, error * load(network, output), 0)
     for i in range(len(inputs)):
         store(gradient, i * N_UNITS, load(gradient, i * N_UNITS) + inputs[i] * back)
@@ -150,5 +254,5 @@ def _add_gradient(network: Floats, inputs: Floats, weight: float, gradient: Floa
 def _all_log_odds(network: Floats, inputs: Floats) -> NDArray[np.float64]:
     odds = np.empty(len(inputs), np.float64)
     for i in range(len(odds)):
-        odds[i] = log_odds(network, inputs[i], hidden_units(network, inputs[i]))
+        odds[i] = total_log_odds(network, inputs[i])
     return odds

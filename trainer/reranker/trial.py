@@ -71,6 +71,20 @@ def for_clustering(matrices: Matrices, trial: Trial) -> SparseRows:
     return only_entries(pairs, is_kept)
 
 
+def spare_labels(examples: Examples, trial: Trial, seed: int) -> Mask:
+    """Labels to leave out of the fit, so that as many have no rows there as will in use.
+
+    The trial has more: those that have none at all, which are never right there, and those whose
+    rows are held out. Among too many, each would seem less likely than it is.
+    """
+    rest = only_entries(examples.label_rows, ~trial.is_held[examples.label_rows.indices])
+    has_none = examples.counts == 0
+    n_extra = np.count_nonzero((np.diff(rest.offsets) == 0) & ~has_none & ~trial.is_hidden)
+    is_spare = np.zeros(len(has_none), bool)
+    is_spare[np.random.default_rng(seed).permutation(np.flatnonzero(has_none))[:n_extra]] = True
+    return is_spare
+
+
 def _has_text(examples: Examples) -> Mask | bool:
     return examples.texts is not None and np.diff(examples.texts.offsets) > 0
 

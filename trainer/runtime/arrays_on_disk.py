@@ -14,6 +14,7 @@ import numpy as np
 
 from model_store.kernels.arrays import DenseRows, SparseRows, VectorRows
 from model_store.model.container import map_container, write_container
+from model_store.model.nested import flatten, unflatten
 
 SPACE, ROWS, LABEL_ROWS, LABEL_VECTORS = "space", "rows", "label-rows", "label-vectors"
 SHAPE, ORDERS, MODEL = "shape", "orders", "model"
@@ -33,8 +34,8 @@ class ArraysOnDisk(NamedTuple):
         return ArraysOnDisk(self.folder / name)
 
     def write(self, name: str, record: NamedTuple) -> None:
-        """Store a named tuple of arrays and numbers."""
-        fields = record._asdict()
+        """Store a named tuple of arrays, numbers and other such tuples."""
+        fields = dict(flatten(record))
         arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
         facts = {key: value for key, value in fields.items() if key not in arrays}
         write_container(self.folder / name, arrays, facts)
@@ -44,8 +45,8 @@ class ArraysOnDisk(NamedTuple):
         with (self.folder / name).open("rb") as file:
             facts, arrays, _ = map_container(file, verify=False)
         fields: Any = {**facts, **arrays}
-        kind = next(kind for kind in kinds if fields.keys() == set(kind._fields))
-        return kind._make(fields[field] for field in kind._fields)
+        own = {path.partition(".")[0] for path in fields}
+        return unflatten(next(kind for kind in kinds if own == set(kind._fields)), fields.get)
 
     def read_rows(self, name: str) -> VectorRows:
         layouts: tuple[type[VectorRows], ...] = SparseRows, DenseRows

@@ -1,6 +1,7 @@
 """Algorithm 1, from examples to a model file. Each step is skipped if its files are there."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -74,15 +75,22 @@ def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
 
 
 def train_forest(
-    examples: Examples, orders: Indices, reranker: Reranker | None, job: Job
+    examples: Examples, orders: Indices, reranker: Reranker | None, job: Job, **sources: Any
 ) -> ModelFile:
+    """`sources` are the model's others, by their names."""
     if MODEL not in job.disk.names():
-        _write_model(examples, orders, reranker, job)
+        _write_model(examples, orders, reranker, job, sources)
     # On a thread, so that Ctrl-C need not wait for its checks.
     return job.threads.submit(open_model, job.disk.folder / MODEL).result()
 
 
-def _write_model(examples: Examples, orders: Indices, reranker: Reranker | None, job: Job) -> None:
+def _write_model(
+    examples: Examples,
+    orders: Indices,
+    reranker: Reranker | None,
+    job: Job,
+    sources: dict[str, Any],
+) -> None:
     disk = job.disk
     matrices = read_matrices(disk)
     if isinstance(matrices.rows, DenseRows):  # where a zero takes as much room and time
@@ -103,11 +111,12 @@ def _write_model(examples: Examples, orders: Indices, reranker: Reranker | None,
         used,
         count_rows(examples.rows),
         matrices.space,
-        pack_labels(examples, matrices, has_reranker=reranker is not None),
+        pack_labels(examples, matrices, reranker),
         forest,
         trace_paths(forest),
         weights,
         reranker,
+        **sources,
     )
     write_contents(disk.folder / MODEL, contents)
     disk.remove(name for name in disk.names() if name.startswith(("shard-", "window-")))

@@ -6,6 +6,7 @@ from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Floats, Indices, SparseRows, offsets_of
 from model_store.model.forest import Forest, Paths, number_blocks
 from model_store.model.label_table import NO_STRINGS, LabelArrays, LabelTable
+from model_store.model.reranker import TEXT_INPUTS, Reranker
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices
 from trainer.solving.merging import Columns
@@ -48,10 +49,12 @@ def trace_paths(forest: Forest) -> Paths:
     return Paths(label_columns.ravel(), edges)
 
 
-def pack_labels(examples: Examples, matrices: Matrices, has_reranker: bool) -> LabelTable:
+def pack_labels(examples: Examples, matrices: Matrices, reranker: Reranker | None) -> LabelTable:
     strings, names = examples.labels.strings or NO_STRINGS, examples.names or NO_STRINGS
     arrays = LabelArrays(examples.numbers, examples.counts.astype(np.uint32), strings, names)
-    if has_reranker:
+    if reranker is not None:
+        if not np.isin(reranker.inputs, TEXT_INPUTS).any():
+            examples = examples._replace(texts=None)
         texts, vectors = _label_texts(examples, matrices)
         arrays = arrays._replace(priors=_priors(examples), texts=texts, vectors=vectors)
     return LabelTable(len(examples.labels), arrays)

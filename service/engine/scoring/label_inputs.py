@@ -3,35 +3,28 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from model_store.kernels.arena import Arena, take
-from model_store.kernels.arrays import Floats, Longs
+from model_store.kernels.arena import Arena
+from model_store.kernels.arrays import Floats
 from model_store.kernels.jit import allocator, helper
 from model_store.kernels.simd import prefetch
 from model_store.model.label_table import LabelArrays, place_of
 from model_store.model.reranker import Input
-from service.engine.reading import Query
+from service.engine.query import Query
 from service.engine.scoring.grams import Grams, index_row, match_label, new_grams
 from service.engine.scoring.terms import TermTable, index_terms, match_terms, new_term_table
 from service.engine.union import Union, n_scored, size
 
 
 class Notes(NamedTuple):
-    """Scratch."""
+    """Scratch. It is empty if the re-ranker takes none of the `TEXT_INPUTS`."""
 
-    places: Longs
     grams: Grams
     terms: TermTable
 
 
 @allocator
-def new_notes(arena: Arena, capacity: int) -> Notes:
-    return Notes(
-        take(arena, capacity, np.int64),
-        new_grams(arena, capacity > 0),
-        new_term_table(arena, capacity > 0),
-    )
+def new_notes(arena: Arena, is_used: bool) -> Notes:
+    return Notes(new_grams(arena, is_used), new_term_table(arena, is_used))
 
 
 @helper
@@ -39,26 +32,37 @@ def describe_labels(
     table: LabelArrays, query: Query, union: Union, notes: Notes, known: Floats
 ) -> None:
     """Write them for the labels of this round, to `known`, which is slots by every input."""
-    texts, vectors, row, terms = table.texts, table.vectors, query.row, notes.terms
     for slot in range(n_scored(union), size(union)):
-        notes.places[slot] = place = place_of(table.numbers, union.labels[slot] + 0)
+        union.places[slot] = place = place_of(table.numbers, union.labels[slot] + 0)
         prefetch(table.priors, 2 * place)
-        prefetch(texts.offsets, place)
-        prefetch(vectors.offsets, place)
-    # The row is indexed while the labels' arrays are on their way.
-    n_row_grams, n_slots = index_row(query.text, notes.grams)
-    index_terms(row, terms)
-    for place in notes.places[n_scored(union) : size(union)]:
-        prefetch(texts.data, texts.offsets[place])
-        prefetch(vectors.indices, vectors.offsets[place])
-        prefetch(vectors.values, vectors.offsets[place])
-    row_length = math.log(len(row.values))
+        if len(notes.terms):
+            prefetch(table.texts.offsets, place)
+            prefetch(table.vectors.offsets, place)
+    if len(notes.terms):
+        _match_texts(table, query, union, notes, known)
+    row_length = math.log(max(len(query.row.values), 1))
     for slot in range(n_scored(union), size(union)):
-        place, inputs = notes.places[slot], known[slot]
+        place, inputs = union.places[slot], known[slot]
         inputs[Input.ROW_LENGTH], inputs[Input.ONE] = row_length, 1
         inputs[Input.LOG_COUNT] = table.priors[2 * place]
         inputs[Input.RARITY] = 1 / (1 + table.priors[2 * place])
         inputs[Input.MEAN_WEIGHT] = table.priors[2 * place + 1]
+
+
+@helper
+def _match_texts(
+    table: LabelArrays, query: Query, union: Union, notes: Notes, known: Floats
+) -> None:
+    texts, vectors, row, terms = table.texts, table.vectors, query.row, notes.terms
+    # The row is indexed while the labels' arrays are on their way.
+    n_row_grams, n_slots = index_row(query.text, notes.grams)
+    index_terms(row, terms)
+    for place in union.places[n_scored(union) : size(union)]:
+        prefetch(texts.data, texts.offsets[place])
+        prefetch(vectors.indices, vectors.offsets[place])
+        prefetch(vectors.values, vectors.offsets[place])
+    for slot in range(n_scored(union), size(union)):
+        place, inputs = union.places[slot], known[slot]
         span = slice(vectors.offsets[place], vectors.offsets[place + 1])
         cosine, coverage = match_terms(vectors.indices[span], vectors.values[span], row, terms)
         inputs[Input.COSINE], inputs[Input.TERM_COVERAGE] = cosine, coverage

@@ -13,7 +13,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats
 from model_store.kernels.jit import allocator, helper
 from model_store.kernels.simd import padded
-from model_store.model.reranker import N_INPUTS, Reranker, hidden_units, log_odds
+from model_store.model.reranker import N_INPUTS, Reranker, total_log_odds
 from service.engine.union import Union, n_scored, size
 
 
@@ -50,5 +50,5 @@ def rerank(reranker: Reranker, union: Union, inputs: Inputs) -> None:
 
 @helper
 def probability(network: Floats, inputs: Floats) -> np.float32:
-    odds = log_odds(network, inputs, hidden_units(network, inputs))
+    odds = total_log_odds(network, inputs)
     return np.float32(1) / (np.float32(1) + np.float32(math.exp(-odds)))

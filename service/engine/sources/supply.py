@@ -1,9 +1,9 @@
-"""What a source says after it has proposed its labels for a row."""
+"""What a source says after it has proposed its labels for a row. The highest of these holds."""
 
 import enum
 
 
 class Supply(enum.IntEnum):
     NONE = 0  # it knows nothing in the row
-    ALL = 1  # it has no more eligible labels, however far it looks
-    MORE = 2  # it may have more, if it looks further
+    SOME = 1  # there may be more eligible labels, if the sources look further
+    ALL = 2  # every eligible label is in the union

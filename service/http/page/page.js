@@ -261,10 +261,12 @@ function showProblem({ message, field, status }, mayFocus) {
   if (mayFocus) field.focus();
 }
 
-function showAnswer({ predictions, reason, unknown_words: unknown = [] }, model, times) {
+function showAnswer(reply, model, times) {
+  const { predictions, reason, unknown_words: unknown = [], read_as: readAs = {} } = reply;
   const found = reason ? `No labels: ${REASONS[reason]}` : counted(predictions.length, "label");
   showStatus(`${found}. It took ${times}.`);
   $("predictions").replaceChildren(...predictions.map(predictionItem));
+  showWords($("read-as"), Object.entries(readAs).map((pair) => pair.join(" → ")));
   showWords($("unknown"), unknown.slice(0, MOST_UNKNOWN_WORDS));
   if (unknown.length > MOST_UNKNOWN_WORDS) $("unknown").lastChild.append("and more");
   $("scale").textContent = model.calibrated
@@ -274,7 +276,7 @@ function showAnswer({ predictions, reason, unknown_words: unknown = [] }, model,
   $("answer").hidden = $("answer").ariaBusy = false;
 }
 
-function predictionItem({ label, score, name = "", because = [] }) {
+function predictionItem({ label, score, name = "", because = [], found_by: foundBy = [] }) {
   const item = $("prediction").content.cloneNode(true);
   const part = (selector) => item.querySelector(selector);
   Object.assign(part(".name"), { textContent: name, hidden: !name });
@@ -282,6 +284,7 @@ function predictionItem({ label, score, name = "", because = [] }) {
   part(".score").textContent = score && score < 0.001 ? score.toExponential(1) : score.toFixed(3);
   part(".bar div").style.width = `${100 * score}%`;
   showWords(part(".because"), because);
+  showWords(part(".found-by"), foundBy);
   return item;
 }
 

@@ -13,6 +13,7 @@ from service.http.messages import (
     Outcome,
     Predictions,
     PredictRequest,
+    ReadAs,
     RequestId,
     UnknownWords,
     WhyEmpty,
@@ -36,6 +37,7 @@ class BatchResult(Struct, omit_defaults=True):
     reason: WhyEmpty = None
     id: RequestId = None
     unknown_words: UnknownWords = None
+    read_as: ReadAs = None
 
 
 class BatchError(Error, omit_defaults=True):
@@ -103,4 +105,6 @@ def _id_of(item: object) -> str | None:
 def _result(outcome: Outcome, id: str | None) -> BatchResult | BatchError:
     if isinstance(outcome, Error):
         return BatchError(outcome.error, outcome.code, id)
-    return BatchResult(predictions_of(outcome), outcome.reason, id, outcome.unknown_words)
+    return BatchResult(
+        predictions_of(outcome), outcome.reason, id, outcome.unknown_words, outcome.read_as
+    )

@@ -1,4 +1,8 @@
-"""The trees as a source: Algorithm 3's best labels or, given `candidates`, every one of those."""
+"""The trees as a source: Algorithm 3's best labels or, given `candidates`, every one of those.
+
+Trees that are a model's only source score `candidates` along their own paths. Beside other sources,
+every label has the score that the beam gave it, or none. So it is the same whoever proposed it.
+"""
 
 import math
 from typing import NamedTuple
@@ -17,15 +21,16 @@ from model_store.model.reranker import Input
 from service.engine.eligibility.eligible import Eligibility, keep_eligible
 from service.engine.options import MAX_K
 from service.engine.plan import Reach
-from service.engine.reading import Query
+from service.engine.query import Query
 from service.engine.sources.supply import Supply
 from service.engine.sources.trees.beam import Beam, Reached, beam_search, new_beam
 from service.engine.sources.trees.margins import prefetch_features
 from service.engine.sources.trees.paths import Steps, score_paths, trace_paths
-from service.engine.sources.trees.ranking import Tally, best_labels, new_tally
-from service.engine.union import Union, add, n_scored, proposal, size
+from service.engine.sources.trees.ranking import Tally, best_labels, new_tally, total_of
+from service.engine.union import Union, add, n_scored, size
 
 _LEAST_SCORE = 1e-30
+_UNREACHED = 1e-7  # beside other sources, a lower score says no more than none does
 
 
 class Trees(NamedTuple):
@@ -35,6 +40,7 @@ class Trees(NamedTuple):
     # By a beam's width, up to the widest that is of any use: the most that so many nodes have.
     most_blocks: Longs
     most_columns: Longs  # with each node's padded
+    is_alone: int
 
 
 class Scratch(NamedTuple):
@@ -43,14 +49,16 @@ class Scratch(NamedTuple):
     tally: Tally
     keys: Longs  # the labels to propose: each is its score's bits, negated, and its number
     best: Floats  # one item: the highest score that the beam reached, eligible or not
-    steps: Steps  # the paths to the eligible `candidates`, which are the same for every row
+    listed: Longs  # the eligible `candidates`, which are the same for every row
+    steps: Steps  # the paths to those
 
 
 def open_source(contents: Contents) -> Trees:
     widest = -np.sort(-np.diff(contents.forest.node_columns))[:MAX_K]
     most_blocks = offsets_of(-(-widest // BLOCK_COLUMNS))
     most_columns = offsets_of(-(-widest // N_LANES) * N_LANES)
-    return Trees(contents.forest, contents.paths, contents.weights, most_blocks, most_columns)
+    parts = contents.forest, contents.paths, contents.weights
+    return Trees(*parts, most_blocks, most_columns, int(contents.has_only_trees))
 
 
 @allocator
@@ -61,19 +69,21 @@ def new_scratch(arena: Arena, trees: Trees, reach: Reach, eligibility: Eligibili
     for i, label in enumerate(eligibility.controls.candidates):
         listed[i] = label
     listed = listed[: keep_eligible(eligibility, listed)]
+    traced = listed[: len(listed) * trees.is_alone]
     return Scratch(
         new_beam(arena, reach.beam, most_blocks, most_columns),
         Reached(take(arena, most_reached, np.uint32), take(arena, most_reached, np.float32)),
         new_tally(arena, most_reached),
         take(arena, max(min(reach.depth, most_reached), len(listed)), np.int64),
         take(arena, 1, np.float32),
-        trace_paths(arena, trees.forest, trees.paths, eligibility.table.numbers, listed),
+        listed,
+        trace_paths(arena, trees.forest, trees.paths, eligibility.table.numbers, traced),
     )
 
 
 @helper
 def most_proposals(scratch: Scratch) -> int:
-    return len(scratch.keys)
+    return len(scratch.keys)  # with `candidates`, no other label is eligible
 
 
 @helper
@@ -86,8 +96,14 @@ def propose(
     union: Union,
     source: int,
 ) -> int:
-    """A row with no features gets nothing, not the labels that biases favour."""
+    """It also scores what is in the union already, so it comes after the other sources.
+
+    A row with no features gets nothing, not the labels that biases favour.
+    """
     forest, weights, row = trees.forest, trees.weights, query.row
+    scratch.best[0] = 0
+    for label in scratch.listed[len(scratch.steps.labels) :]:
+        add(union, label, 0)
     if len(row.values) == 0:
         return Supply.NONE.value
     # Algorithm 3.
@@ -99,28 +115,34 @@ def propose(
         n_reached = beam_search(forest, weights, tree, row, beam, scratch.reached, n_reached)
         n_first = n_first or n_reached
     reached, keys = Reached(labels[:n_reached], costs[:n_reached]), scratch.keys[: reach.depth]
-    keys = keys[: best_labels(reached, n_first, n_trees, scratch.tally, keys)]
+    others = union.labels[n_scored(union) : size(union)]
+    keys = keys[: best_labels(reached, n_first, n_trees, others, scratch.tally, keys)]
     scratch.best[0] = _best_score(keys)
+    for slot in range(n_scored(union), size(union)):
+        union.scores[slot] = total_of(scratch.tally, union.labels[slot]) / n_trees
 
     is_all = eligibility.controls.has_candidates or len(keys) == len(eligibility.table.numbers)
-    if eligibility.controls.has_candidates:
+    if eligibility.controls.has_candidates and trees.is_alone:
         keys = scratch.keys[: len(scratch.steps.labels)]
         score_paths(forest, weights, row, scratch.steps, beam.frontier, keys)
     else:
         keys = keys[: keep_eligible(eligibility, keys)]
     for key in keys:
-        add(union, key_index(key), source, _score(key))
-    return Supply.ALL.value if is_all else Supply.MORE.value
+        slot = add(union, key_index(key), source)
+        if slot >= n_scored(union):
+            union.scores[slot] = _score(key)
+    return Supply.ALL.value if is_all else Supply.SOME.value
 
 
 @helper
-def describe(scratch: Scratch, union: Union, source: int, known: Floats) -> None:
+def describe(trees: Trees, scratch: Scratch, union: Union, known: Floats) -> None:
     """Write the inputs that follow from the forest's scores."""
-    best = max(scratch.best[0], np.float32(_LEAST_SCORE))
+    least = np.float32(_LEAST_SCORE if trees.is_alone else _UNREACHED)
+    best = max(scratch.best[0], least)
     log_best = math.log(best)
     for slot in range(n_scored(union), size(union)):
-        score, inputs = proposal(union, slot, source), known[slot]
-        log_score = math.log(max(score, np.float32(_LEAST_SCORE)))
+        score, inputs = union.scores[slot], known[slot]
+        log_score = math.log(max(score, least))
         inputs[Input.LOG_SCORE], inputs[Input.LOG_BEST] = log_score, log_best
         inputs[Input.ROOT_COST] = -math.sqrt(max(-log_score, 0))
         inputs[Input.SHARE_OF_BEST] = min(score / best, np.float32(1))

@@ -1,0 +1,1 @@
+"""The check of every offset and index that a kernel will follow. Kernels check none themselves."""

@@ -1,0 +1,68 @@
+"""The names of the sources, and those of the arrays that format 2 adds for them."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.model.embeddings import Embeddings
+from model_store.model.nested import flatten, unflatten
+from model_store.model.words import Words
+
+Part = TypeVar("Part", Words, Embeddings)
+
+# Each array's path in its named tuple, its name in the file, and its type.
+_ARRAYS: dict[type, dict[str, tuple[str, str]]] = {
+    Words: {
+        "lexicon.vocabulary.terms": ("lexicon.terms", "<u8"),
+        "lexicon.vocabulary.buckets": ("lexicon.buckets", "<u4"),
+        "lexicon.vocabulary.idf": ("lexicon.idf", "<f4"),
+        "lexicon.counts": ("lexicon.counts", "<f4"),
+        "lexicon.spellings.offsets": ("lexicon.offsets", "<i8"),
+        "lexicon.spellings.data": ("lexicon.data", "|u1"),
+        "lexicon.endings": ("lexicon.endings", "|u1"),
+        "lexicon.near.buckets": ("near.buckets", "<u4"),
+        "lexicon.near.tags": ("near.tags", "<u2"),
+        "lexicon.near.words": ("near.words", "<u4"),
+        "postings.offsets": ("postings.offsets", "<i8"),
+        "postings.ranks": ("postings.ranks", "<u4"),
+        "postings.places": ("postings.places", "<u4"),
+        "postings.norms": ("postings.norms", "<f4"),
+        "labels.offsets": ("label_words.offsets", "<i8"),
+        "labels.words": ("label_words.words", "<u4"),
+        "labels.masses": ("label_words.masses", "<f4"),
+    },
+    Embeddings: {
+        "pieces.terms": ("pieces.terms", "<u8"),
+        "pieces.buckets": ("pieces.buckets", "<u4"),
+        "pieces.idf": ("pieces.scales", "<f4"),
+        "table": ("pieces.values", "|i1"),
+        "labels.values": ("label_vectors.values", "|i1"),
+        "labels.scales": ("label_vectors.scales", "<f4"),
+        "clusters.starts": ("clusters.starts", "<i8"),
+        "clusters.stops": ("clusters.stops", "<i8"),
+        "clusters.children": ("clusters.children", "<i8"),
+        "clusters.centres.values": ("clusters.values", "|i1"),
+        "clusters.centres.scales": ("clusters.scales", "<f4"),
+        "clusters.places": ("clusters.places", "<u4"),
+        "clusters.positions": ("clusters.positions", "<u4"),
+    },
+}
+
+
+def named_arrays(part: Words | Embeddings) -> dict[tuple[str, str], NDArray[Any]]:
+    """By name and type."""
+    names = _ARRAYS[type(part)]
+    return {names[path]: array for path, array in flatten(part) if path in names}
+
+
+def read_source(kind: type[Part], find: Callable[[str, str], NDArray[Any]]) -> Part:
+    """`find` gives the array of a name and a type."""
+    names = _ARRAYS[kind]
+    return unflatten(kind, lambda path: 1 if path.endswith(".ngrams") else find(*names[path]))
+
+
+def absent(kind: type[Part]) -> Part:
+    """What stands for a source that a model lacks, so that one kernel serves all models of text."""
+    return read_source(kind, lambda _, dtype: np.empty(0, dtype))

@@ -1,0 +1,1 @@
+"""The embeddings source: the labels whose vectors are closest to the row's."""

@@ -1,0 +1,204 @@
+"""Finding the labels that match a row's words best, without reading all that match.
+
+A label's score is its norm times the sum, over the groups, of a weight times a quality. Labels are
+read a window at a time, in descending order of their norms. As in MaxScore, a group is *weak* once
+it cannot lift a label among the best even with the other weak ones. Weak groups are only looked up,
+for the labels that the others bring. When all are weak, the search is over.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.kernels.arena import Arena, take
+from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
+from model_store.kernels.heap import (
+    keep_smallest,
+    key_index,
+    key_order,
+    lower_bound,
+    make_key,
+    sort_keys,
+)
+from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.simd import bits_float, float_bits, prefetch, unsigned
+from model_store.model.words import Postings
+from service.engine.sources.words.groups import MOST_OPTIONS, Groups, count_groups
+
+MOST_SEARCHED = 32  # of a row's groups: the heaviest
+# After this many postings, a group that has as many left is weak too. So the work is bounded, and
+# only a long label that has nothing but common words can be missed.
+BUDGET = 2**15
+
+_FIRST_WINDOW, _WINDOW = 2048, 8192
+_POSTINGS_A_LOOKUP = 8  # that can be read in the time that it takes to look one label up
+_ROUNDING = np.float32(1 - 1e-5)
+_CURSOR = np.dtype([("at", "i8"), ("stop", "i8"), ("gain", "f4")], align=True)
+_SEARCHED = np.dtype([("start", "i4"), ("stop", "i4"), ("gain", "f4"), ("is_weak", "i4")])
+
+
+class Retrieval(NamedTuple):
+    """Scratch."""
+
+    order: Longs
+    searched: NDArray[Any]  # groups, heaviest first: their cursors, and the most that they add
+    cursors: NDArray[Any]  # one for each option, in the postings
+    sums: Floats  # by a label's offset in the window
+    marks: Bytes  # the last group that it matched, from 1; all zeros between windows
+    touched: NDArray[np.uint16]  # the offsets that are marked
+
+
+@allocator
+def new_retrieval(arena: Arena, is_used: bool) -> Retrieval:
+    marks = take(arena, _WINDOW * is_used, np.uint8)
+    marks[:] = 0
+    return Retrieval(
+        take(arena, MOST_SEARCHED, np.int64),
+        take(arena, MOST_SEARCHED, _SEARCHED),
+        take(arena, MOST_SEARCHED * MOST_OPTIONS, _CURSOR),
+        take(arena, len(marks), np.float32),
+        marks,
+        take(arena, len(marks) + 1, np.uint16),
+    )
+
+
+@routine
+def retrieve(postings: Postings, groups: Groups, scratch: Retrieval, keys: Longs) -> int:
+    """Write the best labels, as many as fit and in no order, and give their number.
+
+    Each is its score's bits, negated, and its rank.
+    """
+    searched = scratch.searched[: _open_cursors(postings, groups, scratch)]
+    cursors, ranks, norms = scratch.cursors, postings.ranks, postings.norms
+    size, least, weak_gain, n_read, width = 0, np.float32(0), np.float32(0), 0, _FIRST_WINDOW
+    start = _next_rank(ranks, searched, cursors)
+    while start < len(norms):
+        stop, n_touched, left = min(start + width, len(norms)), 0, weak_gain
+        for mark, group in enumerate(searched, 1):
+            for cursor in cursors[group.start : group.start if group.is_weak else group.stop]:
+                some = ranks[_advance(ranks, cursor, start, stop)]
+                n_touched = _bring(some, start, cursor.gain, mark, scratch, n_touched)
+                n_read += len(some)
+        needed = least * _ROUNDING / norms[start]
+        for mark, group in enumerate(searched, 1):
+            if group.is_weak:
+                n_touched, left = _sift(scratch, n_touched, needed - left), left - group.gain
+                for cursor in cursors[group.start : group.stop if n_touched else group.start]:
+                    some = ranks[_advance(ranks, cursor, start, stop)]
+                    _raise(some, start, cursor.gain, mark, scratch, n_touched)
+        for at in scratch.touched[: _sift(scratch, n_touched, needed)]:
+            key = make_key(-float_bits(scratch.sums[at] * norms[start + at]), start + at)
+            scratch.marks[at], size = 0, keep_smallest(keys, size, len(keys), key)
+        least = bits_float(-key_order(keys[0])) if size == len(keys) else least
+        for group in searched[::-1]:
+            is_long = n_read > BUDGET and _count_left(cursors[group.start : group.stop]) > BUDGET
+            can_lift = (weak_gain + group.gain) * norms[min(stop, len(norms) - 1)] > least
+            if not group.is_weak and (is_long or not can_lift):
+                group.is_weak, weak_gain = True, weak_gain + group.gain
+        start, width = _next_rank(ranks, searched, cursors), min(4 * width, _WINDOW)
+    return size
+
+
+@helper
+def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int:
+    """For the heaviest groups, whose number it gives."""
+    order, n_groups, n_cursors = scratch.order, 0, 0
+    for i in range(count_groups(groups)):
+        key = make_key(-float_bits(groups.groups[i].weight), i)
+        n_groups = keep_smallest(order, n_groups, len(order), key)
+    sort_keys(order, n_groups)
+    for i in range(n_groups):
+        group, searched = groups.groups[key_index(order[i])], scratch.searched[i]
+        searched.start, searched.is_weak = n_cursors, False
+        for option in groups.options[group.start : group.stop]:
+            cursor, n_cursors = scratch.cursors[n_cursors], n_cursors + 1
+            cursor.at, cursor.stop = (
+                postings.offsets[option.word],
+                postings.offsets[option.word + 1],
+            )
+            cursor.gain = group.weight * option.quality
+            prefetch(postings.ranks, cursor.at)
+        searched.stop, searched.gain = n_cursors, scratch.cursors[searched.start].gain
+    return n_groups
+
+
+@helper
+def _next_rank(ranks: Indices, searched: NDArray[Any], cursors: NDArray[Any]) -> int:
+    """The first that a group that is not weak has left."""
+    rank = 2**32
+    for group in searched:
+        for cursor in cursors[group.start : group.start if group.is_weak else group.stop]:
+            if cursor.at < cursor.stop:
+                rank = min(rank, ranks[cursor.at] + 0)
+    return rank
+
+
+@helper
+def _advance(ranks: Indices, cursor: Any, start: int, stop: int) -> slice:
+    """Move a cursor past a window, and give its postings there."""
+    first = _seek(ranks, cursor.at, cursor.stop, start)
+    cursor.at = _seek(ranks, first, cursor.stop, stop)
+    return slice(first, cursor.at)
+
+
+@helper
+def _seek(ranks: Indices, at: int, stop: int, rank: int) -> int:
+    """The first posting from `at` on with this rank or a later one. Ranks rise by one or more."""
+    if at == stop or ranks[at] >= rank:
+        return at
+    if ranks[stop - 1] < rank:
+        return stop
+    return lower_bound(ranks, at, min(stop, at + rank - ranks[at]), rank)
+
+
+@helper
+def _bring(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieval, n: int) -> int:
+    """Add the gain to these labels, once for a group. `n` were touched; it gives how many are."""
+    sums, marks, touched = scratch.sums, scratch.marks, scratch.touched
+    for i in range(len(ranks)):
+        at = unsigned(ranks[i] - start)
+        last = marks[at]
+        sums[at] = bits_float(float_bits(sums[at]) * (last > 0)) + gain * np.float32(last != mark)
+        marks[at], touched[unsigned(n)] = mark, at
+        n += last == 0
+    return n
+
+
+@helper
+def _raise(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieval, n: int) -> None:
+    """As `_bring`, but only for those of the labels that are among the `n` that are touched."""
+    sums, marks = scratch.sums, scratch.marks
+    if len(ranks) < _POSTINGS_A_LOOKUP * n:
+        for i in range(len(ranks)):
+            at = unsigned(ranks[i] - start)
+            if marks[at] and marks[at] != mark:
+                sums[at], marks[at] = sums[at] + gain, mark
+    else:
+        for at in scratch.touched[: n if len(ranks) else 0]:
+            i = min(lower_bound(ranks, 0, len(ranks), start + at), len(ranks) - 1)
+            is_new = (ranks[i] == start + at) & (marks[at] != mark)
+            sums[at], marks[at] = (
+                sums[at] + gain * np.float32(is_new),
+                mark if is_new else marks[at],
+            )
+
+
+@helper
+def _sift(scratch: Retrieval, n_touched: int, least: float) -> int:
+    """Forget the touched labels whose sums are under `least`. Gives how many stay."""
+    sums, marks, touched, n_kept = scratch.sums, scratch.marks, scratch.touched, 0
+    for i in range(n_touched):
+        at = touched[i]
+        is_kept = sums[at] >= least
+        touched[unsigned(n_kept)], marks[at] = at, marks[at] * is_kept
+        n_kept += is_kept
+    return n_kept
+
+
+@helper
+def _count_left(cursors: NDArray[Any]) -> int:
+    n_left = 0
+    for cursor in cursors:
+        n_left += cursor.stop - cursor.at
+    return n_left

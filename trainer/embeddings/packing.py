@@ -1,0 +1,90 @@
+"""From the learnt table to what a model stores: bytes, and a tree to find labels by."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from model_store.kernels.arrays import DenseRows, Floats, Indices, Longs
+from model_store.model.embeddings import (
+    N_DIMENSIONS,
+    N_PARTS,
+    PART_SIZE,
+    Clusters,
+    Embeddings,
+    Vectors8,
+)
+from trainer.embeddings.descent import encode_labels
+from trainer.embeddings.lessons import Lessons
+from trainer.runtime.arrays_on_disk import LABEL_VECTORS
+from trainer.runtime.job import Job
+from trainer.runtime.progress import silent
+from trainer.runtime.spill import empty_array
+from trainer.tree.clustering import cluster_labels
+from trainer.tree.shape import Shape, tree_shape
+
+_MAX_LEAF, _ARITY = 32, 16
+_SPAN = 2**13  # vectors that are worked on at once
+
+
+def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Embeddings:
+    n_pieces, n_labels = len(lessons.pieces.terms), len(lessons.own)
+    parts = [table.reshape(-1, PART_SIZE)[:n_pieces] for table in tables]
+    table = _as_bytes(np.hstack(parts), np.arange(n_pieces, dtype=np.uint32), job)
+    pieces = lessons.pieces._replace(idf=table.scales * lessons.weights[:n_pieces])
+
+    disk = job.disk.inside("clusters")
+    if LABEL_VECTORS not in disk.names():
+        disk.write(LABEL_VECTORS, _label_vectors(lessons, tables, job))
+    settings = replace(job.settings, trees=1, max_leaf=_MAX_LEAF)
+    quiet = job._replace(settings=settings, disk=disk, progress=silent)
+    (places,) = cluster_labels(n_labels, N_DIMENSIONS, quiet)
+    vectors = disk.read(LABEL_VECTORS, DenseRows).values.reshape(n_labels, N_DIMENSIONS)
+    labels, shape = _as_bytes(vectors, places, job), tree_shape(n_labels, _MAX_LEAF, _ARITY)
+    labels.scales[:] /= N_PARTS
+    centres = _as_bytes(_centres(shape, vectors, places), np.arange(len(shape.starts)), job)
+    disk.discard()
+    positions = np.empty(n_labels, np.uint32)
+    positions[places] = np.arange(n_labels)
+    return Embeddings(pieces, table.values, labels, Clusters(*shape, centres, places, positions))
+
+
+def _label_vectors(lessons: Lessons, tables: Sequence[Floats], job: Job) -> DenseRows:
+    n_labels = len(lessons.own)
+    values = empty_array(n_labels * N_DIMENSIONS, np.float32, job.disk.folder)
+
+    def encode(start: int) -> None:
+        some = values.reshape(n_labels, N_PARTS, PART_SIZE)[start : start + _SPAN]
+        vectors = np.empty((len(some), PART_SIZE), np.float32)
+        for part, table in enumerate(tables):
+            encode_labels(lessons, table, start, vectors)
+            some[:, part] = vectors
+
+    list(job.threads.map(encode, range(0, n_labels, _SPAN)))
+    return DenseRows(np.arange(n_labels + 1) * N_DIMENSIONS, values)
+
+
+def _centres(shape: Shape, vectors: Floats, places: Indices) -> Floats:
+    """The direction of each node's labels."""
+    sums = np.empty((len(shape.starts), N_DIMENSIONS), np.float32)
+    for node in reversed(range(len(sums))):
+        below = sums[shape.children[node] : shape.children[node + 1]]
+        if len(below) == 0:
+            below = vectors[places[shape.starts[node] : shape.stops[node]]]
+        sums[node] = below.sum(axis=0)
+    sums /= np.maximum(np.sqrt(np.square(sums).sum(axis=1, keepdims=True)), 1e-20)
+    return sums
+
+
+def _as_bytes(vectors: Floats, which: Indices | Longs, job: Job) -> Vectors8:
+    values = empty_array(len(which) * N_DIMENSIONS, np.int8, job.disk.folder)
+    scales = np.empty(len(which), np.float32)
+
+    def convert(start: int) -> None:
+        span = slice(start, start + _SPAN)
+        some = vectors[which[span]]
+        scales[span] = np.maximum(np.abs(some).max(axis=1) / 127, 1e-20)
+        values.reshape(-1, N_DIMENSIONS)[span] = np.rint(some / scales[span, None])
+
+    list(job.threads.map(convert, range(0, len(which), _SPAN)))
+    return Vectors8(values, scales)

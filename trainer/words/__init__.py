@@ -1,0 +1,1 @@
+"""The words source: an index of the words of the labels' texts."""
