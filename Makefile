@@ -5,7 +5,8 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 KERNEL_TESTS := tests/model_store tests/trainer tests/released tests/parabel/test_api.py \
 	--ignore tests/model_store/test_jit.py --ignore tests/trainer/readers/test_tables.py \
-	$(patsubst %,tests/service/test_%.py,controls endpoint filters pipeline reranking search)
+	$(patsubst %,tests/service/test_%.py,controls endpoint filters pipeline reranking search) \
+	tests/service/sources
 
 .PHONY: demo test quick checked lint loadtest bench soak scale supplement
 
@@ -39,6 +40,8 @@ bench: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.service $(ARGS)
 	$(BIN)/python -m benchmarks.accuracy $(ARGS)
+	$(BIN)/python -m benchmarks.queries $(ARGS)
+	$(BIN)/python -m benchmarks.sources $(ARGS)
 	$(BIN)/python -m benchmarks.controls $(ARGS)
 	$(BIN)/python -m benchmarks.files $(ARGS)
 	$(BIN)/python -m benchmarks.operations $(ARGS)

@@ -1,4 +1,4 @@
-"""What label text, the re-ranker and `tail` add, and how well scores are calibrated."""
+"""What label text, the re-ranker, the sources and `tail` add, and how scores are calibrated."""
 
 import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
@@ -13,6 +13,11 @@ from trainer.readers.data import Source, read_data
 
 DEPTH = 10
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
+_STEPS = {
+    "with label text": {"rerank": False},
+    "and the re-ranker": {"sources": "trees"},
+    "and the other sources: the defaults": {},
+}
 
 
 def judge_of(pair: Pair, model: parabel.Model) -> Judge:
@@ -43,8 +48,8 @@ def main() -> None:
         if model.info["input"] != "text":
             continue
         steps.append(step_row(pair, "the trees alone", model))
-        for step, rerank in (("with label text", False), ("and the re-ranker: the defaults", True)):
-            model = parabel.train(pair.train, label_file=pair.label_file, rerank=rerank)
+        for step, settings in _STEPS.items():
+            model = parabel.train(pair.train, label_file=pair.label_file, **settings)
             steps.append(step_row(pair, step, model))
         steps += [step_row(pair, f"and `tail` {tail}", model, tail) for tail in (0.5, 1)]
         thresholds.append(threshold_row(pair, model))

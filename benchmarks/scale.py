@@ -1,6 +1,7 @@
 """`train`, `evaluate` and `serve` on synthetic data, from thousands of labels to millions."""
 
 import contextlib
+import itertools
 import json
 import re
 import shutil
@@ -8,11 +9,14 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+import parabel
 from benchmarks.environments import ROOT
+from benchmarks.measure import median_query_time
 from benchmarks.pages import docs_parser, publish, table
 from benchmarks.service import N_ROUNDS, wrk
 from benchmarks.synthetic import write_rows
@@ -21,7 +25,7 @@ from loadtests.servers import PARABEL, running
 PAGE = ROOT / "docs" / "scale.md"
 _RESULTS = ROOT / ".bench" / "scale.json"
 _SIZES = "10000", "100000", "1000000"
-_N_TEST_ROWS = 10_000
+_N_TEST_ROWS, _N_COMMON = 10_000, 10
 _PANELS = {
     "training, s": {"train_s": None},
     "memory, GB": {"resident_gb": "with mapped files", "private_gb": "without"},
@@ -64,13 +68,27 @@ def measure_serving(model: Path, test: Path) -> Figures:
     return figures | {"P@1": metrics["P@1"]}
 
 
+def measure_common_words(path: Path) -> Figures:
+    """In Python: one of the words that most labels have, and then three of them."""
+    model = parabel.load(path)
+    some = model.labels[:: len(model.labels) // 100_000 + 1]
+    counts = Counter(word for label in some for word in label.split()).most_common(_N_COMMON)
+    words = [word for word, _ in counts]
+    triples = list(map(" ".join, itertools.combinations(words, 3)))
+    return {
+        "with_word": len(model.labels) * statistics.median(n for _, n in counts) / len(some),
+        "word_us": 1e6 * median_query_time(model.predict, words),
+        "words_us": 1e6 * median_query_time(model.predict, triples),
+    }
+
+
 def measure(n_labels: int, n_rows: int, folder: Path) -> Figures:
     train, test, model = (folder / name for name in ("train.jsonl", "test.jsonl", "model"))
     write_rows(train, n_labels, n_rows)
     write_rows(test, n_labels, _N_TEST_ROWS, part="test")
     figures = {"labels": n_labels, "rows": n_rows} | measure_training(train, model)
     print(figures, flush=True)
-    return figures | measure_serving(model, test)
+    return figures | measure_serving(model, test) | measure_common_words(model)
 
 
 def figures_table(results: list[Figures]) -> str:
@@ -88,6 +106,12 @@ def figures_table(results: list[Figures]) -> str:
         for r in results
     )  # fmt: skip
     return table([header, *rows])
+
+
+def words_table(results: list[Figures]) -> str:
+    header = ["synthetic labels", "labels that have the word", "one word, µs", "three words, µs"]
+    keys = "labels", "with_word", "word_us", "words_us"
+    return table([header, *([f"{r[key]:,.0f}" for key in keys] for r in results)])
 
 
 def plot(results: list[Figures], path: Path) -> None:
@@ -126,7 +150,7 @@ def main() -> None:
             results[labels] = measure(int(labels), int(rows or 2 * int(labels)), Path(name))
             _RESULTS.write_text(json.dumps(results))
     ordered = sorted(results.values(), key=lambda figures: figures["labels"])
-    publish({"sizes": figures_table(ordered)}, arguments.docs, PAGE)
+    publish({"sizes": figures_table(ordered), "words": words_table(ordered)}, arguments.docs, PAGE)
     plot(ordered, (PAGE if arguments.docs else _RESULTS).with_name("scale.png"))
 
 

@@ -121,7 +121,7 @@ def main() -> None:
     arguments = data_parser(__doc__).parse_args()
     if not shutil.which("wrk"):
         raise SystemExit("this benchmark needs wrk on the PATH")
-    pairs = chosen_pairs(arguments, ["products", "wordnet", "library", "bibtex"])
+    pairs = chosen_pairs(arguments, ["queries", "products", "wordnet", "library", "bibtex"])
     commands = [[
         "set", "P@1", "P@3", "P@5", "`train`, s", "with `--no-rerank`", "peak memory, MB",
         "model, MB",

@@ -10,6 +10,7 @@ from model_store.store.changes import publish
 from parabel.cli.demo_data import make_pages, write_pages
 from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
+from tests.shop import train_shop
 
 # No deadline, because the first example may compile a kernel.
 settings.register_profile(
@@ -63,6 +64,14 @@ def other_model(pages):
 def other_file(other_model, text_file):
     other_model.save(text_file.with_name("other.parabel"))
     return text_file.with_name("other.parabel")
+
+
+@pytest.fixture(scope="session")
+def shop_file(tmp_path_factory):
+    """A model with every source."""
+    folder = tmp_path_factory.mktemp("shop")
+    train_shop(folder).save(folder / "shop.parabel")
+    return folder / "shop.parabel"
 
 
 @pytest.fixture

@@ -213,7 +213,9 @@ def read_contents(container: Container) -> Contents:
 
 def recorded_settings(container: Container) -> dict[str, Any]:
     """Those that this release knows. The writer may have had fewer, or other ranges."""
-    written = container.facts["settings"] | {"sources": ",".join(_read_sources(container)[0])}
+    written = dict(container.facts["settings"])
+    if container.version > 1:
+        written["sources"] = ",".join(_read_sources(container)[0])
     known = {name: written[name] for name in Settings.__struct_fields__ if name in written}
     return msgspec.convert(known, dict[str, _Recorded])
 

@@ -49,10 +49,9 @@ def learn(
         job = job._replace(settings=replace(job.settings, ngrams=ngrams, rerank=rerank))
     report_needs(matrices, job.settings)
     job.progress("Features", 1.0)
-    orders, fitted = _calibrate(examples, job, threads, notes) or (
-        order_labels(matrices.label_rows, "all-rows", job),
-        None,
-    )
+    orders, fitted = _calibrate(examples, job, threads, notes) or (None, None)
+    if orders is None:
+        orders = order_labels(matrices.label_rows, "all-rows", job)
     used: list[Source] = fitted.sources if fitted else ["trees"]
     parts = {name: train_source(name, examples, orders, job, job.disk) for name in used[1:]}
     file = train_forest(examples, orders, fitted.reranker if fitted else None, job, **parts)

@@ -41,10 +41,8 @@ class Explainer:
         ]
         places = self._contents.labels.places(np.array(numbers, np.int64)).tolist()
         for i, place in enumerate(places):
-            raised, matched = (
-                [typed.get(word, word) for word in answer.because[i]],
-                reading.matched(place),
-            )
+            raised = [typed.get(word, word) for word in answer.because[i]]
+            matched = reading.matched(place)
             words = raised + matched if "trees" in answer.found_by[i] else matched or raised
             answer.because[i] = list(dict.fromkeys(words))[:MOST_WORDS]
 

@@ -15,7 +15,8 @@ def small_file(tmp_path_factory, pages):
     path = tmp_path_factory.mktemp("small") / "small.parabel"
     texts, labels = pages[0], [[label[:3] for label in labels] for labels in pages[1]]
     path.write_text(f"{labels[0][0]}\tcafé\n", "utf-8")
-    model = parabel.train(texts, labels, label_file=path, max_leaf=20, trees=2, ngrams=1, prune=0.4)
+    settings = {"max_leaf": 20, "trees": 2, "ngrams": 1, "prune": 0.4, "sources": "trees"}
+    model = parabel.train(texts, labels, label_file=path, **settings)
     assert model.info["calibrated"]
     model.save(path)
     return path
@@ -34,7 +35,7 @@ def rewritten(source, target, change):
     """A changed model whose checksum is right."""
     facts, arrays = read_file(source)
     change(facts, arrays)
-    write_container(target, arrays, facts)
+    write_container(target, arrays, facts, source.read_bytes()[8])
     return target
 
 
@@ -63,9 +64,9 @@ def test_any_flipped_bit_is_refused(small_file, tmp_path):
 
 def test_later_format_is_refused(small_file, tmp_path):
     data = bytearray(small_file.read_bytes())
-    struct.pack_into("<I", data, 8, 2)
+    struct.pack_into("<I", data, 8, 3)
     (tmp_path / "m").write_bytes(data)
-    assert "format version 2" in refusal(tmp_path / "m")
+    assert "format version 3" in refusal(tmp_path / "m")
 
 
 def test_what_is_no_model_is_refused(tmp_path, pages_file):
@@ -162,14 +163,17 @@ def test_bad_offset_under_a_right_checksum_is_refused(small_file, tmp_path, name
     assert "damaged (bad" in refusal(rewritten(small_file, tmp_path / "m", spoil))
 
 
-def test_missing_short_or_retyped_array_is_refused(small_file, tmp_path):
-    for name in read_file(small_file)[1]:
+@pytest.mark.parametrize("which", ["small_file", "shop_file"])
+def test_missing_short_or_retyped_array_is_refused(which, request, tmp_path):
+    path = request.getfixturevalue(which)
+    names = [name for name, array in read_file(path)[1].items() if len(array)]
+    for name in (name for name in names if name != "near.buckets"):  # it may have any length
         for spoil in (
             lambda _, arrays, name=name: arrays.pop(name),
             lambda _, arrays, name=name: arrays.update({name: arrays[name][:-1]}),
             lambda _, arrays, name=name: arrays.update({name: arrays[name].astype("<f8")}),
         ):
-            assert "damaged" in refusal(rewritten(small_file, tmp_path / "m", spoil))
+            assert "damaged" in refusal(rewritten(path, tmp_path / "m", spoil))
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def test_too_little_data_says_so(pages, tmp_path):
         model = parabel.train(pages[0], ["one"] * 2000)
     assert model.model_id == parabel.train(pages[0], ["one"] * 2000, rerank=False).model_id
     with pytest.warns(parabel.TrainingWarning, match="too few hits"):
-        parabel.train(pages[0], list(range(2000)))
+        parabel.train(pages[0], list(range(2000)), sources="trees")
     write_pages(tmp_path / "few.jsonl", 50, seed=0)
     result = run_parabel("train", tmp_path / "few.jsonl", "--out", tmp_path / "m")
     assert "scores are not calibrated" in result.stderr

@@ -28,7 +28,7 @@ def test_train_writes_the_model_that_python_gives_and_sums_up(pages_file, text_f
     assert (tmp_path / "m").read_bytes() == text_file.read_bytes()
     assert re.search(
         r"2,000 rows \(1 skipped\), [\d,]+ labels .* s\.\n"
-        r"Skipped rows: 1 with no label\.\n.*\nWrote .* MB",
+        r"Skipped rows: 1 with no label\.\n.*\nSources: trees.*\n(  .*\n){3}Wrote .* MB",
         result.stdout,
     )
     assert "1 with no label" in result.stderr

@@ -17,7 +17,7 @@ def read_file(path):
     """The header's facts, and writable copies of the arrays."""
     data = path.read_bytes()
     magic, version, header_size, size = struct.unpack_from("<8sIIQ", data)
-    assert (magic, version, size) == (b"PARABEL\0", 1, len(data))
+    assert (magic, version in (1, 2), size) == (b"PARABEL\0", True, len(data))
     assert xxhash.xxh3_64_intdigest(data[:-8]) == int.from_bytes(data[-8:], "big")
     header, first = msgpack.unpackb(data[24 : 24 + header_size]), _round_up(24 + header_size, 64)
     return header["facts"], {

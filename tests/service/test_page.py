@@ -150,6 +150,13 @@ def test_typing_shows_labels_scores_words_and_times(catalogue, text_server):
     expect(catalogue.locator("#scale")).to_contain_text("are calibrated")
 
 
+def test_mended_words_and_sources_are_shown(catalogue, text_model):
+    field(catalogue, "Input").fill("cordles drill")
+    expect(catalogue.locator("#read-as bdi")).to_have_text(["cordles → cordless"])
+    first = catalogue.get_by_role("listitem").first.locator(".found-by bdi")
+    expect(first).to_have_text(text_model.predict("cordles drill", explain=True)[0].found_by)
+
+
 def test_pasted_page_is_sent_as_html(catalogue, text_model):
     field(catalogue, "HTML page").check()
     enter(catalogue, "Input", "<h1>cordless drill</h1><script>hiking boots</script>")

@@ -24,7 +24,7 @@ def wide_file(request, pages, tmp_path_factory):
     """A beam of 3 reaches over 256 of its labels, and not all of them."""
     path = tmp_path_factory.mktemp("pipeline") / "model"
     labels = [[*own, f"ad {i % 500}"] for i, own in enumerate(pages[1])]
-    parabel.train(pages[0], labels, rerank=request.param, trees=2).save(path)
+    parabel.train(pages[0], labels, rerank=request.param, trees=2, sources="trees").save(path)
     return path
 
 
@@ -72,44 +72,44 @@ def test_quick_search_gives_up_on_just_the_rows_that_need_a_wide_one(text_file):
 
 @kernel
 def unite(arena, proposals):
-    """Each is a round, a source, a label and a score. Gives the labels, and their scores."""
+    """Each is a round, a source's bit and a label. Gives the labels, and who found each."""
     reset(arena)
-    union = unions.new_union(arena, 4, 2)
+    union = unions.new_union(arena, 4)
     for _ in range(2):  # a second row starts afresh
         unions.clear(union)
         for i in range(len(proposals)):
             if i and proposals[i, 0] > proposals[i - 1, 0]:
                 unions.start_round(union)
-            unions.add(union, proposals[i, 2], proposals[i, 1], np.float32(proposals[i, 3]))
-    size = unions.size(union)
-    return union.labels[:size].copy(), union.proposals[: 2 * size].copy()
+            unions.add(union, proposals[i, 2], proposals[i, 1])
+    return union.labels[: unions.size(union)].copy(), union.finders[: unions.size(union)].copy()
 
 
-def test_union_has_a_label_once_with_each_sources_score_from_the_round_that_found_it():
-    first = [(0, 0, 7, 5), (0, 0, 2**31 - 2, 4), (0, 1, 7, 9), (0, 1, 0, 3)]
-    second = [(1, 0, 0, 8), (1, 0, 7, 6), (1, 1, 23, 2)]
-    labels, scores = unite(this_thread.arena, np.array(first + second))
-    assert labels.tolist() == [7, 2**31 - 2, 0, 23]
-    assert scores.reshape(-1, 2).tolist() == [[5, 9], [4, 0], [0, 3], [0, 2]]
+def test_union_has_a_label_once_with_the_sources_of_the_round_that_found_it():
+    first = [(0, 1, 7), (0, 1, 2**31 - 2), (0, 2, 7), (0, 2, 0)]
+    second = [(1, 1, 0), (1, 4, 7), (1, 2, 23)]
+    labels, finders = unite(this_thread.arena, np.array(first + second))
+    assert (labels.tolist(), finders.tolist()) == ([7, 2**31 - 2, 0, 23], [3, 1, 2, 2])
 
 
 @pytest.mark.parametrize(
     "names",
     [
-        (Input.COSINE, Input.LOG_SCORE, Input.ONE),
+        (Input.COSINE, Input.CLOSENESS, Input.WORD_SCORE),
         (*FORMAT_1_INPUTS[::-1], Input.RARITY, Input.EARLINESS),
     ],
     ids=len,
 )
-def test_search_scores_the_same_inputs_that_training_is_given_for_any_list(text_file, pages, names):
-    file = open_model(text_file)
-    rows = Predictor(file).texts(pages[0][:20])
-    *usual, usual_inputs = Searcher(file.contents).describe_candidates(rows, 1)
+def test_search_scores_the_same_inputs_that_training_is_given_for_any_list(shop_file, pages, names):
+    file = open_model(shop_file)
+    rows, every = Predictor(file).texts(pages[0][:20]), make_reranker(list(Input))
+    *usual, usual_inputs = Searcher(file.contents._replace(reranker=every)).describe_candidates(
+        rows, 1
+    )
     network = np.random.default_rng(0).normal(0, 0.1, network_size(len(names))).astype("f4")
     searcher = Searcher(file.contents._replace(reranker=make_reranker(names, network)))
     which, labels, inputs = searcher.describe_candidates(rows, 2)
     np.testing.assert_equal([which, labels, inputs], [*usual, usual_inputs[:, names]])
     served = searcher.search_many(rows, searcher.plan(rows, SearchOptions(k=24)), NO_CONTROLS, 1)
-    by_label = np.take_along_axis(served.scores, served.labels.argsort(), 1).ravel()
-    expected = probabilities(network, inputs)[np.lexsort((labels, which))]
-    assert by_label == pytest.approx(expected, rel=1e-4)
+    for row, scores in enumerate(served.scores):
+        expected = -np.sort(-probabilities(network, inputs[which == row]))[:24]
+        assert scores == pytest.approx(expected, rel=1e-4)

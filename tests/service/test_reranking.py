@@ -8,7 +8,7 @@ from tests.released.reader import Reader
 def weighted_file(pages, tmp_path_factory):
     path = tmp_path_factory.mktemp("reranking") / "model"
     weights = [[len(label) for label in labels] for labels in pages[1]]
-    parabel.train(*pages, weights=weights).save(path)
+    parabel.train(*pages, weights=weights, sources="trees").save(path)
     return path
 
 

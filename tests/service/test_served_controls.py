@@ -14,11 +14,11 @@ PAGE = f"<title>{DRILL}</title><nav>sofa</nav>"
 
 
 def as_reply(predictions):
-    rows = [
-        p._asdict() | ({} if p.because is None else {"because": p.because}) for p in predictions
-    ]
-    extras = {"reason": predictions.reason, "unknown_words": predictions.unknown_words}
-    return {"predictions": rows} | {k: v for k, v in extras.items() if v is not None}
+    def given(thing, *names):
+        return {name: getattr(thing, name) for name in names if getattr(thing, name) is not None}
+
+    rows = [given(p, "label", "score", "because", "found_by") for p in predictions]
+    return {"predictions": rows} | given(predictions, "reason", "unknown_words", "read_as")
 
 
 @pytest.mark.parametrize(

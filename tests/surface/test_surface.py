@@ -32,7 +32,7 @@ def test_metric_names_and_labels(text_file, tmp_path):
         assert_promised("metrics", facts.metric_facts(server))
 
 
-def test_keys_of_printed_json(store, other_file, pages_file):
+def test_keys_of_printed_json(store, other_file, pages_file, shop_file, tmp_path):
     commands = {
         "inspect": [store],
         "predict": [store, "cordless drill zzz", "--explain"],
@@ -41,4 +41,7 @@ def test_keys_of_printed_json(store, other_file, pages_file):
         "sweep": [pages_file, pages_file, "-k", 1, "--trees", 1, "--rerank", "no"],
     }
     printed = {name: run_parabel(name, *rest, "--json").stdout for name, rest in commands.items()}
-    assert_promised("outputs", facts.output_facts(printed))
+    (tmp_path / "new.jsonl").write_text('{"text": "gefrierfach", "labels": ["german"]}')
+    of_new = run_parabel("evaluate", shop_file, tmp_path / "new.jsonl", "-k", 1, "--json").stdout
+    found = [*facts.output_facts(printed), *facts.output_facts({"evaluate": of_new})]
+    assert_promised("outputs", found)

@@ -45,16 +45,12 @@ def count_rows(lessons: Lessons) -> int:
 
 def make_lessons(examples: Examples, job: Job) -> Lessons:
     assert isinstance(examples.rows, Strings)
-    n_rows, n_labels, alphabet = (
-        len(examples.rows.offsets) - 1,
-        len(examples.numbers),
-        make_alphabet(),
-    )
+    n_rows, n_labels = len(examples.rows.offsets) - 1, len(examples.numbers)
     no_texts = Strings(np.zeros(n_labels + 1, np.int64), examples.rows.data[:0])
     spans = text_spans([examples.rows, examples.texts or no_texts])
     pieces = _choose_pieces(spans, n_rows + n_labels, job)
     lengths, texts = [], Spool(np.uint32, job.disk.folder)
-    convert = partial(_list_pieces, alphabet, pieces)
+    convert = partial(_list_pieces, make_alphabet(), pieces)
     for some, its in job.threads.map(lambda span: convert(*span), spans):
         lengths.append(some)
         texts.append(its)

@@ -1,5 +1,6 @@
 """The stages of training embeddings. Each step is skipped if its file is there."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -18,8 +19,9 @@ from trainer.runtime.randomness import derive_seed
 from trainer.tree.shape import Order
 
 _STAGE, _LESSONS, _PACKED = "Embeddings", "lessons", "packed"
-# Over the pairs. On held-out rows, twice as many gained little.
-_N_PASSES, _N_MORE_PASSES = 6, 2
+# Passes over the pairs. On held-out rows twice as many gained little, and large data needs fewer.
+_MOST_PASSES, _FEWEST_PASSES, _ENOUGH_BATCHES = 6, 4, 10_000
+_N_MORE_PASSES = 2  # when it goes on from a table that was learnt without the held-out rows
 _MOST_BATCHES = 2**22  # about an hour
 _ROUND_BATCHES = 2**13  # of one task, after which its part is saved
 _FIRST_SQUARES, _CACHE_LINE = 0.5, 64
@@ -36,13 +38,18 @@ def train_embeddings(
     lessons = disk.read(_LESSONS, Lessons)
     if len(lessons.pieces.terms) == 0:
         return None
-    n_passes = _N_PASSES if first is None else _N_MORE_PASSES
-    n_batches = min(-(-n_passes * len(lessons.label_rows.indices) // BATCH), _MOST_BATCHES)
+    n_batches = _count_batches(len(lessons.label_rows.indices), first is None)
     if _PACKED not in disk.names():
         _learn(_Learner(disk, first, job.settings.seed, n_batches), job)
         tables = [disk.read(_name(part), Part).table for part in range(N_PARTS)]
         disk.write(_PACKED, pack_embeddings(lessons, tables, job))
     return disk.read(_PACKED, Embeddings)
+
+
+def _count_batches(n_pairs: int, is_first: bool) -> int:
+    one_pass = n_pairs / BATCH
+    wanted = min(_MOST_PASSES * one_pass, max(_FEWEST_PASSES * one_pass, _ENOUGH_BATCHES))
+    return min(math.ceil(wanted if is_first else _N_MORE_PASSES * one_pass), _MOST_BATCHES)
 
 
 class _Learner(NamedTuple):

@@ -25,7 +25,8 @@ def train_words(texts: Strings, job: Job) -> Words | None:
     """For the labels of the stored matrices. None if their texts have no word."""
     disk = job.disk
     if _WORDS not in disk.names():
-        disk.write(_TEXTS, texts)
+        if _TEXTS not in disk.names():
+            disk.write(_TEXTS, texts)
         job.run("Words", [Task(_WORDS, 1, partial(_write_words, disk))])
         disk.remove([_TEXTS])
     words = disk.read(_WORDS, Words)

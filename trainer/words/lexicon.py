@@ -48,10 +48,8 @@ def count_words(
 def index_near(spellings: Strings, counts: Floats) -> Near:
     commonest = np.argsort(-counts, kind="stable")[:_MOST_NEAR_WORDS].astype(np.uint32)
     buckets, tags, words = _near_entries(spellings, make_alphabet(), commonest)
-    order, sizes = (
-        np.argsort(buckets, kind="stable"),
-        np.bincount(buckets, minlength=len(commonest) * 4),
-    )
+    order = np.argsort(buckets, kind="stable")
+    sizes = np.bincount(buckets, minlength=4 * len(commonest))
     return Near(offsets_of(sizes).astype(np.uint32), tags[order].astype(np.uint16), words[order])
 
 

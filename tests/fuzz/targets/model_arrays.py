@@ -16,67 +16,43 @@ import scipy.sparse
 
 import parabel
 from model_store.model.container import write_container
+from tests.fuzz.models import models, pick
 from tests.released.reader import read_file
 
 QUICK_RUNS = 50  # and more in the tests of the model file, which also run with bounds checks
-MODELS = sorted((Path(__file__).parents[2] / "released").rglob("*.parabel"))
 
 _EDIT = struct.Struct("<BBHI")
 _MOST_EDITS = 4
-_MOST_BYTES = 2**26  # that loading and searching may hold at once; a model has about 2^17
-_TEXTS = ["Torvex cordless drill 18v zzz", "无线电钻 hiking boots for men, steel kettle", "", "saw"]
+_MOST_BYTES = 2**26  # that loading and searching may hold at once; a model has up to 2^21
+_TEXTS = [
+    "Torvex cordless drill 18v zzz", "无线电钻 hiking boots for men, steel kettle", "", "saw",
+    "cordles drlil ricecooker micro wave wirelesheadphones sófa",
+    " ".join(map(str, range(100, 400))),
+]  # fmt: skip
 _FLOATS = [
-    0,
-    -0.0,
-    1,
-    -1,
-    1e-45,
-    1e-30,
-    1.99,
-    -1.99,
-    88,
-    9.9e4,
-    9.9e6,
-    -9.9e6,
-    3e38,
-    np.inf,
-    np.nan,
-]
+    0, -0.0, 1, -1, 1e-45, 1e-30, 1.99, -1.99, 88, 9.9e4, 9.9e6, -9.9e6, 3e38, np.inf, np.nan,
+]  # fmt: skip
 _WHOLE = [
-    0,
-    1,
-    2,
-    3,
-    15,
-    16,
-    17,
-    32,
-    33,
-    127,
-    128,
-    255,
-    256,
-    2**16,
-    2**31 - 1,
-    2**32 - 1,
-    2**63,
-    -1,
-]
-_FACTS = [*_WHOLE, True, False, None, 0.5, "", "text", "vector", "log", "hinge", b"\xff", [], {}]
+    0, 1, 2, 3, 15, 16, 17, 32, 33, 127, 128, 255, 256, 2**16, 2**31 - 1, 2**32 - 1, 2**63, -1,
+]  # fmt: skip
+_FACTS = [
+    *_WHOLE, True, False, None, 0.5, "", "text", "vector", "log", "hinge", b"\xff", [], {},
+    ["words"], ["embeddings"], ["one"] * 300, ["closeness"],
+]  # fmt: skip
 
 
 def seeds():
     return [
         bytes([model]) + _EDIT.pack(kind, array, array + kind, 1009 * array)
-        for model in range(len(MODELS))
+        for model, path in enumerate(models())
         for kind in range(len(_KINDS))
-        for array in range((5 * model + kind) % 15, 30, 15)
+        for array in range((5 * model + kind) % 15, len(read_file(path)[1]), 15)
     ]
 
 
 def check(data):
     """Says whether it loaded."""
-    facts, arrays = read_file(MODELS[sum(data[:1]) % len(MODELS)])
+    facts, arrays = read_file(pick(data))
     edits = data[1 : 1 + _MOST_EDITS * _EDIT.size]
     for kind, which, value, at in _EDIT.iter_unpack(edits + bytes(-len(edits) % _EDIT.size)):
         name = list(arrays)[which % len(arrays)]
@@ -87,7 +63,7 @@ def check(data):
             with np.errstate(all="ignore"):
                 arrays[name] = edit(arrays[name], at % len(arrays[name]), value)
     with tempfile.TemporaryDirectory() as folder:
-        write_container(Path(folder, "model"), arrays, facts)
+        write_container(Path(folder, "model"), arrays, facts, pick(data).read_bytes()[8])
         return load_and_search(Path(folder, "model"))
 
 
@@ -152,7 +128,7 @@ def load_and_search(path):
 
 @functools.cache
 def _compile():
-    for path in MODELS:
+    for path in models():
         _search(parabel.load(path))
 
 

@@ -9,20 +9,22 @@ from pathlib import Path
 
 import xxhash
 
-from tests.fuzz.targets.model_arrays import MODELS, load_and_search
+from tests.fuzz.models import models, pick
+from tests.fuzz.targets.model_arrays import load_and_search
 
 QUICK_RUNS = 300
 
 
 def seeds():
-    return [bytes([number]) + _split(path)[0] for number, path in enumerate(MODELS)]
+    return [bytes([number]) + _split(path)[0] for number, path in enumerate(models())]
 
 
 def check(data):
     """Says whether it loaded."""
-    header, arrays = data[1:], _split(MODELS[sum(data[:1]) % len(MODELS)])[1]
+    header, arrays = data[1:], _split(pick(data))[1]
+    version = pick(data).read_bytes()[8]
     rest = header + bytes(-(24 + len(header)) % 64) + arrays
-    body = struct.pack("<8sIIQ", b"PARABEL", 1, len(header), 24 + len(rest) + 8) + rest
+    body = struct.pack("<8sIIQ", b"PARABEL", version, len(header), 24 + len(rest) + 8) + rest
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "model").write_bytes(body + xxhash.xxh3_64_digest(body))
         return load_and_search(Path(folder, "model"))

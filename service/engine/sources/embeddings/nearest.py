@@ -55,11 +55,8 @@ def _key(vectors: Vectors8, i: int, vector: Shorts) -> int:
 @helper
 def _prefetch_below(labels: Vectors8, clusters: Clusters, node: int) -> None:
     """The vectors of a node's children, or of a leaf's labels."""
-    values, start, stop = (
-        clusters.centres.values,
-        clusters.children[node],
-        clusters.children[node + 1],
-    )
+    values = clusters.centres.values
+    start, stop = clusters.children[node], clusters.children[node + 1]
     if start == stop:
         values, start, stop = labels.values, clusters.starts[node], clusters.stops[node]
     for at in range(start * N_DIMENSIONS, stop * N_DIMENSIONS, _LINE):

@@ -1,5 +1,6 @@
 """The embeddings as a source."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,9 @@ from service.engine.sources.embeddings.nearest import SHIFT, Beams, find_nearest
 from service.engine.sources.supply import Supply
 from service.engine.union import Union, add, n_scored, size
 
-_BEAM = 6  # of a plain search
+_LEAST_BEAM = 6  # of a plain search. From 2^16 labels on it is 2 wider each time they double.
 _LABELS_A_NODE = 4  # a deeper one has a node in its beam for every so many labels
+_KNOWN_SHARE = 0.6  # of a row's pieces. Almost any string has a known trigram or two.
 _TENTH = 9
 
 
@@ -58,7 +60,7 @@ def is_present(embeddings: Embeddings) -> bool:
 @allocator
 def new_scratch(arena: Arena, embeddings: Embeddings, reach: Reach) -> Scratch:
     depth = min(max(reach.depth, POOL), DEEPEST) * is_present(embeddings)
-    width = _width(depth)
+    width = _width(embeddings, depth)
     return Scratch(
         take(arena, MOST_PIECES, np.uint64),
         take(arena, MOST_PIECES, np.int64),
@@ -80,7 +82,7 @@ def propose(
     union: Union,
     source: int,
 ) -> int:
-    """Almost any text has a known trigram, so it knows a row only by a whole word."""
+    """It knows a row by a whole word, or by most of its pieces."""
     terms, clusters, vector = scratch.terms, embeddings.clusters, scratch.rounded
     terms = terms[: find_pieces(query.tokens, terms)]
     n_known, n_words, n_unknown_words = look_up(embeddings.pieces, terms, scratch.pieces)
@@ -90,7 +92,7 @@ def propose(
     # The plain search always runs, so that the inputs that follow from it never vary with depth.
     for is_deep in range((1 + (reach.depth > POOL)) * (n_known > 0)):
         keys = scratch.keys[: reach.depth if is_deep else POOL]
-        width = _width(len(keys))
+        width = _width(embeddings, len(keys))
         keys = keys[: find_nearest(embeddings.labels, clusters, vector, scratch.beams, width, keys)]
         if not is_deep:
             sort_keys(keys, len(keys))
@@ -100,7 +102,8 @@ def propose(
             keys[i] = eligibility.table.numbers[clusters.places[key_index(keys[i])]]
         for label in keys[: keep_eligible(eligibility, keys)]:
             add(union, label, source)
-    return Supply.SOME.value if n_unknown_words < n_words else Supply.NONE.value
+    is_known = n_unknown_words < n_words or scratch.facts[2] > _KNOWN_SHARE
+    return Supply.SOME.value if is_known else Supply.NONE.value
 
 
 @routine
@@ -112,15 +115,14 @@ def describe(embeddings: Embeddings, scratch: Scratch, union: Union, known: Floa
         prefetch(labels.values, positions[place] * N_DIMENSIONS)
         prefetch(labels.values, positions[place] * N_DIMENSIONS + PART_SIZE)
     for slot in range(n_scored(union), size(union)):
-        inputs, cosine = (
-            known[slot],
-            dot(labels, positions[union.places[slot]] + 0, scratch.rounded),
-        )
+        inputs = known[slot]
+        cosine = dot(labels, positions[union.places[slot]] + 0, scratch.rounded)
         inputs[Input.CLOSENESS], inputs[Input.CLOSENESS_GAP] = cosine, min(cosine - best, 0)
         inputs[Input.CLOSEST], inputs[Input.CLOSEST_LEAD] = best, best - tenth
         inputs[Input.PIECES_KNOWN] = share_known
 
 
 @helper
-def _width(depth: int) -> int:
-    return max(_BEAM, depth // _LABELS_A_NODE)
+def _width(embeddings: Embeddings, depth: int) -> int:
+    n_doublings = int(math.log2(max(len(embeddings.labels.scales), 1)))
+    return max(_LEAST_BEAM, 2 * (n_doublings - 12), depth // _LABELS_A_NODE)

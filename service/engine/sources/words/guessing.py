@@ -71,14 +71,14 @@ def forget(guesses: Guesses) -> None:
 
 @routine
 def offer(guesses: Guesses, word: int, quality: float) -> None:
-    """Keep the best options, each word once."""
-    words, qualities, at = guesses.words, guesses.qualities, 0
+    """Keep the best options, each word once, and of equal ones the earlier first."""
+    words, qualities, rounded, at = guesses.words, guesses.qualities, np.float32(quality), 0
     while at < len(words) - 1 and words[at] != word:
         at += 1
-    if word >= 0 and quality > max(qualities[at], _LEAST_QUALITY):
-        while at > 0 and qualities[at - 1] < quality:
+    if word >= 0 and rounded > max(qualities[at], _LEAST_QUALITY):
+        while at > 0 and qualities[at - 1] < rounded:
             words[at], qualities[at], at = words[at - 1], qualities[at - 1], at - 1
-        words[at], qualities[at] = word, quality
+        words[at], qualities[at] = word, rounded
 
 
 @routine
@@ -110,9 +110,8 @@ def guess_word(
             slot, chance = endings_slot(token, other), typo_chance(token, other)
             if slot >= 0:
                 guesses.forms[i] = lexicon.endings[slot] / 255
-                odd = _ODD_ENDING * (
-                    3 < min(token.length, other.length) == shared_start(token, other)
-                )
+                shorter = min(token.length, other.length)
+                odd = _ODD_ENDING * (3 < shorter == shared_start(token, other))
                 chance = max(chance, odd, _OTHER_ENDING * guesses.forms[i] ** 2)
             guesses.weights[i] = weight = chance * lexicon.counts[word]
             if weight > most:
@@ -136,9 +135,8 @@ def guess_split(dictionary: Dictionary, token: Token, own_count: float) -> tuple
         count = count_term(dictionary, term_of(state))[1]
         if count > most:
             rest = term_of(add_letters(NO_LETTERS, token, cut, token.length))
-            count = min(count, count_term(dictionary, rest)[1]) * _SHORT_PART ** max(
-                3 - shortest, 0
-            )
+            count = min(count, count_term(dictionary, rest)[1])
+            count *= _SHORT_PART ** max(3 - shortest, 0)
             if count > most:
                 best, most = cut, count
     return best, most
@@ -154,9 +152,8 @@ def guess_rough_split(dictionary: Dictionary, token: Token, guesses: Guesses) ->
             start, stop = (0, cut) if is_known_first else (cut, token.length)
             count = count_term(dictionary, term_of(add_letters(NO_LETTERS, token, start, stop)))[1]
             if count > 1:
-                copy_part(
-                    token, cut * is_known_first, token.length if is_known_first else cut, rest
-                )
+                start, stop = (cut, token.length) if is_known_first else (0, cut)
+                copy_part(token, start, stop, rest)
                 count = min(count, guess_word(dictionary, rest, -1, 0.0, guesses)[1])
                 best, most = (cut, count) if count > most else (best, most)
                 break

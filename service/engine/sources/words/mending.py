@@ -49,6 +49,7 @@ CHANGE = np.dtype(
 )
 TOTALS = np.dtype([("n_tokens", "i8"), ("n_mended", "i8"), ("n_unknown", "i8"), ("evidence", "f8")])
 _JOINED_QUALITY = 0.95
+_IDF_A_QUALITY = 8  # that is added to the idf of an option, for the quality that it lacks
 _MOST_EVIDENCE = 12.0
 _NEW_WORD = 0.0005  # how likely a word is that no text has, on the scale of the counts
 
@@ -71,12 +72,8 @@ def mend(dictionary: Dictionary, tokens: Tokens, mending: Mending) -> bool:
     """Fill `mending`. Gives whether any token is changed."""
     groups, guesses, totals = mending.groups, mending.guesses, mending.totals[0]
     clear(groups)
-    totals.n_tokens, totals.n_mended, totals.n_unknown, totals.evidence = (
-        len(tokens),
-        0,
-        0,
-        -_MOST_EVIDENCE,
-    )
+    totals.n_tokens, totals.n_mended, totals.n_unknown = len(tokens), 0, 0
+    totals.evidence = -_MOST_EVIDENCE
     n_first, before, is_changed = min(len(tokens), MOST_MENDED), -1, False
     for i in range(n_first):
         change = mending.changes[i]
@@ -214,11 +211,8 @@ def _add(dictionary: Dictionary, i: int, token: Token, mending: Mending) -> None
     at = first_option(groups, words[0])
     if at >= 0:
         earlier = groups.groups[groups.options[at].group]
-        if (
-            earlier.start == at
-            and groups.options[at].quality == qualities[0]
-            and earlier.token < i - 1
-        ):
+        is_same = earlier.start == at and groups.options[at].quality == qualities[0]
+        if is_same and earlier.token < i - 1:
             earlier.n_times += 1
             earlier.weight = earlier.idf * (1 + math.log(earlier.n_times))
             return
@@ -227,7 +221,7 @@ def _add(dictionary: Dictionary, i: int, token: Token, mending: Mending) -> None
     weight = idf[words[0]]
     for j in range(1, len(words)):
         if words[j] >= 0:
-            weight = min(weight, idf[words[j]] + 8 * (qualities[0] - qualities[j]))
+            weight = min(weight, idf[words[j]] + _IDF_A_QUALITY * (qualities[0] - qualities[j]))
     add_group(groups, i, token.kind == DIGIT, weight)
     for j in range(len(words)):
         if words[j] >= 0:

@@ -78,10 +78,8 @@ def _read(
     reset(arena)
     dictionary: Dictionary = unbundle(kind, bundle)
     text, mending, tokens = one.data, new_mending(arena), np.empty(MOST_TOKENS, TOKEN)
-    tokens, spellings = (
-        tokens[: find_tokens(text, dictionary.alphabet, tokens)],
-        dictionary.lexicon.spellings,
-    )
+    tokens = tokens[: find_tokens(text, dictionary.alphabet, tokens)]
+    spellings = dictionary.lexicon.spellings
     mend(dictionary, tokens, mending)
     changes, room, size = mending.changes[: len(tokens)], 0, 0
     for i in range(len(changes)):

@@ -113,10 +113,8 @@ def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int
         searched.start, searched.is_weak = n_cursors, False
         for option in groups.options[group.start : group.stop]:
             cursor, n_cursors = scratch.cursors[n_cursors], n_cursors + 1
-            cursor.at, cursor.stop = (
-                postings.offsets[option.word],
-                postings.offsets[option.word + 1],
-            )
+            cursor.at = postings.offsets[option.word]
+            cursor.stop = postings.offsets[option.word + 1]
             cursor.gain = group.weight * option.quality
             prefetch(postings.ranks, cursor.at)
         searched.stop, searched.gain = n_cursors, scratch.cursors[searched.start].gain
@@ -178,10 +176,8 @@ def _raise(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieva
         for at in scratch.touched[: n if len(ranks) else 0]:
             i = min(lower_bound(ranks, 0, len(ranks), start + at), len(ranks) - 1)
             is_new = (ranks[i] == start + at) & (marks[at] != mark)
-            sums[at], marks[at] = (
-                sums[at] + gain * np.float32(is_new),
-                mark if is_new else marks[at],
-            )
+            sums[at] += gain * np.float32(is_new)
+            marks[at] = mark if is_new else marks[at]
 
 
 @helper

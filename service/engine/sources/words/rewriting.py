@@ -57,9 +57,8 @@ def _write_part(
 ) -> int:
     """The word's spelling or, for one that only rows have, these letters in UTF-8."""
     if word >= 0:
-        return _append(
-            spellings.data[spellings.offsets[word] : spellings.offsets[word + 1]], out, size
-        )
+        spelling = spellings.data[spellings.offsets[word] : spellings.offsets[word + 1]]
+        return _append(spelling, out, size)
     for at in range(start, stop):
         point = token.letters[at] + 0
         n_more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000)

@@ -110,10 +110,8 @@ def describe(index: Index, scratch: Scratch, union: Union, known: Floats) -> Non
     best_share, tenth_share = best / max(row_mass, 1e-6), tenth / max(best, 1e-6)
     for slot in range(n_scored(union), size(union)):
         place, inputs = union.places[slot], known[slot]
-        words, mass = (
-            labels.words[labels.offsets[place] : labels.offsets[place + 1]],
-            labels.masses[place],
-        )
+        words = labels.words[labels.offsets[place] : labels.offsets[place + 1]]
+        mass = labels.masses[place]
         score = match_words(words, mass, idf, groups, sums, scratch.qualities, inputs)
         inputs[Input.WORD_SCORE] = math.sqrt(score)
         inputs[Input.WORD_SHARE] = score / max(best, score, np.float32(1e-6))

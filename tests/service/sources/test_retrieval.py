@@ -1,0 +1,66 @@
+"""The search of the postings, on synthetic labels that fill many windows."""
+
+import numpy as np
+import pytest
+
+from model_store.kernels.arena import reset, this_thread
+from model_store.kernels.jit import kernel
+from model_store.model.words import Postings
+from service.engine.sources.words.groups import add_group, add_option, clear, new_groups
+from service.engine.sources.words.retrieval import BUDGET, new_retrieval, retrieve
+
+
+@kernel
+def search(arena, postings, weights, words, qualities, keys):
+    reset(arena)
+    groups, scratch = new_groups(arena), new_retrieval(arena, True)
+    clear(groups)
+    for group in range(len(weights)):
+        add_group(groups, group, False, weights[group])
+        for option in range(words.shape[1]):
+            add_option(groups, words[group, option], qualities[group, option])
+    retrieve(postings, groups, scratch, keys)  # it must leave the scratch fit for another row
+    return retrieve(postings, groups, scratch, keys)
+
+
+def index(has_word, rng):
+    """`has_word` is words by ranks."""
+    norms = -np.sort(-rng.uniform(0.1, 1, has_word.shape[1])).astype(np.float32)
+    offsets, ranks = np.append(0, has_word.sum(axis=1).cumsum()), np.nonzero(has_word)[1]
+    return Postings(offsets, ranks.astype(np.uint32), np.arange(len(norms), dtype="u4"), norms)
+
+
+def best(postings, weights, words, qualities, depth):
+    """Ranks and their scores, best first."""
+    keys = np.empty(depth, np.int64)
+    keys = np.sort(keys[: search(this_thread.arena, postings, weights, words, qualities, keys)])
+    return keys & 0xFFFFFFFF, (-(keys >> 32)).astype(np.int32).view(np.float32)
+
+
+@pytest.mark.parametrize("depth", [1, 24, 4096])
+def test_best_labels_are_those_of_scoring_every_label(depth):
+    rng = np.random.default_rng(depth)
+    shares = np.append(0.5 / np.arange(1, 60) ** 1.5, [0, 1e-4])
+    has_word = rng.random((len(shares), 30_000)) < shares[:, None]
+    postings = index(has_word, rng)
+    for n_groups in [1, 1, 2, 2, 3, 4, 6, 12, 40] * 3:
+        words = np.array([rng.permutation(len(shares))[:2] for _ in range(n_groups)])
+        weights = -np.log(shares[words[:, 0]] + 1e-5) * rng.uniform(0.9, 1, n_groups)
+        qualities = -np.sort(-rng.uniform(0.35, 1, words.shape))
+        heaviest = np.argsort(-weights)[:32]
+        gains = (has_word[words[heaviest]] * qualities[heaviest, :, None]).max(axis=1)
+        expected = weights[heaviest] @ gains * postings.norms
+        ranks, scores = best(postings, weights, words, qualities, depth)
+        assert len(set(ranks)) == len(ranks)
+        np.testing.assert_allclose(scores, expected[ranks], rtol=1e-5)
+        np.testing.assert_allclose(scores, -np.sort(-expected[expected > 0])[:depth], rtol=1e-5)
+
+
+def test_past_the_budget_only_a_label_with_nothing_but_common_words_is_missed():
+    has_word = np.zeros((3, 8 * BUDGET), bool)
+    has_word[0, 0::2] = has_word[1, 1::2] = has_word[:2, -2:] = has_word[2, -1] = True
+    postings = index(has_word, np.random.default_rng(0))
+    postings.norms[:] = np.linspace(1, 0.9, len(postings.norms))
+    words, last = np.arange(3)[:, None], len(postings.norms) - 1
+    ranks, scores = best(postings, np.array([1.0, 1.0, 5.0]), words, np.ones((3, 1)), 3)
+    assert (ranks.tolist(), scores[0]) == ([last, 0, 1], pytest.approx(7 * 0.9))
