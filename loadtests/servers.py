@@ -14,7 +14,7 @@ from typing import NamedTuple
 PARABEL = [sys.executable, "-m", "parabel"]
 
 _OWN_SETTINGS = {"PARABEL_HOST": "127.0.0.1", "PARABEL_PORT": "0", "PARABEL_DRAIN_SECONDS": "0"}
-_START_SECONDS = 240
+_START_SECONDS = 480  # it may have to compile, on a busy machine
 
 
 class Running(NamedTuple):

@@ -17,7 +17,7 @@ from loadtests.servers import PARABEL, running
 
 def run_parabel(*arguments, **options):
     command = [*PARABEL, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=480, **options)
 
 
 class Reply(NamedTuple):

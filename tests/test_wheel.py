@@ -1,4 +1,7 @@
-"""The wheel, run from a folder whose own modules have the names of our private packages."""
+"""The wheel, run from a folder whose own modules have the names of our private packages.
+
+It has a cache of its own, so these use a model of vectors, whose kernel compiles soonest.
+"""
 
 import ast
 import os
@@ -23,7 +26,8 @@ import pickle, sys
 import parabel, trainer
 
 model = parabel.load(sys.argv[1])
-print(parabel.__file__, trainer.OWNER, pickle.loads(pickle.dumps(model)).predict("drill")[0].label)
+model = pickle.loads(pickle.dumps(model))
+print(parabel.__file__, trainer.OWNER, model.predict(([3], [1.0]))[0].label)
 """
 
 
@@ -67,20 +71,20 @@ def test_no_private_package_is_imported_by_its_bare_name(site):
     assert {name for name in imported if name.partition(".")[0] in PRIVATE} == set()
 
 
-def test_a_users_own_service_py_can_import_it(users_folder, site, text_model, text_file):
-    command = [sys.executable, "-c", "import service", text_file]
+def test_a_users_own_service_py_can_import_it(users_folder, site, vector_model, vector_file):
+    command = [sys.executable, "-c", "import service", vector_file]
     result = subprocess.run(command, capture_output=True, text=True, timeout=240)
-    best = text_model.predict("drill")[0].label
+    best = vector_model.predict(([3], [1.0]))[0].label
     assert result.stdout == f"{site / 'parabel/__init__.py'} theirs {best}\n", result.stderr
 
 
-def test_its_workers_serve_from_that_folder(users_folder, text_model, text_file):
-    with running([*PARABEL, "serve", text_file, "--workers", 2]) as started:
+def test_its_workers_serve_from_that_folder(users_folder, vector_model, vector_file):
+    with running([*PARABEL, "serve", vector_file, "--workers", 2]) as started:
         server = Server(*started)
         assert b"<title>" in server.get("/").raw
-        for text in ("drill", "drill " * 200_000):  # another process decodes the large one
-            best = server.predict(text=text).body["predictions"][0]["label"]
-            assert best == text_model.predict(text)[0].label
+        for n in (1, 200_000):  # another process decodes the large one
+            best = server.predict(indices=[3] * n, values=[1] * n).body["predictions"][0]["label"]
+            assert best == vector_model.predict(([3], [1.0]))[0].label
 
 
 def test_help_loads_nothing_heavy():

@@ -25,9 +25,7 @@ class Fate(enum.IntEnum):
     HIT = 0
     UNSEEN = 1  # the model has no such label
     NO_FEATURES = 2  # the row has no feature that the model knows
-    LOST_BY_BEAM = (
-        3  # no tree's beam reached the label's leaf or, of several sources, none proposed it
-    )
+    LOST_BY_BEAM = 3  # no source proposed it or, with trees alone, no beam reached its leaf
     RANKED_LOW = 4
 
 

@@ -56,7 +56,7 @@ def test_too_little_data_says_so(pages, tmp_path):
         model = parabel.train(pages[0][:200] * 10, pages[1][:200] * 10)
     assert not model.info["calibrated"]
     with pytest.warns(parabel.TrainingWarning, match="too few hits, or too few misses"):
-        model = parabel.train(pages[0], ["one"] * 2000)
+        model = parabel.train(pages[0], ["one"] * 2000, sources="trees")
     assert model.model_id == parabel.train(pages[0], ["one"] * 2000, rerank=False).model_id
     with pytest.warns(parabel.TrainingWarning, match="too few hits"):
         parabel.train(pages[0], list(range(2000)), sources="trees")

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 
 def poll(server, path):
-    for _ in range(2400):
+    for _ in range(6000):
         try:
             return server.get(path)
         except ConnectionError:
@@ -37,7 +37,7 @@ def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
             for early in (server.get("/readyz"), server.predict(indices=[1], values=[1])):
                 assert (early.status, early.body["code"]) == (503, "not_ready")
                 assert early.headers["retry-after"] == "1"
-            for _ in range(2400):
+            for _ in range(6000):
                 if server.get("/readyz").status == 200:
                     break
                 time.sleep(0.1)

@@ -28,22 +28,22 @@ _SPAN = 2**13  # vectors that are worked on at once
 
 
 def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Embeddings:
+    """The job's disk is for the clustering of the labels."""
     n_pieces, n_labels = len(lessons.pieces.terms), len(lessons.own)
     parts = [table.reshape(-1, PART_SIZE)[:n_pieces] for table in tables]
     table = _as_bytes(np.hstack(parts), np.arange(n_pieces, dtype=np.uint32), job)
     pieces = lessons.pieces._replace(idf=table.scales * lessons.weights[:n_pieces])
 
-    disk = job.disk.inside("clusters")
+    disk = job.disk
     if LABEL_VECTORS not in disk.names():
         disk.write(LABEL_VECTORS, _label_vectors(lessons, tables, job))
     settings = replace(job.settings, trees=1, max_leaf=_MAX_LEAF)
-    quiet = job._replace(settings=settings, disk=disk, progress=silent)
+    quiet = job._replace(settings=settings, progress=silent)
     (places,) = cluster_labels(n_labels, N_DIMENSIONS, quiet)
     vectors = disk.read(LABEL_VECTORS, DenseRows).values.reshape(n_labels, N_DIMENSIONS)
     labels, shape = _as_bytes(vectors, places, job), tree_shape(n_labels, _MAX_LEAF, _ARITY)
     labels.scales[:] /= N_PARTS
     centres = _as_bytes(_centres(shape, vectors, places), np.arange(len(shape.starts)), job)
-    disk.discard()
     positions = np.empty(n_labels, np.uint32)
     positions[places] = np.arange(n_labels)
     return Embeddings(pieces, table.values, labels, Clusters(*shape, centres, places, positions))

@@ -39,10 +39,12 @@ def train_embeddings(
     if len(lessons.pieces.terms) == 0:
         return None
     n_batches = _count_batches(len(lessons.label_rows.indices), first is None)
+    clustering = job._replace(disk=disk.inside("clusters"))
     if _PACKED not in disk.names():
         _learn(_Learner(disk, first, job.settings.seed, n_batches), job)
         tables = [disk.read(_name(part), Part).table for part in range(N_PARTS)]
-        disk.write(_PACKED, pack_embeddings(lessons, tables, job))
+        disk.write(_PACKED, pack_embeddings(lessons, tables, clustering))
+    clustering.disk.discard()
     return disk.read(_PACKED, Embeddings)
 
 

@@ -33,7 +33,7 @@ def match_terms(
 ) -> tuple[np.float32, np.float32]:
     """A label's dot product with the row, and the sum of the squares of the values that it met."""
     cosine = coverage = np.float32(0)
-    for i in range(len(features)):
+    for i in range(len(features) if len(row.values) else 0):  # other sources may know such a row
         place = table[_find(features[i], row, table)]
         value = values[i] * np.float32(place > 0)
         cosine += value * row.values[max(place - 1, 0)]

@@ -80,6 +80,6 @@ def test_model_with_two_sources_matches_the_twin(tmp_path, sources):
     model.save(tmp_path / "m")
     twin = Reader2(tmp_path / "m")
     assert model.info["sources"] == twin.facts["sources"] == sources.split(",")
-    for text in ["zzz", "cordles", *typed(4, 3)]:
+    for text in ["zzz", "cordles", "ordless", *typed(4, 3)]:
         expected = [score for _, score, _ in twin.predict(text)]
         np.testing.assert_allclose([p.score for p in model.predict(text)], expected, atol=2e-3)
