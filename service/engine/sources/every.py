@@ -124,11 +124,16 @@ def _describe_vector(
 
 @helper
 def _describe_text(sources: TextSources, scratch: TextScratch, union: Union, known: Floats) -> None:
+    has_words = words.is_present(sources.words)
+    if has_words:
+        words.prefetch_offsets(sources.words, union)
     trees.describe(sources.trees, scratch.trees, union, known)
-    if words.is_present(sources.words):
-        words.describe(sources.words, scratch.words, union, known)
+    if has_words:
+        words.prefetch_words(sources.words, union)
     if embeddings.is_present(sources.embeddings):
         embeddings.describe(sources.embeddings, scratch.embeddings, union, known)
+    if has_words:
+        words.describe(sources.words, scratch.words, union, known)
 
 
 # For any rounds that reach no further.

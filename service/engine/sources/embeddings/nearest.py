@@ -55,9 +55,11 @@ def _key(vectors: Vectors8, i: int, vector: Shorts) -> int:
 @helper
 def _prefetch_below(labels: Vectors8, clusters: Clusters, node: int) -> None:
     """The vectors of a node's children, or of a leaf's labels."""
-    values = clusters.centres.values
+    values, scales = clusters.centres
     start, stop = clusters.children[node], clusters.children[node + 1]
     if start == stop:
-        values, start, stop = labels.values, clusters.starts[node], clusters.stops[node]
+        (values, scales), start, stop = labels, clusters.starts[node], clusters.stops[node]
+    prefetch(scales, start)
+    prefetch(scales, stop - 1)
     for at in range(start * N_DIMENSIONS, stop * N_DIMENSIONS, _LINE):
         prefetch(values, at)

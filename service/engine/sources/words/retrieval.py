@@ -33,6 +33,7 @@ BUDGET = 2**15
 
 _FIRST_WINDOW, _WINDOW = 2048, 8192
 _POSTINGS_A_LOOKUP = 8  # that can be read in the time that it takes to look one label up
+_LINE, _AHEAD = 16, 128  # postings: in a cache line, and that are fetched for each word at once
 _ROUNDING = np.float32(1 - 1e-5)
 _CURSOR = np.dtype([("at", "i8"), ("stop", "i8"), ("gain", "f4")], align=True)
 _SEARCHED = np.dtype([("start", "i4"), ("stop", "i4"), ("gain", "f4"), ("is_weak", "i4")])
@@ -77,9 +78,9 @@ def retrieve(postings: Postings, groups: Groups, scratch: Retrieval, keys: Longs
         stop, n_touched, left = min(start + width, len(norms)), 0, weak_gain
         for mark, group in enumerate(searched, 1):
             for cursor in cursors[group.start : group.start if group.is_weak else group.stop]:
-                some = ranks[_advance(ranks, cursor, start, stop)]
-                n_touched = _bring(some, start, cursor.gain, mark, scratch, n_touched)
-                n_read += len(some)
+                n_read -= cursor.at
+                n_touched = _bring(ranks, cursor, start, stop, mark, scratch, n_touched)
+                n_read += cursor.at
         needed = least * _ROUNDING / norms[start]
         for mark, group in enumerate(searched, 1):
             if group.is_weak:
@@ -87,7 +88,10 @@ def retrieve(postings: Postings, groups: Groups, scratch: Retrieval, keys: Longs
                 for cursor in cursors[group.start : group.stop if n_touched else group.start]:
                     some = ranks[_advance(ranks, cursor, start, stop)]
                     _raise(some, start, cursor.gain, mark, scratch, n_touched)
-        for at in scratch.touched[: _sift(scratch, n_touched, needed)]:
+        touched = scratch.touched[: _sift(scratch, n_touched, needed)]
+        for at in touched:
+            prefetch(norms, start + at)
+        for at in touched:
             key = make_key(-float_bits(scratch.sums[at] * norms[start + at]), start + at)
             scratch.marks[at], size = 0, keep_smallest(keys, size, len(keys), key)
         least = bits_float(-key_order(keys[0])) if size == len(keys) else least
@@ -116,7 +120,8 @@ def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int
             cursor.at = postings.offsets[option.word]
             cursor.stop = postings.offsets[option.word + 1]
             cursor.gain = group.weight * option.quality
-            prefetch(postings.ranks, cursor.at)
+            for at in range(cursor.at, min(cursor.stop, cursor.at + _AHEAD), _LINE):
+                prefetch(postings.ranks, at)
         searched.stop, searched.gain = n_cursors, scratch.cursors[searched.start].gain
     return n_groups
 
@@ -151,21 +156,28 @@ def _seek(ranks: Indices, at: int, stop: int, rank: int) -> int:
 
 
 @helper
-def _bring(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieval, n: int) -> int:
-    """Add the gain to these labels, once for a group. `n` were touched; it gives how many are."""
+def _bring(
+    ranks: Indices, cursor: Any, start: int, stop: int, mark: int, scratch: Retrieval, n: int
+) -> int:
+    """Add a cursor's gain to its labels in the window, once for a group, and move it past them.
+
+    `n` labels were touched, and it gives how many are.
+    """
     sums, marks, touched = scratch.sums, scratch.marks, scratch.touched
-    for i in range(len(ranks)):
-        at = unsigned(ranks[i] - start)
+    i, end, gain = cursor.at, cursor.stop, cursor.gain
+    while i < end and ranks[unsigned(i)] < stop:
+        at = unsigned(ranks[unsigned(i)] - start)
         last = marks[at]
         sums[at] = bits_float(float_bits(sums[at]) * (last > 0)) + gain * np.float32(last != mark)
         marks[at], touched[unsigned(n)] = mark, at
-        n += last == 0
+        n, i = n + (last == 0), i + 1
+    cursor.at = i
     return n
 
 
 @helper
 def _raise(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieval, n: int) -> None:
-    """As `_bring`, but only for those of the labels that are among the `n` that are touched."""
+    """Add the gain to those of these labels that are among the `n` touched, once for a group."""
     sums, marks = scratch.sums, scratch.marks
     if len(ranks) < _POSTINGS_A_LOOKUP * n:
         for i in range(len(ranks)):

@@ -95,15 +95,24 @@ def propose(
     return Supply.SOME.value if count_groups(groups) else Supply.NONE.value
 
 
+@helper
+def prefetch_offsets(index: Index, union: Union) -> None:
+    """This and then `prefetch_words` come well before `describe`, which would wait for memory."""
+    for place in union.places[n_scored(union) : size(union)]:
+        prefetch(index.labels.offsets, place)
+        prefetch(index.labels.masses, place)
+
+
+@helper
+def prefetch_words(index: Index, union: Union) -> None:
+    for place in union.places[n_scored(union) : size(union)]:
+        prefetch(index.labels.words, index.labels.offsets[place])
+        prefetch(index.labels.words, index.labels.offsets[place + 1] - 1)
+
+
 @routine
 def describe(index: Index, scratch: Scratch, union: Union, known: Floats) -> None:
     groups, totals, labels = scratch.mending.groups, scratch.mending.totals[0], index.labels
-    fresh = union.places[n_scored(union) : size(union)]
-    for place in fresh:
-        prefetch(labels.offsets, place)
-        prefetch(labels.masses, place)
-    for place in fresh:
-        prefetch(labels.words, labels.offsets[place])
     sums, (best, tenth) = sum_groups(groups), (scratch.tops[0], scratch.tops[1])
     idf, n_tokens = index.dictionary.lexicon.vocabulary.idf, max(totals.n_tokens, 1)
     row_mass, per_token = math.sqrt(sums.weight), 1 / n_tokens
