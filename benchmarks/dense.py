@@ -7,7 +7,7 @@ from benchmarks.data import chosen_pairs, data_parser
 from benchmarks.embeddings import embedded
 from benchmarks.environments import python_for
 from benchmarks.matrices import write_matrices
-from benchmarks.pages import publish
+from benchmarks.pages import hardware, publish
 from benchmarks.peers import measure_system
 from benchmarks.report import Results, figures_table, ratios_table
 from model_store.inputs.strings import Strings
@@ -25,7 +25,10 @@ def main() -> None:
         with tempfile.TemporaryDirectory(prefix="parabel-bench-") as scratch:
             truth = write_matrices(*parts, Path(scratch))
             results[pair.name] = {s: measure_system(s, Path(scratch), truth) for s in _SYSTEMS}
-    publish({"dense": f"{ratios_table(results)}\n{figures_table(results)}"}, arguments.docs)
+    publish(
+        {"dense": f"{ratios_table(results)}\n{figures_table(results)}\n{hardware()}"},
+        arguments.docs,
+    )
 
 
 if __name__ == "__main__":

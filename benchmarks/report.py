@@ -5,7 +5,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from benchmarks.environments import ROOT
-from benchmarks.pages import PAGE, publish, table
+from benchmarks.pages import PAGE, hardware, publish, table
 
 Figures = dict[str, float]
 Results = dict[str, dict[str, Figures]]  # by data set, and then by system
@@ -23,7 +23,7 @@ _PRECISIONS = ("P@1", "P@3", "P@5")
 
 
 def write_report(results: Results, to_docs: bool) -> None:
-    sections = {"peers": f"{figures_table(results)}\n{_notes(results)}"}
+    sections = {"peers": f"{figures_table(results)}\n{_notes(results)}{hardware()}"}
     if all(len(systems) > 1 for systems in results.values()):
         sections["ratios"] = ratios_table(results)
     publish(sections, to_docs)

@@ -54,7 +54,9 @@ def planner(
     ) -> Plan:
         beam = min(max(beam, -(-k // smallest_leaf)), widest_beam)  # wide enough to reach k labels
         tail_depth = max(_TAIL_DEPTH, 4 * k)
-        depth = tail_depth if tail else max(k, POOL) if reranks or has_filters else k
+        depth = max(k, POOL) if reranks or has_filters else k
+        if tail:  # several sources have about as many labels between them
+            depth = tail_depth if has_only_trees else tail_depth // 2
         if has_candidates:  # all are ordered, and the sources search only for the sake of inputs
             depth, tail_depth = 1 if has_only_trees else POOL, sys.maxsize
         ordering = float(min_score), float(tail), tail_depth

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.errors import TrainingWarning
-from model_store.inputs.features import count_features
+from model_store.inputs.features import Vocabulary, count_features
 from model_store.kernels.arrays import DenseRows
 from model_store.model.settings import Settings, choose_settings
 from trainer.prepare.matrices import Matrices, summed_entries
@@ -46,6 +46,10 @@ def expected_needs(matrices: Matrices, settings: Settings, n_threads: int) -> Ne
     model, task = weights + 16 * n_columns, 110 * n_rows + 100 * n_features
     own = 200_000_000 + 50 * len(matrices.label_rows.indices) + 60 * n_columns
     disk = (2 if settings.rerank else 1) * rows + max(clustering, int(2.3 * model))
+    if isinstance(matrices.space, Vocabulary) and settings.rerank and settings.sources != "trees":
+        n_pieces = min(n_features, 2**18)  # of the embeddings, which may yet be left out
+        model += 200 * len(entries) + 140 * n_pieces
+        disk, own = disk + 700 * len(entries) + 1000 * n_pieces, own + 1000 * n_pieces
     return Needs(model, disk, own + n_roots * task, task)
 
 
