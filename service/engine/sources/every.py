@@ -17,7 +17,7 @@ from model_store.model.contents import Contents
 from model_store.model.embeddings import Embeddings
 from model_store.model.settings import SOURCES
 from service.engine.eligibility.eligible import Eligibility
-from service.engine.plan import Reach
+from service.engine.plan import POOL, Reach
 from service.engine.query import Query
 from service.engine.sources.embeddings import source as embeddings
 from service.engine.sources.supply import Supply
@@ -78,6 +78,8 @@ def _text_scratch(
     of_words = words.new_scratch(arena, sources.words, reach)
     of_embeddings = embeddings.new_scratch(arena, sources.embeddings, reach)
     most = trees.most_proposals(of_trees) + len(of_words.keys) + len(of_embeddings.keys)
+    if reach.depth > POOL and not sources.trees.is_alone:
+        most += 2 * POOL  # each of those two also proposes what its plain search finds
     tokens = take(arena, 0 if sources.trees.is_alone else MOST_TOKENS, TOKEN)
     return TextScratch(of_trees, most, of_words, of_embeddings, tokens)
 

@@ -7,6 +7,7 @@ import pytest
 
 import parabel
 from benchmarks.typos import TYPOS, junk
+from tests.model_store.test_model_file import rewritten
 from tests.shop import N_ADS, NAMES, TRAINING, queries, train_shop
 
 QUERY = "torvex cordles drill"
@@ -150,3 +151,15 @@ def test_evaluate_has_labels_without_rows_as_a_group(model):
     assert metrics["no_rows_precision"] == pytest.approx(100 * is_hit[is_new].mean())
     assert metrics["no_rows_calibration_error"] < 0.05
     assert "no_rows_share" not in parabel.evaluate(model, *queries(50, 0))
+
+
+def test_union_has_room_when_a_deeper_search_finds_other_labels_than_the_plain_one(tmp_path):
+    def mislead(_, arrays):
+        """The wider the beam, the better the leaves that it gets to."""
+        arrays["clusters.values"] *= -1
+
+    train_shop(tmp_path, sources="trees,embeddings").save(tmp_path / "m")
+    model = parabel.load(rewritten(tmp_path / "m", tmp_path / "m", mislead))
+    texts = queries(200, 1)[0]
+    first, more = (model.predict_many(texts, k, tail=1, threads=1) for k in (1, 24))
+    np.testing.assert_equal(first, (more.indices[:, :1], more.scores[:, :1]))
