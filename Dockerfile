@@ -24,7 +24,7 @@ USER 10001
 ENV PATH=/opt/parabel/bin:$PATH HOME=/home/parabel PARABEL_HOST=0.0.0.0 PARABEL_PORT=8000
 EXPOSE 8000
 # A new container compiles its kernels for the CPU that it finds, and is not ready until then.
-HEALTHCHECK --interval=10s --start-period=120s CMD ["python", "-c", \
+HEALTHCHECK --interval=10s --start-period=300s CMD ["python", "-c", \
     "import http.client, os, sys; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['PARABEL_PORT']), timeout=5); c.request('GET', '/readyz'); sys.exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["parabel"]
 CMD ["demo"]
