@@ -8,13 +8,16 @@ KERNEL_TESTS := tests/model_store tests/trainer tests/released tests/parabel/tes
 	$(patsubst %,tests/service/test_%.py,controls endpoint filters pipeline reranking search) \
 	tests/service/sources
 
-.PHONY: demo test quick checked lint loadtest bench soak scale supplement
+.PHONY: demo test long quick checked lint loadtest bench soak scale supplement
 
 demo: .venv/.installed
 	$(BIN)/parabel demo --port $(PORT)
 
 test: .venv/.dev-installed
-	$(PYTEST)
+	$(PYTEST) -m 'not long'
+
+long: .venv/.dev-installed
+	$(PYTEST) -m long
 
 quick: .venv/.dev-installed
 	$(PYTEST) --quiet -m 'not slow' --ignore tests/surface

@@ -17,8 +17,8 @@ pytestmark = pytest.mark.slow
     [
         ("bibtex", "txt", 63.0, 27.6),
         ("products", "jsonl.gz", 52.4, 18.8),
-        ("wordnet", "jsonl.gz", 56.8, 34.3),
-        ("library", "jsonl.gz", 58.2, 26.7),
+        pytest.param("wordnet", "jsonl.gz", 57.1, 34.3, marks=pytest.mark.long),
+        pytest.param("library", "jsonl.gz", 58.2, 26.7, marks=pytest.mark.long),
     ],
 )
 def test_defaults_keep_their_accuracy(real_data, name, extension, p1, p5):
