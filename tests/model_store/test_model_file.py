@@ -211,6 +211,7 @@ def test_weight_for_a_column_past_its_node_is_refused(tmp_path):
     assert "bad weights" in refusal(path)
 
 
+@pytest.mark.slow
 def test_whatever_loads_can_be_searched():
     """This shows most when it runs with bounds checks on."""
     rng = np.random.default_rng(0)

@@ -16,6 +16,8 @@ from tests.released.reader_2 import Reader2
 from tests.released.words import normalised
 from tests.shop import N_ADS, NAMES, OTHER_NAMES, queries, train_shop
 
+pytestmark = pytest.mark.slow
+
 ODD = [
     "", "zzz", "drill drill saw drill", "2 x 4", "2x4stud", "18 v", "3/4in", "shower head",
     "showerhead", "head phones sound bar", "cordlessdril", "wirelesheadphones", "cheap bargian",
