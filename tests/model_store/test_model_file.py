@@ -166,13 +166,14 @@ def test_bad_offset_under_a_right_checksum_is_refused(small_file, tmp_path, name
 @pytest.mark.parametrize("which", ["small_file", "shop_file"])
 def test_missing_short_or_retyped_array_is_refused(which, request, tmp_path):
     path = request.getfixturevalue(which)
-    names = [name for name, array in read_file(path)[1].items() if len(array)]
-    for name in (name for name in names if name != "near.buckets"):  # it may have any length
-        for spoil in (
+    for name, array in read_file(path)[1].items():
+        spoils = [
             lambda _, arrays, name=name: arrays.pop(name),
-            lambda _, arrays, name=name: arrays.update({name: arrays[name][:-1]}),
             lambda _, arrays, name=name: arrays.update({name: arrays[name].astype("<f8")}),
-        ):
+        ]
+        if len(array) and name != "near.buckets":  # which may have any length
+            spoils.append(lambda _, arrays, name=name: arrays.update({name: arrays[name][:-1]}))
+        for spoil in spoils:
             assert "damaged" in refusal(rewritten(path, tmp_path / "m", spoil))
 
 

@@ -110,6 +110,8 @@ def test_search_scores_the_same_inputs_that_training_is_given_for_any_list(shop_
     which, labels, inputs = searcher.describe_candidates(rows, 2)
     np.testing.assert_equal([which, labels, inputs], [*usual, usual_inputs[:, names]])
     served = searcher.search_many(rows, searcher.plan(rows, SearchOptions(k=24)), NO_CONTROLS, 1)
-    for row, scores in enumerate(served.scores):
-        expected = -np.sort(-probabilities(network, inputs[which == row]))[:24]
-        assert scores == pytest.approx(expected, rel=1e-4)
+    for row, (found, scores) in enumerate(zip(served.labels, served.scores, strict=True)):
+        own = probabilities(network, inputs[which == row])
+        by_label = dict(zip(labels[which == row], own, strict=True))
+        assert scores == pytest.approx([by_label[label] for label in found], rel=1e-4)
+        assert scores == pytest.approx(-np.sort(-own)[:24], rel=1e-4)
