@@ -6,7 +6,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 KERNEL_TESTS := tests/model_store tests/trainer tests/released tests/parabel/test_api.py \
 	--ignore tests/model_store/test_jit.py --ignore tests/trainer/readers/test_tables.py \
 	$(patsubst %,tests/service/test_%.py,controls endpoint filters pipeline reranking search) \
-	tests/service/sources
+	tests/service/sources $(patsubst %,tests/catalogue/test_%.py,auction file new_ads where)
 
 .PHONY: demo test long quick checked lint loadtest bench soak scale supplement
 
@@ -46,6 +46,7 @@ bench: .venv/.installed
 	$(BIN)/python -m benchmarks.queries $(ARGS)
 	$(BIN)/python -m benchmarks.sources $(ARGS)
 	$(BIN)/python -m benchmarks.controls $(ARGS)
+	$(BIN)/python -m benchmarks.catalogue $(ARGS)
 	$(BIN)/python -m benchmarks.files $(ARGS)
 	$(BIN)/python -m benchmarks.operations $(ARGS)
 	$(BIN)/python -m benchmarks.peers $(ARGS)
@@ -60,6 +61,7 @@ scale: ARGS ?= --docs
 scale: .venv/.installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks.scale $(ARGS)
+	$(BIN)/python -m benchmarks.catalogue.million $(ARGS)
 	$(BIN)/python -m benchmarks.long_runs $(ARGS)
 
 # As in ARGS="--pair EURLex-4K train.txt test.txt".

@@ -5,11 +5,16 @@ import random
 import shutil
 import statistics
 import tempfile
-import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 import parabel
 from benchmarks.data import chosen_pairs, data_parser
+from benchmarks.measure import median_times
 from benchmarks.pages import PAGE, publish, table
 from benchmarks.service import N_ROUNDS, wrk
 from loadtests.rows import read_requests
@@ -32,19 +37,14 @@ def control_times(model: parabel.Model, texts: list[str]) -> dict[str, str]:
         "`explain`": lambda _: {"explain": True},
     }
 
-    def median_time(name: str) -> float:
-        times = []
-        for text in texts:
-            options, began = controls[name](text), time.perf_counter()
-            model.predict(text, **options)
-            times.append(time.perf_counter() - began)
-        return statistics.median(times)
+    def search(options: Callable[[str], dict[str, Any]], text: str) -> object:
+        return model.predict(text, **options(text))
 
-    plain, *others = controls
-    rounds = [{name: median_time(name) for name in controls} for _ in range(N_ROUNDS)]
-    ratios = {n: statistics.median(each[n] / each[plain] for each in rounds) for n in others}
-    micros = 1e6 * statistics.median(each[plain] for each in rounds)
-    return {plain: f"{micros:.0f}"} | {name: f"{ratio:.2f}×" for name, ratio in ratios.items()}
+    searches = [partial(search, options) for options in controls.values()]
+    rounds, (plain, *others) = median_times(searches, texts), controls
+    ratios = np.median(rounds[:, 1:] / rounds[:, :1], axis=0)
+    cells = {name: f"{ratio:.2f}×" for name, ratio in zip(others, ratios, strict=True)}
+    return {plain: f"{np.median(rounds[:, 0]):.0f}"} | cells
 
 
 def write_blocklist(path: Path, model: parabel.Model) -> None:

@@ -10,7 +10,7 @@ import re
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ import scipy.sparse
 
 N_SINGLE_ROWS = 1000
 _REPEAT_SECONDS, _MOST_REPEATS = 4.0, 7
-_N_TURNS = 15
+_N_TURNS, _N_ROUNDS, _N_TIMED = 15, 7, 2000
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
@@ -55,6 +55,15 @@ def median_query_time(query: Callable[[Any], Any], rows: list[Any]) -> float:
         if len(times) >= N_SINGLE_ROWS and time.perf_counter() >= deadline:
             break
     return statistics.median(times)
+
+
+def median_times(searches: Iterable[Callable[[str], Any]], texts: list[str]) -> np.ndarray:
+    """Rounds by searches, in µs. They take turns, so that noise falls on all."""
+    searches, texts = list(searches), texts[:_N_TIMED]
+    return 1e6 * np.array([
+        [statistics.median(timed(search, text)[0] for text in texts) for search in searches]
+        for _ in range(_N_ROUNDS)
+    ])  # fmt: skip
 
 
 def median_ratio(slow: Callable[[], Any], quick: Callable[[], Any]) -> float:

@@ -1,15 +1,14 @@
 """Short queries beside search engines on the labels' names: accuracy, speed, typos and junk."""
 
 import random
-import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser, texts_of
-from benchmarks.measure import timed
+from benchmarks.measure import median_times
 from benchmarks.pages import PAGE, publish, table
 from benchmarks.search_engines import Search, bm25, tantivy_searches
 from benchmarks.typos import TYPOS, junk
@@ -18,7 +17,7 @@ from trainer.readers.options import ReadOptions
 
 SOURCES_PAGE = PAGE.with_name("sources.md")
 K = 10
-_N_ROUNDS, _N_TIMED, _N_JUNK = 7, 2000, 10_000
+_N_JUNK = 10_000
 
 
 class Test(NamedTuple):
@@ -52,15 +51,6 @@ def read_test(pair: Pair) -> Test:
 
 def of_model(model: parabel.Model) -> System:
     return System(model.predict, lambda found: [prediction.label for prediction in found])
-
-
-def median_times(searches: Iterable[Callable[[str], Any]], texts: list[str]) -> np.ndarray:
-    """Rounds by searches, in µs. They take turns, so that noise falls on all."""
-    searches, texts = list(searches), texts[:_N_TIMED]
-    return 1e6 * np.array([
-        [statistics.median(timed(search, text)[0] for text in texts) for search in searches]
-        for _ in range(_N_ROUNDS)
-    ])  # fmt: skip
 
 
 def open_systems(pair: Pair, model: parabel.Model) -> dict[str, System]:

@@ -7,6 +7,7 @@ import random
 import statistics
 import sys
 import tempfile
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -21,23 +22,27 @@ from benchmarks.client import Client, Outcome, get, post, until
 from benchmarks.pages import docs_parser, publish, table
 from loadtests.servers import PARABEL, running
 from model_store.store import changes
+from model_store.store.catalogues import undo_catalogue
+from parabel.catalogues import StoreEditor, recompiler
 from parabel.cli.demo_data import make_pages
+from trainer.catalogue.options import CatalogueOptions
 
 N_CONNECTIONS, N_MODELS, N_PAGES = 4, 3, 5000
-A_ROUND = 200  # requests, during which the store changes once
+A_ROUND = 200  # requests, during which the model changes once, and the catalogue twice
 PAUSE_SECONDS = 0.04  # after each reply, so there are under 100 requests a second
 # How far each may rise. The allocators keep a few megabytes and a few arenas in hand.
 ALLOWED = {"private MB": 8, "open files": 1, "threads": 1, "mappings": 8}
 
 _SHARES = {
-    "json": 40, "msgpack": 15, "html": 6, "controls": 10, "batch": 4, "v2": 6, "large": 3,
-    "bad": 8, "dropped": 6, "get": 2,
+    "json": 28, "msgpack": 15, "html": 6, "controls": 10, "batch": 4, "v2": 6, "large": 3,
+    "targeted": 12, "bad": 8, "dropped": 6, "get": 2,
 }  # fmt: skip
 _BAD_BODIES = [(b'{"text": ', 400), (b'{"k": 0}', 422), (b'{"text": "a", "model": "b"}', 404)]
 _LARGE_BYTES = 100_000  # past what a worker decodes itself
-_REPLY_SECONDS = 120
+_REPLY_SECONDS, _N_REMEMBERED = 120, 12
 
 Row = dict[str, Any]
+Ids = tuple[str, str | None]  # of a model and its catalogue
 Samples = dict[str, list[tuple[float, ...]]]  # of each process, in the order of `ALLOWED`
 
 
@@ -52,7 +57,7 @@ class Case(NamedTuple):
 class Findings:
     sent: Counter[str] = field(default_factory=Counter)
     n_changes: int = 0
-    model_ids: set[str] = field(default_factory=set)
+    n_catalogue_changes: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     samples: Samples = field(default_factory=lambda: defaultdict(list))
 
@@ -85,6 +90,10 @@ def make_case(kind: str, texts: list[str], chance: random.Random) -> Case:
             row = {"html": f"<title>{some[0]}</title><script>a<b</script><p>{some[1]}"}
         case "large":
             row["text"] = " ".join(some * 40).ljust(_LARGE_BYTES)
+        case "targeted":
+            where = {"bid": {"$gte": chance.random()}, "owner": {"$ne": f"o{chance.randrange(9)}"}}
+            controls = {"where": where, "boost_by": "bid", "max_per": {"owner": 2}}
+            row |= [*chance.sample(sorted(controls.items()), 2), ("fields", ["bid"])]
         case "controls":
             words = " ".join(some[:2]).split()
             controls = {
@@ -100,31 +109,33 @@ def _post(body: object, path: str = "/predict") -> bytes:
     return post(json.dumps(body).encode(), path)
 
 
-def rankings_of(kind: str, body: bytes) -> tuple[str, list[list[tuple[str, float]]]]:
-    """The model that a reply names, and the labels and scores of each row."""
+def rankings_of(kind: str, body: bytes) -> tuple[Ids, list[list[tuple[str, float]]]]:
+    """What a reply names, and the labels and scores of each row."""
     reply = msgpack.unpackb(body) if kind == "msgpack" else json.loads(body)
     if kind == "v2":
         labels, scores = reply["outputs"]
         pairs, k = list(zip(labels["data"], scores["data"], strict=True)), labels["shape"][1]
         rows = [pairs[start : start + k] for start in range(0, len(pairs), k)]
-        return reply["model_version"], [[pair for pair in row if pair[0]] for row in rows]
+        ids = reply["model_version"], reply["parameters"]["catalogue_id"]
+        return ids, [[pair for pair in row if pair[0]] for row in rows]
     results = reply.get("results", [reply])
-    return reply["model_id"], [
+    return (reply["model_id"], reply["catalogue_id"]), [
         [(p["label"], p["score"]) for p in r["predictions"]] for r in results
     ]
 
 
-def check(case: Case, outcome: Outcome, models: dict[str, parabel.Model], found: Findings) -> None:
+def check(case: Case, outcome: Outcome, models: dict[Ids, parabel.Model], found: Findings) -> None:
     if outcome.status != case.status:
         found.faults[f"a `{case.kind}` request got status {outcome.status}"] += 1
     elif case.rows:
-        model_id, rankings = rankings_of(case.kind, outcome.body)
-        found.model_ids.add(model_id)
+        ids, rankings = rankings_of(case.kind, outcome.body)
         for row, ranking in zip(case.rows, rankings, strict=True):
             options = {name: value for name, value in row.items() if name != "text"}
-            expected = models[model_id].predict(row.get("text"), **options)
+            expected = models[ids].predict(row.get("text"), **options)
             if ranking != [(each.label, each.score) for each in expected]:
-                found.faults[f"a `{case.kind}` reply differs from the model that it names"] += 1
+                found.faults[
+                    f"a `{case.kind}` reply differs from the model and catalogue that it names"
+                ] += 1
 
 
 async def send_all(
@@ -170,23 +181,60 @@ def growths(samples: Samples) -> list[str]:
     ]
 
 
+class _Changer:
+    """Synthetic changes of a store's catalogue, in turn: a whole one, new bids and ads, a removal,
+    more bids and ads, and an undo.
+    """
+
+    def __init__(self, store: Path, texts: list[str]) -> None:
+        self._store, self._texts, self._chance = store, texts, random.Random(1)
+
+    def change(self, turn: int) -> None:
+        editor = StoreEditor(self._store, CatalogueOptions(), 1, True, lambda: None)
+        model, chance, step = parabel.load(self._store), self._chance, turn % 5
+        labels = model.labels[: model.info["n_labels"]]
+        some = chance.sample(labels, len(labels) if step == 0 else len(labels) // 10)
+        ads = [{"label": label} for label in some]
+        ads += ({"label": f"new{i}", "name": chance.choice(self._texts)} for i in range(20))
+        more = ({"bid": chance.random(), "owner": f"o{chance.randrange(9)}"} for _ in ads)
+        path = self._store.with_name("ads.jsonl")
+        path.write_text("".join(json.dumps(ad | next(more)) + "\n" for ad in ads))
+        with warnings.catch_warnings(action="ignore"):  # of labels that are gone already
+            if step == 4:
+                undo_catalogue(self._store, recompiler(1))
+            else:
+                (editor.set, editor.upsert, editor.remove, editor.upsert)[step](path)
+
+
 async def soak(
     files: list[Path], store: Path, goes_on: Callable[[], bool], pause: float = PAUSE_SECONDS
 ) -> Findings:
-    """Rounds of requests, with a sample after each. Every third change is a rollback."""
-    models = {model.model_id: model for model in map(parabel.load, files)}
+    """Rounds of requests, with a sample after each. Every third change of model is a rollback."""
     texts = [text for text, _ in make_pages(N_PAGES, seed=1)]
     chance, found, turns = random.Random(0), Findings(), itertools.cycle(files)
+    models: dict[Ids, parabel.Model] = {}
+    changer, unchecked = _Changer(store, texts), list[tuple[Case, Outcome]]()
+
+    def remember() -> None:
+        model = parabel.load(store)
+        models[model.model_id, model.catalogue_id] = model
+        for ids in list(models)[:-_N_REMEMBERED]:
+            del models[ids]
 
     def change_store() -> None:
         if found.n_changes % 3 == 2:
-            changes.rollback(store)
+            changes.rollback(store, recompile=recompiler(1))
         else:
-            changes.publish(next(turns), store, keep=2)
+            changes.publish(next(turns), store, keep=2, recompile=recompiler(1))
         found.n_changes += 1
+        remember()
+        for _ in range(2):
+            changer.change(found.n_catalogue_changes)
+            found.n_catalogue_changes += 1
+            remember()
 
     def on_reply(case: Case, outcome: Outcome) -> None:
-        check(case, outcome, models, found)
+        unchecked.append((case, outcome))  # a reply may come before its catalogue is remembered
 
     change_store()
     # On a busy machine, a request that waits its turn is not lost.
@@ -197,6 +245,8 @@ async def soak(
             cases = (make_case(kind, texts, chance) for kind in kinds)
             senders = (send_all(server.port, cases, on_reply, pause) for _ in range(N_CONNECTIONS))
             await asyncio.gather(asyncio.to_thread(change_store), *senders)
+            while unchecked:
+                check(*unchecked.pop(), models, found)
             await asyncio.sleep(10 * pause)  # for the server to close its ends
             take_sample(psutil.Process(server.process.pid), found.samples)
         lines = map(json.loads, server.log.read_text().splitlines())
@@ -211,7 +261,8 @@ def report(found: Findings, minutes: float) -> str:
     ]
     return (
         f"In {minutes:g} minutes: {found.sent.total():,} requests, of which the client dropped "
-        f"{found.sent['dropped']:,}, and {found.n_changes:,} changes of model. Requests lost, "
+        f"{found.sent['dropped']:,}; {found.n_changes:,} changes of model, and "
+        f"{found.n_catalogue_changes:,} of catalogue. Requests lost, "
         f"wrong replies and errors logged: {found.faults.total():,}.\n\n"
     ) + table([["second quarter → last", *ALLOWED], *rows])
 

@@ -45,7 +45,7 @@ def make_replies(predictor: Predictor) -> None:
     for i in range(_N_REPLIES):
         decode_request(body, JSON, 1)
         names = labels.spell([(i + 997 * rank) % len(labels) for rank in range(10)])
-        JSON.encode(make_reply("default", "", Answer(names, [1 / 3] * 10, None, 1 / 3)))
+        JSON.encode(make_reply("default", "", None, Answer(names, [1 / 3] * 10, None, 1 / 3)))
 
 
 def time_stages(pair: Pair, threads: int) -> dict[str, str]:

@@ -21,6 +21,10 @@ class StoreError(ModelError):
     """A store that cannot be read or changed as asked."""
 
 
+class CatalogueError(ModelError):
+    """A compiled catalogue that cannot be read, or that is damaged."""
+
+
 class ClusterError(ParabelError):
     """A Dask scheduler that cannot be reached, or a worker that cannot take part."""
 

@@ -36,6 +36,7 @@ def evaluate(
 
     The data and its reading options are as for `train`. A label that training never saw is a miss.
     Rows with no label are left out of `n_rows`, and counted in `n_rows_without_labels`.
+    With a catalogue, only its ads count, and `n_rows_without_ads` are left out for having none.
     `min_score` adds the `precision`, `recall` and share of rows `answered` at that threshold.
     If some true labels are known to the model only by their text, four keys that start with
     `no_rows_` are about those.
@@ -72,7 +73,8 @@ def compare(
     threads = count_threads(threads)
     test = read_data(Source(data, labels, None, reading), threads)
     with test.naming():
-        found = compare_models(old._file, new._file, find_cases(test), metrics, search, threads)
+        cases = find_cases(test, old._file, new._file)
+        found = compare_models(old._file, new._file, cases, metrics, search, threads)
     test.warn()
     comparison: dict[str, Any] = msgspec.to_builtins(found)
     return comparison
@@ -97,7 +99,7 @@ def evaluate_file(
     """The result of `evaluate`, and its judge, which a report goes on with."""
     test = read_data(source, threads)
     with test.naming():
-        judge = Judge(file, find_cases(test), threads)
+        judge = Judge(file, find_cases(test, file), threads)
         measured = measure(judge, metrics, search, min_score)
     test.warn()
     return judge, measured

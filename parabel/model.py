@@ -1,14 +1,22 @@
 """A trained model, as Python programs see it."""
 
+import contextlib
 import functools
+import io
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import msgspec
+import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
+from model_store.catalogue.catalogue import Catalogue
+from model_store.catalogue.live_model import LiveModel, catalogue_of
+from model_store.catalogue.segment_file import SegmentFile
+from model_store.disk.files import nameless_copy
 from model_store.errors import DataError, LabelError
 from model_store.inputs.html import page_text
 from model_store.inputs.rows import (
@@ -34,6 +42,13 @@ Ranking.__module__ = __name__  # for pickles, since the private module's name ma
 
 _FIELDS = SearchOptions.__struct_fields__
 _EXCLUDED, _NEGATIVE, _CANDIDATES = map(_FIELDS.index, LISTS)
+_WHERE = _FIELDS.index("where")
+
+
+class _DetailedRanking(Ranking):
+    """It unpacks as any other."""
+
+    fields: dict[str, NDArray[Any]]
 
 
 class Model:
@@ -44,9 +59,15 @@ class Model:
         self._predictor = Predictor(file)
 
     def __repr__(self) -> str:
-        return f"<parabel.Model {self.model_id}: {self._file.contents.labels.describe()}>"
+        described = self._file.contents.labels.describe()
+        if catalogue := catalogue_of(self._file):
+            described += f", with catalogue {self.catalogue_id} of {catalogue.info.n_ads:,} ads"
+        return f"<parabel.Model {self.model_id}: {described}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if catalogue := catalogue_of(self._file):
+            files = [file.to_bytes() for file in catalogue.files]
+            return _from_bytes_with_catalogue, (self._file.to_bytes(), files)
         return _from_bytes, (self._file.to_bytes(),)
 
     @property
@@ -55,14 +76,24 @@ class Model:
         return self._file.info.model_id
 
     @property
+    def catalogue_id(self) -> str | None:
+        """None if it has no catalogue."""
+        return self._predictor.catalogue_id
+
+    @property
     def labels(self) -> Sequence[str]:
-        """The string of each label number. It raises for -1, which pads a ranking."""
-        return self._file.contents.labels
+        """The string of each label number. It raises for -1, which pads a ranking.
+
+        A catalogue's new ads have the numbers after the model's own.
+        """
+        return self._file.labels
 
     @property
     def info(self) -> dict[str, Any]:
         """What `parabel inspect --json` prints."""
         info: dict[str, Any] = msgspec.to_builtins(self._file.info)
+        if catalogue := catalogue_of(self._file):
+            info["catalogue"] = msgspec.to_builtins(catalogue.info)
         return info
 
     @property
@@ -71,18 +102,38 @@ class Model:
         return self._holdout_metrics
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model's one file. It appears whole or not at all."""
+        """Write the model's one file. It appears whole or not at all, and has no catalogue."""
         self._file.save(Path(path))
 
+    def with_catalogue(self, ads: Any, *, threads: int | None = None, **reading: Any) -> "Model":
+        """A model that serves only these ads, from a file or a data frame. This one is unchanged.
+
+        The options are `types`, `label_column`, `name_column`, `format` and `encoding`, as for
+        `parabel catalogue`. `types` may be a dict, such as `{"zip": "string"}`.
+        """
+        from parabel.catalogues import attach_catalogue, catalogue_options
+
+        return Model(attach_catalogue(self._file, ads, catalogue_options(reading), threads))
+
     def name_of(self, label: str) -> str | None:
-        """The name that the label file gave a label, if any."""
+        """The name that the catalogue, or else the label file, gave a label, if any."""
         if not isinstance(label, str):
             raise LabelError(f"a label is a string, as in `model.labels[i]`, not {label!r}")
-        labels = self._file.contents.labels
-        numbers = labels.look_up([label])
-        if labels.places(numbers)[0] < 0:
-            raise LabelError(f"the model has no label {label!r}")
+        labels = self._file.labels
+        if len(numbers := labels.only_trained(labels.look_up([label]))) == 0:
+            whose = "catalogue" if self.catalogue_id else "model"
+            raise LabelError(f"the {whose} has no label {label!r}")
         return labels.names_of(numbers.tolist())[0]
+
+    def fields_of(self, label: str, fields: Collection[str] | None = None) -> dict[str, Any]:
+        """An ad's columns in the catalogue: these, or else all. An empty cell is None."""
+        catalogue = catalogue_of(self._file)
+        names = fields if fields is not None or not catalogue else list(catalogue.info.columns)
+        options = parse_options({"fields": names or ()}, SearchOptions)
+        self._predictor.check(options)
+        self.name_of(label)
+        numbers = self._file.labels.look_up([label]).tolist()
+        return next(iter(self._predictor.read_fields(numbers, options.fields or ())), {})
 
     def predict(
         self,
@@ -97,6 +148,10 @@ class Model:
         negative_keywords: Collection[str] | None = None,
         candidates: Collection[str] | None = None,
         explain: bool | None = None,
+        where: Mapping[str, Any] | None = None,
+        boost_by: str | None = None,
+        max_per: Mapping[str, int] | None = None,
+        fields: Collection[str] | None = None,
     ) -> Predictions:
         """The best `k` labels (10 by default) of one row, highest score first.
 
@@ -105,8 +160,9 @@ class Model:
         of `parabel predict --help`.
         """
         options = _search_options(
-            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, explain
-        )
+            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, explain,
+            where, boost_by, max_per, fields,
+        )  # fmt: skip
         if html is not None or row is None:
             _check_one_given(row, html)
             row = page_text(cast(str, html))
@@ -124,21 +180,37 @@ class Model:
         exclude_labels: Collection[str] | None = None,
         negative_keywords: Collection[str] | None = None,
         candidates: Collection[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        boost_by: str | None = None,
+        max_per: Mapping[str, int] | None = None,
+        fields: Collection[str] | None = None,
         threads: int | None = None,
     ) -> Ranking:
         """`predict` for a list of texts or a matrix, on all cores unless `threads` says otherwise.
 
-        `.indices` and `.scores` are rows by `k`, padded with -1 and 0.
+        `.indices` and `.scores` are rows by `k`, padded with -1 and 0. With `fields`, `.fields` has
+        an array of that shape for each, padded with None.
         """
         options = _search_options(
-            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, None
-        )
+            k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, None,
+            where, boost_by, max_per, fields,
+        )  # fmt: skip
         _check_one_given(rows, html)
         if html is not None:
             if isinstance(html, str) or not isinstance(html, Iterable):
                 raise DataError("predict_many takes a list of pages as `html`")
             rows = [None if is_missing(page) else page_text(page) for page in html]
-        return self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
+        ranking = self._predictor.predict_many(as_rows(rows), options, count_threads(threads))
+        return self._with_fields(ranking, options.fields) if options.fields else ranking
+
+    def _with_fields(self, ranking: Ranking, names: Sequence[str]) -> Ranking:
+        numbers, places = np.unique(np.append(-1, ranking.indices), return_inverse=True)
+        rows = [{}, *self._predictor.read_fields(numbers[1:].tolist(), names)]
+        detailed, places = _DetailedRanking(*ranking), places[1:].reshape(ranking.indices.shape)
+        vars(detailed)["fields"] = {
+            name: np.fromiter((row.get(name) for row in rows), object)[places] for name in names
+        }
+        return detailed
 
     def _one_row(self, row: Any) -> Rows:
         if isinstance(row, str):
@@ -166,6 +238,13 @@ def _from_bytes(data: bytes) -> Model:
     return Model(model_from_bytes(data))
 
 
+def _from_bytes_with_catalogue(data: bytes, files: list[bytes]) -> Model:
+    """Pickles name this function too."""
+    with contextlib.ExitStack() as stack:
+        copies = (stack.enter_context(nameless_copy(io.BytesIO(file))) for file in files)
+        return Model(LiveModel(model_from_bytes(data), Catalogue(*map(SegmentFile, copies))))
+
+
 def _check_one_given(rows: Any, html: Any) -> None:
     if (rows is None) == (html is None):
         raise DataError("give either the row itself or `html`")
@@ -174,7 +253,7 @@ def _check_one_given(rows: Any, html: Any) -> None:
 def _search_options(*given: Any) -> SearchOptions:
     """In the order of their fields. Those without a list are remembered, since they recur."""
     try:
-        if given[_EXCLUDED] is given[_NEGATIVE] is given[_CANDIDATES] is None:
+        if given[_EXCLUDED] is given[_NEGATIVE] is given[_CANDIDATES] is given[_WHERE] is None:
             return _remembered_options(*given)
     except TypeError:  # something unhashable, which parsing refuses by name
         pass
@@ -189,7 +268,7 @@ _remembered_options = functools.lru_cache(maxsize=256, typed=True)(_parse_option
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Map a model file, or a store's current model, after checking all of it.
+    """Map a model file, or a store's current model and its catalogue, after checking all of it.
 
     While the model is in use, replace the file only by renaming over it, as `save` does.
     """

@@ -14,7 +14,7 @@ class Prediction(NamedTuple):
 
     @property
     def name(self) -> str | None:
-        """From the label file."""
+        """From the catalogue, or else the label file."""
         return getattr(self, "_name", None)
 
     @property
@@ -27,10 +27,15 @@ class Prediction(NamedTuple):
         """With `explain`: the sources that proposed it."""
         return getattr(self, "_found_by", None)
 
+    @property
+    def fields(self) -> dict[str, Any] | None:
+        """With `fields`: those columns of the catalogue."""
+        return getattr(self, "_columns", None)
+
 
 class _Detailed(Prediction):
     def __repr__(self) -> str:
-        details = {name: getattr(self, name) for name in ("name", "because", "found_by")}
+        details = {name: getattr(self, name) for name in ("name", "because", "found_by", "fields")}
         fields = self._asdict() | details
         shown = (f"{name}={value!r}" for name, value in fields.items() if value is not None)
         return f"Prediction({', '.join(shown)})"
@@ -48,13 +53,16 @@ _PREDICTION, _DETAILED = itertools.repeat(Prediction), itertools.repeat(_Detaile
 
 def predictions_of(answer: Answer) -> Predictions:
     pairs = zip(answer.labels, answer.scores)  # noqa: B905
-    if answer.names is None and answer.because is None and answer.reason is None:
+    if answer.names is None and answer.because is None and not (answer.reason or answer.fields):
         return Predictions(map(tuple.__new__, _PREDICTION, pairs))
     predictions = Predictions(map(tuple.__new__, _DETAILED, pairs))
     predictions.reason = answer.reason
     details: list[Any] = predictions
     for detailed, name in zip(details, answer.names or ()):  # noqa: B905
         detailed._name = name
+    if answer.fields is not None:
+        for detailed, columns in zip(details, answer.fields, strict=True):
+            detailed._columns = columns
     if answer.because is not None:
         predictions.unknown_words, predictions.read_as = answer.unknown_words, answer.read_as
         for detailed, *reasons in zip(details, answer.because, answer.found_by or (), strict=True):

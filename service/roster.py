@@ -1,4 +1,4 @@
-"""Which model each worker serves, in memory that the workers and their supervisor share.
+"""Which model and catalogue each worker serves, in memory that it shares with the supervisor.
 
 A worker that replaces another looks here for the model to fall back on. The metrics only report it.
 """
@@ -9,13 +9,17 @@ from typing import NamedTuple
 
 from service.shared_memory import map_shared
 
-_ENTRY = struct.Struct("QdQ")  # a model's id, or 0; when it was published; whether it is served now
+# The fields of `Serving`, with 0 for an id that is not there; and then whether it is served now.
+_ENTRY = struct.Struct("QdQQQQQ")
 _IS_SERVED = slice(_ENTRY.size - 8, _ENTRY.size)
 
 
 class Serving(NamedTuple):
     model_id: str
     published_at: float
+    catalogue_id: str | None = None
+    n_ads: int = 0
+    catalogue_files: tuple[str, ...] = ()
 
 
 class Roster:
@@ -26,7 +30,11 @@ class Roster:
         self._memory = map_shared(descriptor, _ENTRY.size * len(names) * n_workers)
 
     def set_serving(self, worker: int, name: str, serving: Serving) -> None:
-        entry = _ENTRY.pack(int(serving.model_id, 16), serving.published_at, True)
+        model_id, published_at, catalogue_id, n_ads, files = serving
+        model, catalogue, base, delta = (
+            int(one or "0", 16) for one in (model_id, catalogue_id, *files, None, None)[:4]
+        )
+        entry = _ENTRY.pack(model, published_at, catalogue, n_ads, base, delta, True)
         self._entry(worker, name)[:] = entry
 
     def mark_dead(self, worker: int) -> None:
@@ -45,8 +53,13 @@ class Roster:
         return next(filter(None, (self._read(one, name)[0] for one in workers)), None)
 
     def _read(self, worker: int, name: str) -> tuple[Serving | None, bool]:
-        model_id, published_at, is_served = _ENTRY.unpack(self._entry(worker, name))
-        return Serving(f"{model_id:016x}", published_at) if model_id else None, bool(is_served)
+        model, published_at, catalogue, n_ads, *files, is_served = _ENTRY.unpack(
+            self._entry(worker, name)
+        )
+        catalogue_id = f"{catalogue:016x}" if any(files) else None
+        file_ids = tuple(f"{file:016x}" for file in files if file)
+        serving = Serving(f"{model:016x}", published_at, catalogue_id, n_ads, file_ids)
+        return serving if model else None, bool(is_served)
 
     def _entry(self, worker: int, name: str) -> memoryview:
         start = _ENTRY.size * (worker * len(self._names) + self._names.index(name))

@@ -11,6 +11,7 @@ def test_short_soak_loses_no_request_and_measures_every_process(text_file, other
     goes_on = iter([True, True, False]).__next__
     found = asyncio.run(soak([text_file, other_file], tmp_path / "store", goes_on, pause=0.002))
     assert (found.faults, found.sent.total(), found.n_changes) == ({}, 2 * A_ROUND, 3)
+    assert found.n_catalogue_changes == 6
     assert [len(found.samples[name]) for name in ("supervisor", "worker 1", "worker 2")] == [2] * 3
     assert "| worker 2 |" in report(found, 0)
 

@@ -55,6 +55,8 @@ tests:
       - { series: 'parabel_stale_workers{model="b"}', values: 0x19 1 }
       - { series: 'parabel_blocklist_stale{model="a"}', values: 1x20 }
       - { series: 'parabel_blocklist_stale{model="b"}', values: 0x19 1 }
+      - { series: 'parabel_catalogue_stale{model="a"}', values: 1x20 }
+      - { series: 'parabel_catalogue_stale{model="b"}', values: 0x19 1 }
       - { series: 'parabel_model_info{model="a", model_id="1"}', values: 1x20 }
       - { series: 'parabel_model_info{model="a", model_id="2"}', values: 1x20 }
       - { series: 'parabel_model_info{model="b", model_id="1", instance="x"}', values: 1x20 }
@@ -71,6 +73,7 @@ tests:
         eval_time: 20m
         exp_samples:
           - { labels: '{alertname="ParabelReloadFailed", model="a"}', value: 1 }
+          - { labels: '{alertname="ParabelCatalogueBroken", model="a"}', value: 1 }
           - { labels: '{alertname="ParabelModelsDiffer", model="a"}', value: 1 }
           - { labels: '{alertname="ParabelBlocklistBroken", model="a"}', value: 1 }
           - { labels: '{alertname="ParabelModelOld", model="a"}', value: 1 }

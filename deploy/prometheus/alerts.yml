@@ -55,6 +55,12 @@ groups:
         labels: { severity: page }
         annotations: { summary: "The store's current model does not load, and a restart would fail." }
 
+      - alert: ParabelCatalogueBroken
+        expr: parabel_catalogue_stale > 0
+        for: 1m
+        labels: { severity: page }
+        annotations: { summary: "The store's catalogue does not load, so withdrawn ads may be served." }
+
       - alert: ParabelModelsDiffer
         expr: count by (model) (count by (model, model_id) (parabel_model_info)) > 1
         for: 5m

@@ -15,7 +15,7 @@ from model_store.kernels.simd import borrow
 
 Arena = Longs  # its first item is how many of its items are in use
 
-_BYTES = 2**20  # a plain search takes about a quarter of this
+_BYTES = 3 * 2**20  # a plain search takes a tenth of this, and only what it takes is in memory
 _LINE = 8  # items in a cache line
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from model_store.kernels.arrays import Longs
 from model_store.kernels.jit import specialise
 
 
@@ -20,11 +21,20 @@ def bind(compiled: Callable[..., Any], constant: Any, *examples: Any) -> Callabl
     `constant` is whole numbers and flat arrays, in named tuples to any depth. The kernel sees the
     arrays as read-only, and must not return one. `examples` are for its other arguments.
     """
-    constant = _read_only(constant)
-    bundle = numba.typeof(constant), np.fromiter(_words(constant), np.int64)
+    bundle = kind_of(constant), make_bundle(constant)
     bound = functools.partial(specialise(compiled, *bundle, *examples), *bundle)
     vars(bound)["constant"] = constant  # so that the arrays last as long as their addresses
     return bound
+
+
+def kind_of(constant: Any) -> Any:
+    """The first argument of `simd.unbundle`. A kernel may also read it from a global."""
+    return numba.typeof(_read_only(constant))
+
+
+def make_bundle(constant: Any) -> Longs:
+    """It does not keep the arrays alive."""
+    return np.fromiter(_words(constant), np.int64)
 
 
 def _read_only(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""A file of named arrays that are read in place: models, and the trainer's scratch files."""
+"""A file of named arrays that are read in place: a model, a catalogue, or scratch."""
 
 import contextlib
 import mmap
@@ -27,6 +27,10 @@ _SLICE = 2**26
 _LONGEST_LIST = 1024  # in a header; msgpack makes room for a list before it reads any of it
 
 Arrays = Mapping[str, NDArray[Any]]
+
+
+class DamageError(ModelError):
+    problem: str  # so that a catalogue, which has another cure, can word it again
 
 
 class Pieces(NamedTuple):
@@ -117,8 +121,10 @@ def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
     return Container(header.facts, arrays, buffer)
 
 
-def damaged(problem: str) -> ModelError:
-    return ModelError(f"the model is damaged ({problem}); copy or train it again")
+def damaged(problem: str) -> DamageError:
+    error = DamageError(f"the model is damaged ({problem}); copy or train it again")
+    error.problem = problem
+    return error
 
 
 def _padded_bytes(array: NDArray[Any] | Pieces) -> Iterator[memoryview]:

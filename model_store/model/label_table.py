@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.inputs.strings import Strings
+from model_store.inputs.strings import Strings, pack_stream, pack_strings, take_strings
 from model_store.kernels.arrays import Floats, Indices, Longs, Reals, SparseRows
 from model_store.kernels.heap import lower_bound
 from model_store.kernels.jit import helper
@@ -43,6 +43,7 @@ class LabelTable(Labels):
         self.arrays, self.numbers, self.counts = arrays, arrays.numbers, arrays.counts
         self.names = None if arrays.names is NO_STRINGS else arrays.names
         self._names = None if self.names is None else Decoded(self.names)
+        self.has_names = self.names is not None
         self._has_gaps = len(self.numbers) < n_labels
 
     def places(self, numbers: NDArray[Any]) -> Longs:
@@ -68,26 +69,61 @@ class LabelTable(Labels):
             numbers = self.places(np.array(numbers, np.int64)).tolist()
         return [names[i] or None for i in numbers]
 
+    def take_labels(self, numbers: Longs) -> Strings:
+        if self.strings is None:
+            return pack_stream(b"%d" % number for number in numbers.tolist())
+        return take_strings(self.strings, numbers)
+
+    def take_names(self, numbers: Longs) -> Strings:
+        """Of trained labels. One that has no name gets an empty string."""
+        if self.names is None:
+            return Strings(np.zeros(len(numbers) + 1, np.int64), pack_strings([]).data)
+        return take_strings(self.names, self.places(numbers))
+
 
 @helper
 def place_of(numbers: Indices, label: int) -> int:
-    """For kernels: the place of a label that is among the table's `numbers`."""
-    has_gaps = numbers[len(numbers) - 1] != len(numbers) - 1
-    return lower_bound(numbers, 0, len(numbers), label) if has_gaps else label
+    """For kernels: the place of a label that is among the table's `numbers`.
+
+    A catalogue's new ad gets the last place, so that it is safe to read there.
+    """
+    last = numbers[len(numbers) - 1] + 0
+    if last == len(numbers) - 1:
+        return int(min(label, last))
+    return lower_bound(numbers, 0, len(numbers) - 1, label)
+
+
+@helper
+def number_at(numbers: Indices, place: int) -> int:
+    """It does not wait for memory unless the numbers have gaps."""
+    return place if numbers[len(numbers) - 1] == len(numbers) - 1 else int(numbers[place] + 0)
+
+
+@helper
+def is_trained(table: LabelArrays, label: int) -> bool:
+    """Else it is a catalogue's new ad."""
+    return bool(label <= table.numbers[len(table.numbers) - 1])
+
+
+@helper
+def count_of(table: LabelArrays, label: int) -> int:
+    """How many training rows had it."""
+    return int(table.counts[place_of(table.numbers, label)] * is_trained(table, label))
 
 
 @helper
 def prefetch_strings(table: LabelArrays, labels: NDArray[np.int32]) -> None:
     """So that Python, which spells them one at a time, need not wait for memory each time."""
-    for label in labels[: _PREFETCHED if len(table.strings.offsets) else 0]:
-        prefetch(table.strings.data, table.strings.offsets[label])
+    offsets = table.strings.offsets
+    for label in labels[: _PREFETCHED if len(offsets) else 0]:
+        prefetch(table.strings.data, offsets[min(label + 0, len(offsets) - 1)])
     for label in labels[: _PREFETCHED if len(table.names.offsets) else 0]:
         start = table.names.offsets[place_of(table.numbers, label + 0)]
         prefetch(table.names.data, start)
         prefetch(table.names.data, start + 64)
 
 
-def inverse_propensities(counts: NDArray[np.integer], n_rows: int, a: float, b: float) -> Reals:
+def inverse_propensities(counts: Any, n_rows: int, a: float, b: float) -> Reals:
     """1/p of labels that `counts` of the `n_rows` training rows carried (Jain et al. 2016)."""
     # Under three rows the formula would fall below 1, or below 0.
     scale = max(np.log(n_rows) - 1, 0) * (b + 1) ** a

@@ -10,7 +10,7 @@ from model_store.errors import LabelError
 from model_store.inputs.strings import Strings, find_strings, pack_strings
 from model_store.kernels.arrays import Longs
 
-_N_REMEMBERED = 2**14
+N_REMEMBERED = 2**14
 
 
 class Decoded(dict[int, str]):
@@ -24,7 +24,7 @@ class Decoded(dict[int, str]):
         self._offsets, self._data = strings.offsets.data, strings.data.data
 
     def __missing__(self, i: int) -> str:
-        if len(self) >= _N_REMEMBERED:
+        if len(self) >= N_REMEMBERED:
             self.clear()
         self[i] = string = str(self._data[self._offsets[i] : self._offsets[i + 1]], "utf-8")
         return string

@@ -35,10 +35,13 @@ class ModelInfo(msgspec.Struct):
 class ModelFile:
     """A mapped model that has passed every check. It stays mapped while its arrays are in use."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, checked_id: str | None = None) -> None:
+        """The model of `checked_id` has passed them before, so its checksum is enough."""
         self._container = map_container(file)
         self.contents = contents = read_contents(self._container)
-        check_contents(contents)
+        if self._container.checksum != checked_id:
+            check_contents(contents)
+        self.labels = contents.labels  # that it serves
         self.info = ModelInfo(
             model_id=self._container.checksum,
             format_version=self._container.version,

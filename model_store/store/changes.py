@@ -1,26 +1,25 @@
-"""Changing a store. A model is synced before the ledger names it, and removed only after the ledger
-has dropped it. So a writer that stops at any point leaves the store whole.
+"""Changing a store's model.
+
+A file is synced before the ledger names it, and removed only after the ledger has dropped it. So a
+writer that stops at any point leaves the store whole.
 """
 
-import contextlib
-import fcntl
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
-import msgspec
-
+from model_store.catalogue.live_model import with_catalogue
 from model_store.disk.atomic import atomic_write
 from model_store.disk.files import naming_model
-from model_store.disk.temporary import remove_leftovers
 from model_store.errors import ModelError, StoreError
 from model_store.model.model_file import ModelFile, open_model
+from model_store.store.catalogues import Recompile, follow_model, remove_unlisted_catalogues
 from model_store.store.history import keeping, pointing_at, stepped_back, with_version
 from model_store.store.ledger import (
+    CATALOGUES_NAME,
     LEDGER_NAME,
     MODELS_NAME,
-    STORE_VERSION,
     Ledger,
     Version,
     find_ledger,
@@ -28,8 +27,8 @@ from model_store.store.ledger import (
     open_version,
     read_ledger,
 )
+from model_store.store.writing import write_ledger, writing
 
-_LOCK_NAME = "store.lock"
 _SHORTEST_PREFIX = 4
 _FOUND_NOTE = "found without a ledger"
 
@@ -42,39 +41,58 @@ def publish(
     keep: int | None = None,
     approve: Callable[[Ledger | None, ModelFile], None] = lambda *_: None,
     on_wait: Callable[[], None] = lambda: None,
+    recompile: Recompile | None = None,
 ) -> tuple[Ledger | None, Ledger]:
     """Make a model current, and give the ledgers of before and after.
 
-    `approve` raises to turn the model down. No other writer runs between it and the change.
+    `approve` raises to turn the model down. No other writer runs between it and the change. A store
+    that has a catalogue needs `recompile`.
     """
     info = open_model(source).info
     find_ledger(store)  # so that nothing is made in what cannot be a store
-    with _writing(store, on_wait):
+    with writing(store, on_wait):
         before = find_ledger(store)
         target = model_path(store, info.model_id)
         is_new_file = not target.exists()
+        moved = before
+
+        def prepare(model: ModelFile) -> None:
+            nonlocal moved
+            moved, catalogue = (
+                follow_model(store, before, model, recompile) if before else (None, None)
+            )
+            approve(before, with_catalogue(model, catalogue))
+
         try:
-            _copy_in(source, target, lambda model: approve(before, model))
+            _copy_in(source, target, prepare)
             note = (note or "").encode(errors="replace").decode()  # a shell may pass any bytes
             version = Version(info.model_id, datetime.now(UTC), info.n_bytes, note)
-            after = with_version(before, version) if before else _first_ledger(store, version)
+            after = with_version(moved, version) if moved else _first_ledger(store, version)
             after = keeping(after, keep)
-            _write_ledger(store, after)
+            write_ledger(store, after)
         except BaseException:
-            if is_new_file and find_ledger(store) == before:
-                target.unlink(missing_ok=True)
+            if find_ledger(store) == before:
+                if is_new_file:
+                    target.unlink(missing_ok=True)
+                if before:
+                    remove_unlisted_catalogues(store, before)
             raise
+        if before:
+            remove_unlisted_catalogues(store, after)
         if keep is not None:
             _remove_unlisted(store, after)
     return before, after
 
 
 def rollback(
-    store: Path, to: str | None = None, on_wait: Callable[[], None] = lambda: None
+    store: Path,
+    to: str | None = None,
+    on_wait: Callable[[], None] = lambda: None,
+    recompile: Recompile | None = None,
 ) -> tuple[Ledger, Ledger]:
     """Undo the last move of the pointer, or move it to the model whose id starts with `to`."""
     read_ledger(store)
-    with _writing(store, on_wait):
+    with writing(store, on_wait):
         before = read_ledger(store)
         if to is not None:
             after = pointing_at(before, _resolve(store, before, to))
@@ -85,26 +103,10 @@ def rollback(
                 f"{store}: no earlier model is left to go back to; `parabel inspect` lists the "
                 "versions that --to can name"
             )
-        open_version(store, after.current)
-        _write_ledger(store, after)
+        after, _ = follow_model(store, after, open_version(store, after.current), recompile)
+        write_ledger(store, after)
+        remove_unlisted_catalogues(store, after)
     return before, after
-
-
-@contextlib.contextmanager
-def _writing(store: Path, on_wait: Callable[[], None]) -> Iterator[None]:
-    """Hold the writers' lock. The system drops it when its holder dies."""
-    try:
-        (store / MODELS_NAME).mkdir(parents=True, exist_ok=True)
-        with (store / _LOCK_NAME).open("ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                on_wait()
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            remove_leftovers(store / MODELS_NAME)
-            yield
-    except OSError as error:
-        raise StoreError(f"{store}: cannot write to the store: {error.strerror}") from None
 
 
 def _copy_in(source: Path, target: Path, approve: Callable[[ModelFile], None]) -> None:
@@ -123,6 +125,12 @@ def _copy_in(source: Path, target: Path, approve: Callable[[ModelFile], None]) -
 
 def _first_ledger(store: Path, version: Version) -> Ledger:
     """It also lists any models that are left from a ledger that was lost."""
+    if any((store / CATALOGUES_NAME).glob("*.catalogue")):
+        raise StoreError(
+            f"{store}: it has a catalogue's files but no ledger, and a new one would serve ads "
+            f"that were withdrawn; restore {LEDGER_NAME}, or delete {CATALOGUES_NAME}/ and --set "
+            "the catalogue again after publishing"
+        )
     files = {
         path.stem: path.stat() for path in _model_files(store) if path.stem != version.model_id
     }
@@ -130,7 +138,7 @@ def _first_ledger(store: Path, version: Version) -> Ledger:
         Version(model_id, datetime.fromtimestamp(file.st_mtime, UTC), file.st_size, _FOUND_NOTE)
         for model_id, file in sorted(files.items(), key=lambda item: item[1].st_mtime)
     ]
-    return Ledger(STORE_VERSION, version.model_id, [], [*found, version])
+    return Ledger(1, version.model_id, [], [*found, version])
 
 
 def _resolve(store: Path, ledger: Ledger, prefix: str) -> str:
@@ -140,11 +148,6 @@ def _resolve(store: Path, ledger: Ledger, prefix: str) -> str:
             f"{store}: --to {prefix} does not name one of its models; `parabel inspect` lists them"
         )
     return found[0]
-
-
-def _write_ledger(store: Path, ledger: Ledger) -> None:
-    with atomic_write(store / LEDGER_NAME, scratch=store / MODELS_NAME) as file:
-        file.write(msgspec.json.format(msgspec.json.encode(ledger)) + b"\n")
 
 
 def _remove_unlisted(store: Path, ledger: Ledger) -> None:

@@ -8,15 +8,20 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from model_store.catalogue.live_model import catalogue_of
 from model_store.kernels.arrays import Longs, Mask, offsets_of
+from model_store.model.model_file import ModelFile
+from parabel.bulk.fields import spell_field
 from parabel.bulk.lines import Column, escaped, join_lines, spell_numbers, texts, where
 from parabel.bulk.results import Results
 from service.engine.answers import Answer
+from service.engine.options import SearchOptions
 from service.http.options import DEFAULT_NAME
 
 # From the number of the first row, each row's id, and what was found.
 Encoder = Callable[[int, Sequence[str | None], Results], bytes]
 
+_TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d+)?", re.ASCII)
 # Where decimals have commas, a spreadsheet parts a CSV's cells at semicolons.
@@ -32,9 +37,10 @@ class _Entries(NamedTuple):
     is_found: Mask
 
 
-def json_encoder(model_id: str) -> Encoder:
+def json_encoder(model_id: str, catalogue_id: str | None) -> Encoder:
     """A line for each row, in the form of the HTTP reply."""
     opening = f'{{"model":"{DEFAULT_NAME}","model_id":"{model_id}","predictions":['
+    ending = _field("catalogue_id", catalogue_id)
 
     def encode(_: int, ids: Sequence[str | None], results: Results) -> bytes:
         rows, ranks, predictions, is_found = _entries(results)
@@ -59,8 +65,11 @@ def json_encoder(model_id: str) -> Encoder:
                 _field("unknown_words", answer.unknown_words) + _field("read_as", answer.read_as)
                 for answer in answers
             ]
+        if results.fields is not None:
+            pieces = (_field("fields", fields) for fields in results.fields)
+            columns.append(texts(pieces, _fields_at(results, predictions)))
         closings = (
-            f"]{_field('reason', reason)}{_field('id', id)}{rest}}}\n"
+            f"]{_field('reason', reason)}{_field('id', id)}{rest}{ending}}}\n"
             for reason, id, rest in zip(results.reasons, ids, explained, strict=True)
         )
         is_last = np.diff(rows, append=-1) != 0
@@ -71,19 +80,39 @@ def json_encoder(model_id: str) -> Encoder:
     return encode
 
 
-def table_columns(has_names: bool, explain: bool) -> list[str]:
-    details = ["name"] * has_names + ["because", "unknown_words", "found_by", "read_as"] * explain
-    return ["row", "id", "rank", "label", "score", "reason", *details]
+def table_columns(model: ModelFile, options: SearchOptions) -> dict[str, str]:
+    """Each one's name, and its type in Parquet. A field takes a prefix if its name is taken."""
+    details = ["name"] * model.labels.has_names
+    details += ["because", "unknown_words", "found_by", "read_as"] * options.explain
+    names = ["row", "id", "rank", "label", "score", "reason", *details]
+    columns = dict.fromkeys(names, "VARCHAR") | {
+        "row": "BIGINT",
+        "rank": "INTEGER",
+        "score": "DOUBLE",
+    }
+    if catalogue := catalogue_of(model):
+        for field in dict.fromkeys(options.fields or ()):
+            name, column = field, catalogue.column(field)
+            while name.casefold() in map(str.casefold, columns):
+                name = f"fields.{name}"
+            columns[name] = _TYPES.get("" if column is None else catalogue.types[column], "VARCHAR")
+    return columns
 
 
-def table_encoder(separator: str, for_spreadsheets: bool) -> Encoder:
-    """A line for each prediction, and one for each row that has none, with the `table_columns`."""
-    s, needs_quotes = separator, _NEEDS_QUOTES[separator].search
+def table_cell(separator: str, for_spreadsheets: bool) -> Callable[[str], str]:
+    needs_quotes = _NEEDS_QUOTES[separator].search
 
     def cell(text: str) -> str:
         if for_spreadsheets and _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text):
             text = f"'{text}"
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+
+    return cell
+
+
+def table_encoder(separator: str, n_fields: int, for_spreadsheets: bool) -> Encoder:
+    """A line for each prediction, and one for each row that has none, with the `table_columns`."""
+    s, cell = separator, table_cell(separator, for_spreadsheets)
 
     def encode(first_row: int, ids: Sequence[str | None], results: Results) -> bytes:
         rows, ranks, predictions, is_found = _entries(results)
@@ -109,6 +138,11 @@ def table_encoder(separator: str, for_spreadsheets: bool) -> Encoder:
                 (mended, rows),
             ):
                 columns += [between, texts((cell(", ".join(one)) for one in lists), which)]
+        if results.fields is not None:
+            cells = (map(cell, map(spell_field, fields.values())) for fields in results.fields)
+            lines = [*(s + s.join(own) for own in cells), s * n_fields]
+            at = np.where(is_found, _fields_at(results, predictions), len(results.fields))
+            columns.append(texts(lines, at))
         return join_lines([*columns, where(rows >= 0, "\n")])
 
     return encode
@@ -118,6 +152,11 @@ def _reasons(answers: Sequence[Answer]) -> Iterator[tuple[Sequence[str], Sequenc
     """`because` and `found_by`, for each prediction."""
     for answer in answers:
         yield from zip(answer.because or [], answer.found_by or [], strict=True)
+
+
+def _fields_at(results: Results, predictions: Longs) -> Longs:
+    assert results.which is not None
+    return np.append(results.which, -1)[predictions]
 
 
 def _entries(results: Results) -> _Entries:

@@ -8,22 +8,24 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from model_store.errors import OptionError
-from parabel.bulk.encoders import Encoder, json_encoder, table_encoder
+from parabel.bulk.encoders import Encoder, json_encoder, table_cell, table_columns, table_encoder
 from parabel.destination import open_destination
+from service.engine.options import SearchOptions
+from service.engine.predictor import Predictor
 from trainer.readers.formats import extension_of
 from trainer.readers.lines import MAX_LINE
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _JSON_LINES = (".jsonl", ".ndjson")
-_TYPES = {"row": "BIGINT", "rank": "INTEGER", "score": "DOUBLE"}
 
 Output = tuple[Encoder, Callable[[bytes], object]]  # and what to write its lines with
 
 
 @contextlib.contextmanager
-def open_output(path: Path, model_id: str, columns: list[str]) -> Iterator[Output]:
+def open_output(path: Path, predictor: Predictor, options: SearchOptions) -> Iterator[Output]:
     """The file appears whole or not at all."""
-    extension = extension_of(path)
+    extension, columns = extension_of(path), table_columns(predictor.model, options)
+    n_fields = len(set(options.fields or ()))
     if extension not in (*_JSON_LINES, *_SEPARATORS) and path.suffix.lower() != ".parquet":
         raise OptionError(f"{path}: --out must end in .jsonl, .csv, .tsv or .parquet")
     with contextlib.ExitStack() as stack:
@@ -31,21 +33,23 @@ def open_output(path: Path, model_id: str, columns: list[str]) -> Iterator[Outpu
         if path.suffix.lower() == ".gz":
             file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 1, file, 0)))
         if extension in _JSON_LINES:
-            yield json_encoder(model_id), file.write
+            yield json_encoder(predictor.model.info.model_id, predictor.catalogue_id), file.write
         elif separator := _SEPARATORS.get(extension):
-            file.write(f"{separator.join(columns)}\n".encode())
-            yield table_encoder(separator, for_spreadsheets=True), file.write
+            names = map(table_cell(separator, for_spreadsheets=True), columns)
+            file.write(f"{separator.join(names)}\n".encode())
+            yield table_encoder(separator, n_fields, for_spreadsheets=True), file.write
         else:
             write = stack.enter_context(_as_parquet(file, columns))
-            yield table_encoder(",", for_spreadsheets=False), write
+            yield table_encoder(",", n_fields, for_spreadsheets=False), write
 
 
 @contextlib.contextmanager
-def _as_parquet(file: BinaryIO, columns: list[str]) -> Iterator[Callable[[bytes], object]]:
+def _as_parquet(file: BinaryIO, columns: dict[str, str]) -> Iterator[Callable[[bytes], object]]:
     """Takes lines of CSV, which DuckDB converts once they are all there."""
     from trainer.readers.tables.database import open_database
 
-    types = ", ".join(f"'{name}': '{_TYPES.get(name, 'VARCHAR')}'" for name in columns)
+    quoted = {name.replace("'", "''"): kind for name, kind in columns.items()}
+    types = ", ".join(f"'{name}': '{kind}'" for name, kind in quoted.items())
     with contextlib.ExitStack() as stack:
         with open_database(threads=1) as database:
             lines, parquet = database.folder / "lines", database.folder / "parquet"

@@ -1,11 +1,11 @@
 """The predictions of many rows, as flat arrays."""
 
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from model_store.inputs.rows import Rows
-from model_store.inputs.strings import Strings, pack_strings, take_strings
+from model_store.inputs.strings import Strings, pack_strings
 from model_store.kernels.arrays import Longs, Reals
 from parabel.bulk.lines import spell_numbers
 from service.engine.answers import REASONS, Answer, Reason
@@ -22,23 +22,31 @@ class Results(NamedTuple):
     names: Strings | None  # empty for a label that has none
     scores: Reals
     explained: list[Answer] | None
+    fields: list[dict[str, Any]] | None = None  # of each distinct label
+    which: Longs | None = None  # for each prediction: its place in `fields`
 
 
 def find_results(predictor: Predictor, rows: Rows, options: SearchOptions) -> Results:
     """Unless they are to be explained, no Python object is made for a prediction."""
-    table = predictor.model.contents.labels
+    table = predictor.model.labels
     if options.explain:
         answers = cast("list[Answer]", predictor.predict_few(rows, options).answers)
-        return _flatten(answers, table.names is not None)
-    indices, scores, summaries, *_ = predictor.search_many(rows, options)
-    is_kept = indices >= 0
-    counts, numbers = is_kept.sum(axis=1), indices[is_kept].astype(np.int64)
-    reasons = [REASONS[status] for status in summaries["status"].tolist()]
-    strings, names = table.strings, table.names
-    labels = spell_numbers(numbers) if strings is None else take_strings(strings, numbers)
-    if names is not None:
-        names = take_strings(names, table.places(numbers))
-    return Results(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
+        results = _flatten(answers, table.has_names)
+        fields = [one for answer in answers for one in answer.fields or ()]
+        which = np.arange(len(fields))
+    else:
+        indices, scores, summaries, *_ = predictor.search_many(rows, options)
+        is_kept = indices >= 0
+        counts, numbers = is_kept.sum(axis=1), indices[is_kept].astype(np.int64)
+        reasons = [REASONS[status] for status in summaries["status"].tolist()]
+        is_numbered = table.strings is None and predictor.catalogue_id is None
+        labels = spell_numbers(numbers) if is_numbered else table.take_labels(numbers)
+        names = table.take_names(numbers) if table.has_names else None
+        results = Results(counts, reasons, labels, names, scores[is_kept].astype(np.float64), None)
+        if options.fields:
+            distinct, which = np.unique(numbers, return_inverse=True)
+            fields = predictor.read_fields(distinct.tolist(), options.fields)
+    return results._replace(fields=fields, which=which) if options.fields else results
 
 
 def _flatten(answers: list[Answer], has_names: bool) -> Results:

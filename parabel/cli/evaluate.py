@@ -8,6 +8,7 @@ import click
 from model_store.disk.files import is_store
 from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag, report_flag, take
+from parabel.cli.opening import catalogue_flags, open_served
 from parabel.cli.output import print_json, print_table, printable
 from parabel.options import MetricOptions, Resources, ThresholdOptions, count_threads
 from parabel.reports.tables import count_measured, metrics_table, new_labels_table
@@ -20,6 +21,7 @@ from trainer.readers.options import ReadOptions
 @click.argument("data", type=Path, nargs=-1, required=True)
 @json_flag
 @report_flag
+@catalogue_flags
 @flags(MetricOptions)
 @flags(ThresholdOptions)
 @flags(SearchOptions, "beam", "tail")
@@ -33,7 +35,6 @@ def evaluate(
     Each depth is measured on what a request for that many labels gets. The report is about a
     request for the largest.
     """
-    from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
     from parabel.evaluation import evaluate_file, parse_measuring
     from parabel.reports.destination import check_report
@@ -43,9 +44,10 @@ def evaluate(
     options, search = parse_measuring(*(given[n] for n in ("k", "propensity", "beam", "tail")))
     min_score = parse_options(take(given, ThresholdOptions), ThresholdOptions).min_score
     if report is not None:
-        check_report(report, data if is_store(model) else [model, *data], reading)
+        read = [*data, *[model] * (not is_store(model)), *filter(None, [given["catalogue"]])]
+        check_report(report, read, reading)
     announce_compiling()
-    file, source = open_model_or_store(model), Source(data, None, None, reading)
+    file, source = open_served(model, given), Source(data, None, None, reading)
     judge, metrics = evaluate_file(file, source, options, search, min_score, threads)
     if as_json:
         print_json(metrics)

@@ -86,6 +86,10 @@ def _click_type(kind: inspect.Type) -> Any:
             return click.BOOL
         case inspect.VarTupleType(item_type=inspect.StrType()):
             return _REPEATED
+        case inspect.DictType(value_type=inspect.IntType()):
+            return _Counts()
+        case inspect.DictType():
+            return _Json()
         case inspect.IntType():
             return _Whole(kind.ge, kind.le)
         case inspect.FloatType():
@@ -105,6 +109,29 @@ class _Whole(click.IntRange):
 
 class _Number(click.FloatRange):
     name = "number"
+
+
+class _Json(click.ParamType[Any]):
+    name = "json"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        try:
+            return msgspec.json.decode(value, type=dict)
+        except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
+            self.fail(f"it must be a JSON object, in single quotes ({error}).", param, ctx)
+
+
+class _Counts(_Json):
+    name = "column=n"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> Any:
+        if value.lstrip().startswith("{"):
+            return super().convert(value, param, ctx)
+        pairs = (item.rpartition("=") for item in value.split(","))
+        try:
+            return {name.strip(): int(count) for name, _, count in pairs}
+        except ValueError:
+            self.fail(f"{value!r} is not like advertiser=2.", param, ctx)
 
 
 class _Several(click.ParamType[list[Any]]):

@@ -23,6 +23,7 @@ def inspect(path: Path, as_json: bool) -> None:
 
     For a STORE it describes the current model, and lists the versions.
     """
+    from model_store.catalogue.live_model import catalogue_of
     from model_store.model.model_file import open_model
     from model_store.store.ledger import open_current, read_ledger
     from parabel.cli.progress import announce_compiling
@@ -35,10 +36,14 @@ def inspect(path: Path, as_json: bool) -> None:
             _print_versions(read_ledger(path))
         raise
     facts = msgspec.structs.asdict(model.info)
+    catalogue = catalogue_of(model)
     if as_json:
+        facts |= {"catalogue": catalogue.info} if catalogue else {}
         print_json(facts | ({"versions": ledger.listing()} if ledger else {}))
         return
     settings = facts.pop("settings")
+    if catalogue:
+        facts |= {"catalogue_id": catalogue.info.catalogue_id, "n_ads": catalogue.info.n_ads}
     print_table([name, _show(value)] for name, value in (facts | settings).items())
     if ledger:
         click.echo()

@@ -13,6 +13,7 @@ from typing import NoReturn
 import click
 
 from model_store.errors import ParabelError
+from parabel.cli.catalogue import catalogue
 from parabel.cli.compare import compare
 from parabel.cli.demo import demo
 from parabel.cli.evaluate import evaluate
@@ -26,9 +27,11 @@ from parabel.cli.train import train
 
 
 @click.group(
-    commands=[train, evaluate, compare, sweep, predict, inspect, serve, publish, rollback, demo],
+    commands=[
+        train, evaluate, compare, sweep, predict, inspect, serve, publish, rollback, catalogue, demo
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+)  # fmt: skip
 @click.version_option(package_name="parabel")
 def parabel() -> None:
     """From a click log to a live extreme-classification service."""

@@ -12,7 +12,9 @@ import click
 from model_store.errors import DataError, OptionError
 from model_store.inputs.html import page_text
 from model_store.options import parse_options
+from parabel.bulk.fields import spell_field
 from parabel.cli.flags import flags, json_flag, take
+from parabel.cli.opening import catalogue_flags, open_served
 from parabel.cli.output import print_json, printable
 from parabel.options import Resources
 from service.engine.answers import Answer
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 _REASONS = {
     "no_known_features": "the model knows none of these words",
     "below_min_score": "every label scores under --min-score",
-    "filtered": "the filters or --candidates leave no label",
+    "filtered": "the catalogue, the filters or --candidates leave no label",
 }
 _PAGE_TITLE = 100  # characters of a page's text that stand over its labels
 
@@ -45,6 +47,7 @@ _PAGE_TITLE = 100  # characters of a page's text that stand over its labels
     "--out", "-o", type=Path, metavar="FILE",
     help="With --input: a .jsonl, .csv, .tsv or .parquet. Without it, JSON Lines are printed.",
 )  # fmt: skip
+@catalogue_flags
 @flags(SearchOptions)
 @flags(Resources)
 @flags(ReadOptions, *(name for name in ReadOptions.__struct_fields__ if name != "y"))
@@ -60,7 +63,7 @@ def predict(
     """Rank the labels for each TEXT, or for each row of --input.
 
     With neither, each line of standard input is a text; with --html, all of it is one page.
-    Commas may part the entries of a filter or of --candidates.
+    Commas may part the entries of a filter, of --candidates or of --fields.
     """
     if inputs and (texts or html):
         raise OptionError("--input takes the place of TEXT and --html; repeat it for each file")
@@ -68,25 +71,26 @@ def predict(
     if not inputs and (name := next((n for n, v in unused.items() if v is not None), None)):
         raise OptionError(f"--{name.replace('_', '-')} does nothing without --input DATA")
 
-    from model_store.store.ledger import open_model_or_store
     from parabel.cli.progress import announce_compiling
     from service.engine.predictor import Predictor
     from service.http.messages import make_reply
 
     announce_compiling()
-    predictor = Predictor(open_model_or_store(model, copy=not texts))  # this may last days
-    lists = _lists(given, predictor.model.contents.labels)
+    predictor = Predictor(open_served(model, given, copy=not texts))  # this may last days
+    lists = _lists(given, predictor.model.labels)
     options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
+    predictor.check(options)
     if inputs:
         from parabel.cli.predict_files import write_predictions
 
         write_predictions(predictor, options, inputs, out, given)
         return
+    ids = predictor.model.info.model_id, predictor.catalogue_id
     pages = _pages(texts, given["encoding"] or "utf-8")
     for text in map(page_text, pages) if html else texts or _input_lines():
         answer = predictor.predict(predictor.text(text), options)
         if as_json:
-            print_json(make_reply(DEFAULT_NAME, predictor.model.info.model_id, answer))
+            print_json(make_reply(DEFAULT_NAME, *ids, answer))
         else:
             print_answer(text[:_PAGE_TITLE] if html else text, answer)
 
@@ -98,8 +102,10 @@ def print_answer(title: str, answer: Answer) -> None:
         words = (
             f"  ({', '.join(answer.because[i])})" if answer.because and answer.because[i] else ""
         )
+        cells = answer.fields[i].items() if answer.fields else ()
+        fields = "".join(f"  {column}={spell_field(value)}" for column, value in cells)
         sources = f"  [{', '.join(answer.found_by[i])}]" if answer.found_by else ""
-        click.echo(printable(f"  {score:.4f}  {label}{name}{words}{sources}"))
+        click.echo(printable(f"  {score:.4f}  {label}{name}{fields}{words}{sources}"))
     if answer.reason:
         click.echo(f"  no predictions ({answer.reason}): {_REASONS[answer.reason]}")
     if answer.read_as:
@@ -113,10 +119,11 @@ def _lists(given: dict[str, Any], labels: "Labels") -> dict[str, Any]:
 
     def split(value: str) -> list[str]:
         whole = value.strip().casefold()
-        is_label = "," in value and labels.strings and whole in map(str.casefold, labels)
+        is_label = "," in value and whole in map(str.casefold, labels)
         return [value] if is_label else split_argument(value)
 
-    return {
+    columns = [name for value in given["fields"] or () for name in split_argument(value)]
+    return {"fields": columns or None} | {
         name: [entry for value in given[name] for entry in split(value)]
         for name in ("exclude_labels", "negative_keywords", "candidates")
         if given[name] is not None

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from parabel.bulk.encoders import json_encoder, table_columns
+from parabel.bulk.encoders import json_encoder
 from parabel.bulk.outputs import Output, open_output
 from parabel.bulk.streaming import predict_files
 from parabel.cli.flags import take
@@ -41,12 +41,14 @@ def write_predictions(
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with contextlib.ExitStack() as stack:
         bars: Progress = silent
-        output: Output = json_encoder(model.info.model_id), sys.stdout.buffer.write
+        output: Output = (
+            json_encoder(model.info.model_id, predictor.catalogue_id),
+            sys.stdout.buffer.write,
+        )
         if out is not None:
-            refuse_overwriting(out, inputs, asked)
+            refuse_overwriting(out, [*inputs, *filter(None, [given["catalogue"]])], asked)
             bars = stack.enter_context(progress_bars())
-            columns = table_columns(model.contents.labels.names is not None, options.explain)
-            output = stack.enter_context(open_output(out, model.info.model_id, columns))
+            output = stack.enter_context(open_output(out, predictor, options))
 
         def progress(stage: str, share: float) -> None:
             bars("Predicting" if stage == "Reading" else stage, share)

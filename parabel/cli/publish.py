@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
-from parabel.cli.output import print_table, print_warning, printable
+from parabel.cli.output import print_notice, print_table, print_warning, printable
 from parabel.options import PublishOptions, Resources
+from parabel.reports.tables import UNSERVABLE
 from trainer.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from model_store.catalogue.catalogue import Catalogue
+    from model_store.model.model_file import ModelFile
+    from model_store.store.catalogues import Recompile
 
 
 class TurnedDownError(click.ClickException):
@@ -40,7 +46,6 @@ def publish(model: Path, store: Path, check: Sequence[Path], **given: Any) -> No
 
 
 def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[str, Any]) -> None:
-    from model_store.model.model_file import ModelFile
     from model_store.store import changes
     from model_store.store.ledger import Ledger
     from parabel.cli.progress import announce_compiling
@@ -50,10 +55,12 @@ def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[s
     announce_compiling()
     gate = Gate(check, take(given, ReadOptions), given.get("threads")) if check else None
 
-    def approve(ledger: Ledger | None, new: ModelFile) -> None:
+    def approve(ledger: Ledger | None, new: "ModelFile") -> None:
         if gate is not None:
             comparison = gate.compare(store, ledger, new)
             print_table(comparison.table())
+            if comparison.n_unservable:
+                click.echo(f"Rows left out, since {UNSERVABLE}: {comparison.n_unservable:,}.")
             if ledger is None:
                 print_warning("the store has no current model to compare with")
             if fault := comparison.fault(options.max_drop):
@@ -62,8 +69,9 @@ def publish_model(model: Path, store: Path, check: Sequence[Path], given: dict[s
             print_warning(change)
 
     before, after = changes.publish(
-        model, store, note=options.note, keep=options.keep, approve=approve, on_wait=_say_waiting
-    )
+        model, store, note=options.note, keep=options.keep, approve=approve, on_wait=say_waiting,
+        recompile=_recompiler(given.get("threads")),
+    )  # fmt: skip
     _say_current(store, before.current if before else None, after.current)
 
 
@@ -79,11 +87,21 @@ def rollback(store: Path, to: str | None) -> None:
     from parabel.cli.progress import announce_compiling
 
     announce_compiling()
-    before, after = changes.rollback(store, to, _say_waiting)
+    before, after = changes.rollback(store, to, say_waiting, _recompiler(None))
     _say_current(store, before.current, after.current)
 
 
-def _say_waiting() -> None:
+def _recompiler(threads: int | None) -> "Recompile":
+    def recompile(catalogue: "Catalogue", model: "ModelFile") -> "Catalogue":
+        from parabel.catalogues import recompiler
+
+        print_notice(f"Compiling the catalogue for model {model.info.model_id}.")
+        return recompiler(threads)(catalogue, model)
+
+    return recompile
+
+
+def say_waiting() -> None:
     click.echo("Waiting for another command that is changing the store.", err=True)
 
 

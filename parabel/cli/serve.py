@@ -4,14 +4,17 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import click
 
+from model_store.disk.files import is_store
 from model_store.errors import OptionError
 from model_store.options import parse_options
-from parabel.cli.flags import flags
+from parabel.cli.flags import flags, take
+from parabel.cli.opening import catalogue_flags, catalogue_reading
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
@@ -20,22 +23,34 @@ _VARIABLE = "PARABEL_MODEL"
 
 @click.command()
 @click.argument("models", metavar="[NAME=]MODEL|STORE ...", nargs=-1)
+@partial(catalogue_flags, envvar="PARABEL_CATALOGUE")
 @flags(ServerOptions, environment=True)
 def serve(models: tuple[str, ...], **given: Any) -> None:
     """Answer POST /predict until Ctrl-C or SIGTERM.
 
-    A STORE is followed as models are published to it. NAME is what requests, replies and metrics
-    call a model. The first model answers the requests that name none.
+    A STORE is followed as its model and its catalogue change. NAME is what requests, replies and
+    metrics call a model. The first model answers the requests that name none.
 
     PARABEL_MODEL may stand for the arguments. With PARABEL_API_KEY set, requests need that key.
     """
+    from parabel.cli.precompile import precompile
     from service.workers import supervisor
     from service.workers.dispatcher import bind
 
-    options = parse_options(given, ServerOptions)
-    paths = name_models(models or _from_environment())
+    options, reading = (
+        parse_options(take(given, ServerOptions), ServerOptions),
+        catalogue_reading(given),
+    )
+    paths, ads = name_models(models or _from_environment()), given["catalogue"]
+    if ads is not None and (store := next(filter(is_store, paths.values()), None)):
+        cure = f"`parabel catalogue {store} --set {ads}` gives it one, which the server follows"
+        raise OptionError(f"--catalogue is for a model's file, and {store} is a store; {cure}")
+
+    def compile_catalogue(model: Path, out: BinaryIO) -> None:
+        precompile(model, ads, reading, out)
+
     with bind(options) as listener:
-        supervisor.serve(paths, listener, options)
+        supervisor.serve(paths, listener, options, compile_catalogue=ads and compile_catalogue)
 
 
 def name_models(arguments: Sequence[str]) -> dict[str, Path]:

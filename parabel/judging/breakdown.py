@@ -35,7 +35,7 @@ class Band(NamedTuple):
 
 def calibration(judge: Judge, search: SearchOptions, only_new: bool = False) -> list[ScoreBin]:
     """Bins of equal width, less the empty ones. `only_new` takes the labels without rows."""
-    totals, counts_of = np.zeros((3, _N_BINS)), judge.model.contents.labels.counts_of
+    totals, counts_of = np.zeros((3, _N_BINS)), judge.model.labels.counts_of
     for (labels, scores), is_hit, _ in judge.grade(search):
         is_taken = (labels >= 0) & (counts_of(labels) == 0 if only_new else True)
         given, is_true = scores[is_taken].astype(np.float64), is_hit[is_taken]
@@ -56,7 +56,7 @@ def calibration_error(bins: list[ScoreBin]) -> float:
 
 def new_labels(judge: Judge, search: SearchOptions) -> dict[str, float]:
     """Figures for the model's labels that no training row had. Empty if no row here has one."""
-    table = judge.model.contents.labels
+    table = judge.model.labels
     n_pairs = int(np.count_nonzero((judge.counts == 0) & (table.places(judge.truth) >= 0)))
     if n_pairs == 0:
         return {}
@@ -73,7 +73,7 @@ def new_labels(judge: Judge, search: SearchOptions) -> dict[str, float]:
 def frequency_bands(judge: Judge, search: SearchOptions) -> list[Band]:
     """From the rarest labels up, less the bands that have no true label and no given one."""
     given, hits = np.zeros((2, len(_BANDS)), np.int64)
-    counts_of = judge.model.contents.labels.counts_of
+    counts_of = judge.model.labels.counts_of
     for (labels, _), is_hit, _ in judge.grade(search):
         given += _by_band(counts_of(labels[labels >= 0]))
         hits += _by_band(counts_of(labels[is_hit]))

@@ -15,8 +15,9 @@ from model_store.inputs.strings import (
     unique_strings,
 )
 from model_store.kernels.arrays import Longs, Mask
-from model_store.model.contents import Contents
+from model_store.model.label_table import LabelTable
 from model_store.model.labels import Labels
+from model_store.model.model_file import ModelFile
 from trainer.prepare.folding import fold_labels
 from trainer.readers.dataset import LabelLists, join_label_lists
 
@@ -24,7 +25,7 @@ from trainer.readers.dataset import LabelLists, join_label_lists
 class Side(NamedTuple):
     """One model's labels in the common numbering."""
 
-    contents: Contents
+    labels: LabelTable
     common: Longs  # the number of the label at each of its places
     own: Longs  # for each common label: its own number for that, or -1
     counts: Longs  # for each common label: its rows in training
@@ -34,12 +35,12 @@ class Side(NamedTuple):
         return self.own >= 0
 
     def translate(self, ranked: NDArray[np.int32]) -> Longs:
-        return np.where(ranked >= 0, self.common[self.contents.labels.places(ranked)], -1)
+        return np.where(ranked >= 0, self.common[self.labels.places(ranked)], -1)
 
     def name_of(self, label: int) -> str | None:
         if self.own[label] < 0:
             return None
-        return self.contents.labels.names_of([int(self.own[label])])[0]
+        return self.labels.names_of([int(self.own[label])])[0]
 
 
 class CommonLabels(NamedTuple):
@@ -51,21 +52,25 @@ class CommonLabels(NamedTuple):
         return self.new.name_of(label) or self.old.name_of(label)
 
 
-def number_together(old: Contents, new: Contents, truth: LabelLists) -> CommonLabels:
+def number_together(old: ModelFile, new: ModelFile, truth: LabelLists) -> CommonLabels:
     """If either model folds its labels, all are folded, so that neither loses by its spelling."""
     used, places = np.unique(truth.numbers, return_inverse=True)
-    parts = [_spell(model.labels, model.labels.numbers) for model in (old, new)]
+    parts = [
+        model.labels.take_labels(model.labels.numbers.astype(np.int64)) for model in (old, new)
+    ]
     strings, numbers = unique_strings(join_strings([*parts, _spell(truth.labels, used)]))
     every = LabelLists(
         np.arange(len(numbers) + 1), numbers, Labels(len(strings.offsets) - 1, strings)
     )
-    if old.settings.fold_labels or new.settings.fold_labels:
+    if old.contents.settings.fold_labels or new.contents.settings.fold_labels:
         every, _ = fold_labels(every, None)
     ends = list(itertools.accumulate(len(part.offsets) - 1 for part in parts))
     of_old, of_new, of_truth = np.split(every.numbers, ends)
     truth = join_label_lists([LabelLists(truth.offsets, of_truth[places], every.labels)])
     n_labels = len(every.labels)
-    return CommonLabels(truth, _side(old, of_old, n_labels), _side(new, of_new, n_labels))
+    return CommonLabels(
+        truth, _side(old.labels, of_old, n_labels), _side(new.labels, of_new, n_labels)
+    )
 
 
 def _spell(labels: Labels, numbers: Sequence[int] | NDArray[np.integer]) -> Strings:
@@ -74,8 +79,8 @@ def _spell(labels: Labels, numbers: Sequence[int] | NDArray[np.integer]) -> Stri
     return take_strings(labels.strings, np.asarray(numbers, np.int64))
 
 
-def _side(contents: Contents, common: Longs, n_labels: int) -> Side:
+def _side(labels: LabelTable, common: Longs, n_labels: int) -> Side:
     own = np.full(n_labels, -1, np.int64)
-    own[common] = contents.labels.numbers
-    counts = np.bincount(common, contents.labels.counts, n_labels).astype(np.int64)
-    return Side(contents, common, own, counts)
+    own[common] = labels.numbers
+    counts = np.bincount(common, labels.counts, n_labels).astype(np.int64)
+    return Side(labels, common, own, counts)

@@ -28,11 +28,12 @@ class Identity(Struct):
     n_rows: int  # that it was trained on
 
 
-class Comparison(Struct, kw_only=True):
+class Comparison(Struct, kw_only=True, omit_defaults=True):
     old: Identity
     new: Identity
     n_rows: int
     n_rows_without_labels: int
+    n_rows_without_ads: int | None = None  # if either model has a catalogue
     alarms: list[str]
     metrics: dict[str, Difference]
     overlap: dict[str, float]  # by k, in percent
@@ -53,7 +54,7 @@ def compare_models(
     threads: int,
 ) -> Comparison:
     """The propensities are the old model's, since its own would flatter a model that lost rows."""
-    common = number_together(old.contents, new.contents, cases.lists)
+    common = number_together(old, new, cases.lists)
     truth, ks = common.truth, list(dict.fromkeys(options.k))
     rankers = _Ranker("old", old, common.old, cases), _Ranker("new", new, common.new, cases)
     counts = common.old.counts[truth.numbers]
@@ -75,8 +76,11 @@ def compare_models(
     alarms = find_alarms(metrics, words, listings["vanished"], int(changes.old_hits.sum()))
     return Comparison(
         old=_identify(old), new=_identify(new), n_rows=len(cases.places),
-        n_rows_without_labels=cases.n_unlabelled, alarms=alarms, metrics=metrics,
-        overlap={str(k): overlap[k] for k in ks}, k=max(ks), collapsed_words=words, **listings,
+        n_rows_without_labels=cases.n_unlabelled, n_rows_without_ads=cases.n_unservable,
+        alarms=alarms, metrics=metrics,
+        overlap={str(k): overlap[k] for k in ks}, k=max(ks), collapsed_words=words,
+        vanished=listings["vanished"], appeared=listings["appeared"], lost=listings["lost"],
+        gained=listings["gained"],
     )  # fmt: skip
 
 
@@ -124,4 +128,4 @@ def _count_distinct(ranked: Longs) -> Longs:
 
 
 def _identify(model: ModelFile) -> Identity:
-    return Identity(model.info.model_id, len(model.contents.labels.numbers), model.info.n_rows)
+    return Identity(model.info.model_id, len(model.labels.numbers), model.info.n_rows)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from model_store.errors import DataError, ModelError
 from model_store.model.model_file import ModelFile
-from model_store.store.ledger import Ledger, open_version
+from model_store.store.ledger import Ledger, open_served, open_version
 from parabel.judging.cases import Cases, find_cases
 from parabel.judging.judge import Judge
 from parabel.options import MetricOptions, count_threads
@@ -20,6 +20,7 @@ _ROUNDING = 1e-9
 class Comparison(NamedTuple):
     old: dict[str, float] | None  # None in an empty store
     new: dict[str, float]
+    n_unservable: int | None = None  # rows left out, if the store has a catalogue
 
     def table(self) -> list[list[str]]:
         models = {"current": self.old, "new": self.new}
@@ -41,14 +42,14 @@ class Gate:
 
     def compare(self, store: Path, ledger: Ledger | None, new: ModelFile) -> Comparison:
         try:
-            old = open_version(store, ledger.current) if ledger else None
+            old = open_served(store, ledger) if ledger else None
         except ModelError as error:
             raise ModelError(f"{error}; or publish without --check") from None
         with self._data.naming():
-            cases = find_cases(self._data)
+            cases = find_cases(self._data, *filter(None, [old, new]))
             before = self._measure(old, cases) if old else None
-            comparison = Comparison(before, self._measure(new, cases))
-            if not any(metrics["P@5"] for metrics in comparison if metrics):
+            comparison = Comparison(before, self._measure(new, cases), cases.n_unservable)
+            if not any(metrics["P@5"] for metrics in (comparison.old, comparison.new) if metrics):
                 raise DataError(
                     "no model gets any of its labels right, so it can check nothing; give data "
                     "with the labels that the model was trained on"

@@ -8,14 +8,13 @@ import numpy as np
 from model_store.kernels.arrays import Longs, Mask, rows_of
 from model_store.model.label_table import inverse_propensities
 from model_store.model.model_file import ModelFile
-from parabel.judging.cases import Cases, pairs_in
+from parabel.judging.cases import Cases, numbers_for, pairs_in, spelt_for
 from parabel.judging.rankings import plan_searches, split_rows
 from parabel.options import MetricOptions
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 from service.engine.searcher import Ranking
 from trainer.metrics import ABSENT, Scorer, find_ranks, name_by_depth
-from trainer.prepare.folding import spell_as
 
 
 class Graded(NamedTuple):
@@ -30,15 +29,12 @@ class Judge:
     """A *pair* is a row and one of its true labels. Row `i` has those at `offsets[i:i + 2]`."""
 
     def __init__(self, model: ModelFile, cases: Cases, threads: int) -> None:
-        contents, lists = model.contents, cases.lists
-        if contents.settings.fold_labels and contents.labels.strings is not None:
-            lists = spell_as(lists, contents.labels)
+        lists = spelt_for(model, cases.lists)
         self.model, self.cases, self.threads = model, cases, threads
         self.predictor = Predictor(model)
         self.rows, self.lists, self.offsets = cases.rows_for(model), lists, lists.offsets
-        distinct, places = np.unique(lists.numbers, return_inverse=True)
-        self.truth = contents.labels.find(lists.labels, distinct)[places]  # the model's, or -1
-        self.counts = contents.labels.counts_of(self.truth)  # in training
+        self.truth = numbers_for(model, lists)
+        self.counts = model.labels.counts_of(self.truth)  # in training
 
     def grade(self, search: SearchOptions) -> Iterator[Graded]:
         for span, rows in split_rows(self.rows, search.k):

@@ -40,7 +40,7 @@ class Miss(NamedTuple):
 
 
 def find_fates(judge: Judge, search: SearchOptions) -> Longs:
-    contents, searcher = judge.model.contents, judge.predictor.searcher
+    labels, searcher = judge.model.labels, judge.predictor.searcher
     everything = searcher.plan_all_reached(judge.rows, search)
     is_blank, is_reached = np.empty((2, len(judge.truth)), bool)
     for span, rows in split_rows(judge.rows, everything.k):
@@ -48,20 +48,20 @@ def find_fates(judge: Judge, search: SearchOptions) -> Longs:
         pairs, offsets = pairs_in(judge.offsets, span)
         is_reached[pairs] = find_ranks(reached, offsets, judge.truth[pairs]) != ABSENT
         is_blank[pairs] = reached[rows_of(offsets), 0] < 0
-    is_unseen = contents.labels.places(judge.truth) < 0
+    is_unseen = labels.places(judge.truth) < 0
     tests = [judge.ranks(search) != ABSENT, is_unseen, is_blank, ~is_reached, is_reached]
     return np.select(tests, list(Fate)).astype(np.int64)
 
 
 def pick_misses(judge: Judge, search: SearchOptions, fates: Longs) -> list[Miss]:
     """A few of each kind, at even steps through the data."""
-    contents, rows, misses = judge.model.contents, rows_of(judge.offsets), []
+    labels, rows, misses = judge.model.labels, rows_of(judge.offsets), []
     for fate in list(Fate)[1:]:
         pairs = np.flatnonzero(fates == fate)
         for pair in pairs[spread_over(len(pairs), _EXAMPLES_OF_EACH)].tolist():
             row, name = int(rows[pair]), None
             if fate != Fate.UNSEEN:
-                (name,) = contents.labels.names_of([int(judge.truth[pair])])
+                (name,) = labels.names_of([int(judge.truth[pair])])
             true = judge.lists.numbers[judge.offsets[row] : judge.offsets[row + 1]]
             spelt = set(judge.lists.labels.spell(true.tolist()))
             answer = judge.predictor.predict(take_rows(judge.rows, np.array([row])), search)

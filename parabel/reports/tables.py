@@ -9,6 +9,8 @@ if TYPE_CHECKING:
 
 Table = list[list[str]]
 
+UNSERVABLE = "none of their labels is in the catalogue"
+
 
 def fixed(value: float, digits: int = 2) -> str:
     """NaN is a share of nothing."""
@@ -40,6 +42,8 @@ def counted(number: int, noun: str) -> str:
 def count_measured(sizes: Mapping[str, Any]) -> str:
     left_out = sizes["n_rows_without_labels"]
     note = f"; {left_out:,} with no label left out" if left_out else ""
+    if unservable := sizes.get("n_rows_without_ads"):
+        note += f"; {unservable:,} left out, since {UNSERVABLE}"
     return counted(sizes["n_rows"], "row") + note
 
 

@@ -1,7 +1,7 @@
 """What a search gives for a row."""
 
 import enum
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -35,6 +35,7 @@ class Answer(Struct):
     found_by: list[list[Source]] | None = None
     unknown_words: list[str] | None = None
     read_as: dict[str, str] | None = None
+    fields: list[dict[str, Any]] | None = None
 
 
 class Answers(Struct):

@@ -1,11 +1,14 @@
 """What `explain` adds to an answer."""
 
 import functools
+import re
 
 import numpy as np
 
+from model_store.catalogue.catalogue import Catalogue
 from model_store.errors import OptionError
 from model_store.inputs.features import Vocabulary
+from model_store.inputs.strings import string_at
 from model_store.model.contents import Contents
 from model_store.model.settings import SOURCES
 from service.engine.answers import Answer
@@ -13,38 +16,59 @@ from service.engine.sources.trees.reasons import MOST_WORDS, Reasons
 from service.engine.sources.words.reasons import Reader, Reading
 from service.engine.sources.words.source import open_source
 
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # `\w` would split Hindi and Thai at their marks
+_MOST_READ = 2**12  # bytes, which hold the words that the sources read
+
 
 class Explainer:
-    """For one model."""
+    """For one model and its catalogue."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, catalogue: Catalogue | None) -> None:
         if not isinstance(contents.space, Vocabulary):
             raise OptionError("`explain` gives words, and the model was trained on vectors")
-        self._contents, self._vocabulary = contents, contents.space
+        self._contents, self._vocabulary, self._catalogue = contents, contents.space, catalogue
 
     def explain(self, text: bytes, numbers: list[int], finders: list[int], answer: Answer) -> None:
         """Fill in the answer, which has the labels of these numbers and `Union.finders`."""
         reading = Reading(self._reader, text) if self._contents.words else None
         trees = Reasons(self._contents, self._vocabulary, reading.mended if reading else text)
-        answer.because, answer.unknown_words = trees.because(numbers), trees.unknown_words()
+        trained = [number for number in numbers if number < len(self._contents.labels)]
+        raised = dict(zip(trained, trees.because(trained), strict=True))
         answer.found_by = [
             [name for i, name in enumerate(SOURCES) if bits >> i & 1]
             for bits in finders[: len(numbers)]
         ]
-        answer.read_as = reading.read_as if reading else {}
-        if reading is None:
-            return
-        typed = {word: own for own, taken in reading.read_as.items() for word in taken.split()}
-        unknown = (typed.get(word, word) for word in answer.unknown_words)
-        answer.unknown_words = [
-            word for word in dict.fromkeys(unknown) if word not in reading.read_as
-        ]
+        answer.read_as = read_as = reading.read_as if reading else {}
+        typed = {word: own for own, taken in read_as.items() for word in taken.split()}
         places = self._contents.labels.places(np.array(numbers, np.int64)).tolist()
-        for i, place in enumerate(places):
-            raised = [typed.get(word, word) for word in answer.because[i]]
-            matched = reading.matched(place)
-            words = raised + matched if "trees" in answer.found_by[i] else matched or raised
-            answer.because[i] = list(dict.fromkeys(words))[:MOST_WORDS]
+        answer.because, known = [], set(read_as)
+        for number, place, found_by in zip(numbers, places, answer.found_by, strict=True):
+            words = [typed.get(word, word) for word in raised.get(number, [])]
+            if (matched := self._match_own_text(number, text, reading)) is not None:
+                known.update(matched)
+            else:
+                matched = reading.matched(self._reader.words_of(place)) if reading else []
+            words = words + matched if "trees" in found_by else matched or words
+            answer.because.append(list(dict.fromkeys(words))[:MOST_WORDS])
+        unknown = dict.fromkeys(typed.get(word, word) for word in trees.unknown_words())
+        answer.unknown_words = [word for word in unknown if word not in known]
+
+    def _match_own_text(
+        self, number: int, text: bytes, reading: Reading | None
+    ) -> list[str] | None:
+        """The typed words that a new or renamed ad has. None for any other label."""
+        if not self._catalogue or not (found := self._catalogue.text_place(number)):
+            return None
+        (_, spellings, _, _, words, *_), place = found[0].texts, found[1]
+        name = string_at(spellings, 2 * place + 1) or string_at(spellings, 2 * place)
+        own = set(_WORD.findall(name.decode()))
+        exact = [
+            word for word in _WORD.findall(text[:_MOST_READ].decode(errors="ignore")) if word in own
+        ]
+        if reading is None:
+            return exact
+        its = words.labels.words[words.labels.offsets[place] : words.labels.offsets[place + 1]]
+        return reading.matched(self._reader.find(words.lexicon.vocabulary.terms[its])) + exact
 
     @functools.cached_property
     def _reader(self) -> Reader:

@@ -1,13 +1,15 @@
 """The one definition of each request option. Python, the commands and OpenAPI derive from it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 MAX_K = 1000
 MAX_BEAM = 200
+MAX_CAPS, MAX_FIELDS = 8, 64
 PROPENSITY = 0.55, 1.5  # the usual A and B of Jain et al. 2016
 LISTS = "exclude_labels", "negative_keywords", "candidates"
+OF_CATALOGUE = "where", "boost_by", "max_per", "fields"
 
 
 class SearchOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -33,3 +35,21 @@ class SearchOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     explain: Annotated[
         bool, Meta(description="Give the words that raised each label, and the unknown words.")
     ] = False
+    where: Annotated[
+        dict[str, Any] | None,
+        Meta(
+            description="Only the catalogue's ads that match, in MongoDB's form: "
+            '{"markets": "mx", "bid": {"$gte": 0.2}}.'
+        ),
+    ] = None
+    boost_by: Annotated[
+        str | None, Meta(description="Order by score times this number column of the catalogue.")
+    ] = None
+    max_per: Annotated[
+        Annotated[dict[str, Annotated[int, Meta(ge=1)]], Meta(max_length=MAX_CAPS)] | None,
+        Meta(description='The most ads that may share a value of a column: {"advertiser": 2}.'),
+    ] = None
+    fields: Annotated[
+        Annotated[tuple[str, ...], Meta(max_length=MAX_FIELDS)] | None,
+        Meta(description="Columns of the catalogue to give with each prediction."),
+    ] = None

@@ -7,7 +7,10 @@ from model_store.kernels.arrays import Floats, Longs
 from model_store.kernels.heap import keep_smallest, key_index, make_key, sort_keys
 from model_store.kernels.jit import helper
 from model_store.kernels.simd import float_bits
-from model_store.model.label_table import LabelArrays, inverse_propensities, place_of
+from model_store.model.label_table import LabelArrays, count_of, inverse_propensities
+from service.engine.auction import Auction, boosted_order, choose, is_held
+from service.engine.eligibility.selection import Selection
+from service.engine.eligibility.shelves import read_cell
 from service.engine.options import PROPENSITY
 from service.engine.plan import Plan
 from service.engine.union import Union, n_scored, size, slot_of
@@ -23,6 +26,8 @@ def order(
     table: LabelArrays,
     n_rows: int,
     plan: Plan,
+    auction: Auction,
+    selection: Selection,
     heap: Longs,
     labels: NDArray[np.int32],
     scores: Floats,
@@ -32,16 +37,22 @@ def order(
     The model was trained on `n_rows`. `heap` is scratch, as long as the union can be.
     """
     last_key, n_kept = _last_for_tail(union, plan.tail_depth, heap) if plan.tail else _LAST_KEY, 0
+    capacity = size(union) if len(auction.caps) else plan.k
     for slot in range(size(union)):
         label, priority = union.labels[slot] + 0, union.scores[slot]
         if priority < plan.min_score or (slot >= n_scored(union) and _key(union, slot) > last_key):
             continue
         if plan.tail:  # PfastreXML ranks by score × 1/p, which is what PSP@k rewards
-            count = table.counts[place_of(table.numbers, label)]
+            count = count_of(table, label)
             boost = _inverse_propensity(count, n_rows, PROPENSITY[0], PROPENSITY[1]) ** plan.tail
             priority = np.float32(priority * boost)
-        n_kept = keep_smallest(heap, n_kept, plan.k, make_key(-float_bits(priority), label))
+        rank = -float_bits(priority)
+        if auction.boost >= 0:
+            rank = boosted_order(read_cell(selection.shelves, label, auction.boost)[0], priority)
+        n_kept = keep_smallest(heap, n_kept, capacity, make_key(rank, label))
     sort_keys(heap, n_kept)
+    if is_held(auction):
+        n_kept = choose(auction, selection, union, plan, heap[:n_kept])
     for i in range(n_kept):
         labels[i] = key_index(heap[i])
         scores[i] = union.scores[slot_of(union, key_index(heap[i]))]

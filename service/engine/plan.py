@@ -12,6 +12,8 @@ MAX_FEATURES = 1024  # of a row, unless it is dense
 POOL = 24  # labels that a source proposes to the re-ranker; or k, if that is more
 EVERY_LABEL = 2**31  # as a depth
 DEEPEST = 4096  # that the words and the embeddings go, whatever the depth
+FEW_ADS = 256  # where a catalogue leaves no more, every one is scored
+MOST_ROUNDS, MOST_QUICK_ROUNDS = 64, 10  # of one row, with `boost_by` or `max_per`
 
 _TAIL_DEPTH = 100  # labels that `tail` orders; or four times k, if that is more
 _SECOND_DEPTH = 256
@@ -33,6 +35,7 @@ class Plan(NamedTuple):
     min_score: float
     tail: float
     tail_depth: int  # how many of a round's best labels `tail` orders
+    trusted: int  # an auction takes the best so many of a round's labels for the best there are
     is_quick: bool  # give up on a row that needs to reach further than `quick_reach`
 
 
@@ -50,16 +53,20 @@ def planner(
         most_features: int,
         has_filters: bool,
         has_candidates: bool,
+        has_auction: bool,
         is_quick: bool,
     ) -> Plan:
         beam = min(max(beam, -(-k // smallest_leaf)), widest_beam)  # wide enough to reach k labels
         tail_depth = max(_TAIL_DEPTH, 4 * k)
         depth = max(k, POOL) if reranks or has_filters else k
-        if tail:  # several sources have about as many labels between them
+        if tail or has_auction:  # several sources have about as many labels between them
             depth = tail_depth if has_only_trees else tail_depth // 2
+        trusted = max(k, depth // 2)
+        if has_auction:
+            tail_depth = sys.maxsize
         if has_candidates:  # all are ordered, and the sources search only for the sake of inputs
             depth, tail_depth = 1 if has_only_trees else POOL, sys.maxsize
-        ordering = float(min_score), float(tail), tail_depth
+        ordering = float(min_score), float(tail), tail_depth, trusted
         return Plan(k, Reach(beam, depth), most_features, reranks, *ordering, is_quick)
 
     return plan

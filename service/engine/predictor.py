@@ -1,26 +1,34 @@
 """The one way to search a model, for Python, the commands and every route."""
 
 import functools
+import operator
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
+from model_store.catalogue.live_model import LiveModel, catalogue_of
+from model_store.catalogue.values import fold_column
+from model_store.errors import OptionError
 from model_store.inputs.features import Row, Vocabulary
 from model_store.inputs.rows import Rows, Vectors, count_rows, dense_vector, one_row, sparse_vector
 from model_store.inputs.strings import Strings, pack_strings, string_at
 from model_store.inputs.text import normalise
 from model_store.model.model_file import ModelFile
 from service.engine.answers import REASONS, Answer, Answers, Status
-from service.engine.eligibility.controls import make_controls
+from service.engine.eligibility.controls import Controls, make_controls
 from service.engine.eligibility.filters import NO_FILTER, Filter
+from service.engine.eligibility.shelves import NO_SHELVES, make_shelves
+from service.engine.eligibility.targeting import Targeter
 from service.engine.explanation import Explainer
-from service.engine.options import SearchOptions
+from service.engine.options import OF_CATALOGUE, SearchOptions
 from service.engine.pipeline import Results
 from service.engine.searcher import Ranking, Searcher
 from service.engine.sources.trees.gains import path_gains
 
 _TOO_WIDE = int(Status.TOO_WIDE)
+_of_catalogue = operator.attrgetter(*OF_CATALOGUE)
+_NOT_GIVEN = _of_catalogue(SearchOptions())
 
 
 class Predictor:
@@ -28,8 +36,14 @@ class Predictor:
 
     def __init__(self, model: ModelFile) -> None:
         self.model, self._contents = model, model.contents
-        self.searcher, self._labels = Searcher(model.contents), model.contents.labels
-        self._has_names = self._labels.names is not None
+        self._labels, self._has_names = model.labels, model.labels.has_names
+        self.catalogue_id: str | None = None
+        self._targeter, shelves = None, NO_SHELVES
+        if isinstance(model, LiveModel):
+            self.catalogue_id = model.catalogue.info.catalogue_id
+            self._targeter = Targeter(model.catalogue)
+            shelves = make_shelves(model.catalogue.segments, model.servable)
+        self.searcher = Searcher(model.contents, shelves)
 
     def text(self, text: str) -> Strings:
         data = normalise(text)
@@ -46,7 +60,7 @@ class Predictor:
 
     def predict(self, row: Rows, options: SearchOptions) -> Answer:
         """Search one row, such as `text`, `sparse` and `dense` make."""
-        controls = make_controls(self._labels, options, NO_FILTER)
+        controls = self._controls(options, NO_FILTER)
         plan = self.searcher.plan(row, options, controls)
         results, _ = self.searcher.search_few(row, plan, controls, options.explain)
         labels, scores, summaries, finders, _ = results
@@ -54,6 +68,8 @@ class Predictor:
         answer = self._answer(numbers, scores.tolist()[0], summaries.item())
         if options.explain:
             self._explain(row, 0, numbers, finders.tolist(), answer)
+        if options.fields:
+            answer.fields = self.read_fields(numbers, options.fields)
         return answer
 
     def predict_few(
@@ -67,7 +83,7 @@ class Predictor:
 
         With `is_quick`, a row for which the filters need a much wider search gets no answer.
         """
-        controls = make_controls(self._labels, options, blocklist)
+        controls = self._controls(options, blocklist)
         plan = self.searcher.plan(rows, options, controls, is_quick)
         results, words = self.searcher.search_few(rows, plan, controls, options.explain)
         labels, scores, summaries, finders, _ = results
@@ -79,6 +95,8 @@ class Predictor:
             if options.explain and answer:
                 its_finders = finders.reshape(labels.shape)[len(answers)].tolist()
                 self._explain(rows, len(answers), numbers, its_finders, answer)
+            if options.fields and answer:
+                answer.fields = self.read_fields(numbers, options.fields)
             answers.append(answer)
         return Answers(answers, *words)
 
@@ -87,21 +105,48 @@ class Predictor:
 
     def search_many(self, rows: Rows, options: SearchOptions, threads: int = 1) -> Results:
         """As `predict_many`, with a summary of each row. Neither makes an object for a label."""
-        controls = make_controls(self._labels, options, NO_FILTER)
+        controls = self._controls(options, NO_FILTER)
         plan = self.searcher.plan(rows if count_rows(rows) else None, options, controls)
         return self.searcher.search_many(rows, plan, controls, threads)
+
+    def check(self, options: SearchOptions) -> None:
+        """Raise now what a search with these options would."""
+        self._controls(options, NO_FILTER)
+
+    def read_fields(self, numbers: list[int], names: Sequence[str]) -> list[dict[str, Any]]:
+        """The catalogue's columns for each of some of its ads. An empty cell is None."""
+        assert self._targeter is not None
+        columns = []
+        for name in names:
+            if read := self._targeter.field_reader(name):
+                columns.append(list(map(read, numbers)))
+            elif fold_column(name) == "name":
+                columns.append(self._labels.names_of(numbers))
+            else:
+                columns.append(list(self._labels.spell(numbers)))
+        return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
     def warm_up(self) -> None:
         """Compile or load every kernel, and make every table, that a request can need."""
         is_text = isinstance(self._contents.space, Vocabulary)
         rows: Rows = self.text("wärm") if is_text else self.sparse([0], [1.0])
-        label = self._labels.numbers[:1].tolist()
-        spelt = (*self._labels.spell(label),)
+        label = self._contents.labels.numbers[:1].tolist()
+        spelt = (*self._contents.labels.spell(label),)
         self.predict(rows, SearchOptions())
         self.predict(rows, SearchOptions(candidates=spelt, exclude_labels=spelt, explain=is_text))
         if is_text:  # no text is sure to be known, so what explains its labels gets a row that is
             row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
             path_gains(self._contents, row, np.array(label, np.int64))
+
+    def _controls(self, options: SearchOptions, blocklist: Filter) -> Controls:
+        if self._targeter is None:
+            if _of_catalogue(options) != _NOT_GIVEN:
+                name = next(name for name in OF_CATALOGUE if getattr(options, name) is not None)
+                raise OptionError(f"`{name}` needs a catalogue, and this model has none")
+            return make_controls(self._labels, options, blocklist)
+        for name in options.fields or ():
+            self._targeter.field_reader(name)
+        return make_controls(self._labels, options, blocklist, self._targeter.targeting(options))
 
     def _answer(
         self, numbers: list[int], scores: list[float], summary: tuple[int, int, float]
@@ -119,4 +164,4 @@ class Predictor:
 
     @functools.cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self._contents)
+        return Explainer(self._contents, catalogue_of(self.model))

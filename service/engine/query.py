@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from model_store.inputs.features import Row
 from model_store.inputs.tokens import Tokens
-from model_store.kernels.arrays import Bytes
+from model_store.kernels.arrays import Bytes, Longs
 
 
 class Query(NamedTuple):
@@ -12,6 +12,8 @@ class Query(NamedTuple):
 
     row: Row
     text: Bytes  # normalised; empty for a vector
-    tokens: Tokens  # none, if the model has only trees
+    tokens: Tokens  # none, if only the trees will read the row
+    typed: Tokens  # those of the text before it was mended
+    said: Longs  # its words, if some ad has negative keywords; see `negatives.Said`
     n_words: int  # repeats included
     n_unknown_words: int

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +18,12 @@ from model_store.kernels.arena import Arena, this_thread
 from model_store.kernels.arrays import DenseRows, Floats, Longs, VectorRows
 from model_store.kernels.bundles import bind
 from model_store.model.contents import Contents
+from model_store.model.label_table import LabelTable
 from model_store.model.reranker import TEXT_INPUTS, make_reranker
+from service.engine.conditions import Where
 from service.engine.eligibility.controls import NO_CONTROLS, Controls
-from service.engine.eligibility.normaliser import NO_NORMALISER, make_normaliser
+from service.engine.eligibility.normaliser import NO_NORMALISER, Normaliser, make_normaliser
+from service.engine.eligibility.shelves import NO_SHELVES, Shelves
 from service.engine.options import SearchOptions
 from service.engine.pipeline import SUMMARY, Engine, Results, search
 from service.engine.plan import EVERY_LABEL, MAX_FEATURES, Plan, planner
@@ -31,8 +35,12 @@ WordCounts = tuple[int, int]  # all words, repeats included, and the unknown one
 _Search = Callable[[Strings | VectorRows, int, Plan, Controls, Results, Arena], WordCounts]
 
 _NO_FINDERS, _NO_INPUTS = np.empty(0, np.uint8), np.empty(0, np.float32)
+_CATALOGUE_SEARCHES = 8  # its deep passes, and those of its own texts
 _PROPOSAL_COLUMNS = 24  # that take about as long as another source does for each label
+_BITMAP_WORDS, _VALUE_COLUMNS = 32, 16  # of `where`: in a column's time, and for each value
 _DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
+# So that a change of the catalogue does not read all of the model's labels again.
+_normalisers: WeakKeyDictionary[LabelTable, Normaliser] = WeakKeyDictionary()
 
 
 class Ranking(NamedTuple):
@@ -45,7 +53,9 @@ class Ranking(NamedTuple):
 class Searcher:
     """A search changes nothing in it, so threads may share it."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, shelves: Shelves = NO_SHELVES) -> None:
+        """The caller keeps alive the catalogue of its `shelves`."""
+        self._has_catalogue = shelves is not NO_SHELVES
         self.contents, self._space = contents, contents.space
         self._is_dense, self._n_features = contents.is_dense, contents.n_features
         forest, sources = contents.forest, open_sources(contents)
@@ -53,9 +63,9 @@ class Searcher:
         self._widest_beam = len(self._most_columns) - 1
         reranker = contents.reranker or make_reranker([])
         self._engine = Engine(
-            character_kinds(), contents.space, contents.labels.arrays, NO_NORMALISER, sources,
-            reranker, int(np.isin(reranker.inputs, TEXT_INPUTS).any()), contents.n_rows,
-            self._widest_beam,
+            character_kinds(), contents.space, contents.labels.arrays, NO_NORMALISER, shelves,
+            sources, reranker, int(np.isin(reranker.inputs, TEXT_INPUTS).any()),
+            contents.n_rows, self._widest_beam,
         )  # fmt: skip
         smallest_leaf = int(np.diff(forest.node_columns)[forest.is_leaf == 1].min())
         reranks = contents.reranker is not None
@@ -91,14 +101,16 @@ class Searcher:
             )
         return self._plan(
             options.k, options.beam, options.min_score, options.tail, most_features,
-            controls.has_filters, controls.has_candidates, is_quick,
+            controls.has_filters or self._has_catalogue, controls.has_candidates,
+            options.boost_by is not None or bool(options.max_per), is_quick,
         )  # fmt: skip
 
     def plan_all_reached(self, rows: Rows, options: SearchOptions) -> Plan:
         """For every label that this request's sources propose, or that trees alone reach."""
         plan = self.plan(rows, SearchOptions(k=options.k, beam=options.beam))
         if not self.contents.has_only_trees:
-            return plan._replace(k=plan.reach.depth * len(self.contents.sources), reranks=False)
+            n_searches = len(self.contents.sources) + _CATALOGUE_SEARCHES * self._has_catalogue
+            return plan._replace(k=plan.reach.depth * n_searches, reranks=False)
         k = len(self.contents.forest.roots) * self._most_columns[plan.reach.beam]
         return plan._replace(k=k, reach=plan.reach._replace(depth=EVERY_LABEL), reranks=False)
 
@@ -111,7 +123,11 @@ class Searcher:
         n_columns = self._most_columns[beam]
         if options.candidates:
             n_columns += len(options.candidates) * self._most_columns[1]
-        return self._column_cost * n_columns + self._depth_cost * depth
+        cost = self._column_cost * n_columns + self._depth_cost * depth
+        if options.where:
+            where, n_words = Where(options.where), len(self._engine.shelves.servable)
+            cost += where.n_tests * n_words // _BITMAP_WORDS + where.n_values * _VALUE_COLUMNS
+        return cost
 
     def search_few(
         self, rows: Rows, plan: Plan, controls: Controls, explains: bool = False
@@ -159,7 +175,10 @@ class Searcher:
     @functools.cached_property
     def _filtering_search(self) -> _Search:
         """The same code. What it adds takes a pass over the labels, so it waits for a filter."""
-        return self._bind(self._engine._replace(normaliser=make_normaliser(self._engine.table)))
+        labels = self.contents.labels
+        if labels not in _normalisers:
+            _normalisers[labels] = make_normaliser(labels.arrays)
+        return self._bind(self._engine._replace(normaliser=_normalisers[labels]))
 
     def _bind(self, engine: Engine) -> _Search:
         is_text = isinstance(self._space, Vocabulary)

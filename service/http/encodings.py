@@ -24,7 +24,7 @@ class Encoding(NamedTuple):
 
 
 # Decoding holds the GIL, and a body of nothing but empty lists would hold it for a second.
-_MOST_CONTAINERS, _CONTAINERS_A_ROW = 1000, 8
+_MOST_CONTAINERS, _CONTAINERS_A_ROW = 1000, 32
 _JSON_STRING = re.compile(rb'(?s)"(?:[^"\\]++|\\.)*+"?')
 
 

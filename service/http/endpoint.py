@@ -171,7 +171,7 @@ class Endpoint:
     def _find(self, call: Call, exchange: Exchange) -> Served:
         exchange.model = self._models.names[0] if call.model is None else call.model
         served = self._models.find(exchange.model, call.model_id)
-        exchange.answered_by = served.name, served.model_id
+        exchange.answered_by = served.name, served.model_id, served.predictor.catalogue_id
         return served
 
     def _search_and_write(

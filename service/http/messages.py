@@ -13,11 +13,13 @@ from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.settings import Source
 from model_store.options import parse_options
 from service.engine.answers import Answer, Reason
+from service.engine.conditions import Where
 from service.engine.options import LISTS, SearchOptions
 from service.http.errors import Error, RefusalError
 
 Outcome = Answer | Error  # of one row
 ModelName = Annotated[str | None, Meta(description="Which served model; the first by default.")]
+CatalogueId = Annotated[str | None, Meta(description="If the model has a catalogue.")]
 RequestId = Annotated[str | None, Meta(description="Any string; it comes back in the reply.")]
 
 
@@ -41,17 +43,23 @@ class PredictRequest(SearchOptions, frozen=True, kw_only=True, gc=False):
 class Prediction(Struct, gc=False, omit_defaults=True):
     label: str
     score: Annotated[float, Meta(ge=0, le=1)]
-    name: Annotated[str | None, Meta(description="From the label file.")] = None
+    name: Annotated[str | None, Meta(description="From the catalogue, or else the label file.")] = (
+        None
+    )
     because: Annotated[
         list[str] | None, Meta(description="With `explain`: the words that raised it most.")
     ] = None
     found_by: Annotated[
         list[Source] | None, Meta(description="With `explain`: the sources that proposed it.")
     ] = None
+    fields: Annotated[
+        dict[str, Any] | None, Meta(description="With `fields`: those columns; null if empty.")
+    ] = None
 
 
 Predictions = Annotated[
-    list[Prediction], Meta(description="Highest score first, but for `tail`; ties by label number.")
+    list[Prediction],
+    Meta(description="Highest score first, but for `tail` and `boost_by`; ties by label number."),
 ]
 WhyEmpty = Annotated[Reason | None, Meta(description="Why there are no predictions.")]
 UnknownWords = Annotated[
@@ -71,6 +79,7 @@ class PredictReply(Struct, omit_defaults=True):
     id: RequestId = None
     unknown_words: UnknownWords = None
     read_as: ReadAs = None
+    catalogue_id: CatalogueId = None
 
 
 def parse_request(fields: Mapping[str, Any], max_filter: int) -> PredictRequest:
@@ -88,7 +97,7 @@ def prepare(request: PredictRequest, max_filter: int) -> PredictRequest:
         raise OptionError(
             "give exactly one of `text`, `html`, `indices` with `values`, and `vector`"
         )
-    if request.exclude_labels or request.negative_keywords or request.candidates:
+    if request.exclude_labels or request.negative_keywords or request.candidates or request.where:
         check_lists(request, max_filter)
     return replace(request, text=page_text(request.html or ""), html=None) if is_page else request
 
@@ -98,6 +107,8 @@ def check_lists(options: SearchOptions, max_filter: int) -> None:
         if len(getattr(options, name) or ()) > max_filter:
             problem = f"the length of `{name}` is over the limit of {max_filter:,}"
             raise RefusalError("filter_too_large", problem)
+    if options.where:
+        Where(options.where)
 
 
 def check_id(id: str | None) -> None:
@@ -110,16 +121,18 @@ def check_id(id: str | None) -> None:
 
 
 def predictions_of(answer: Answer) -> list[Prediction]:
-    if answer.names is None and answer.because is None:
-        return list(map(Prediction, answer.labels, answer.scores))
-    details = (
-        one or itertools.repeat(None) for one in (answer.names, answer.because, answer.found_by)
-    )
+    if answer.because is None and answer.fields is None:
+        names = () if answer.names is None else (answer.names,)
+        return list(map(Prediction, answer.labels, answer.scores, *names))
+    lists = answer.names, answer.because, answer.found_by, answer.fields
+    details = (one or itertools.repeat(None) for one in lists)
     return list(map(Prediction, answer.labels, answer.scores, *details))
 
 
-def make_reply(name: str, model_id: str, answer: Answer, id: str | None = None) -> PredictReply:
-    predictions = predictions_of(answer)
+def make_reply(
+    name: str, model_id: str, catalogue_id: str | None, answer: Answer, id: str | None = None
+) -> PredictReply:
     return PredictReply(
-        name, model_id, predictions, answer.reason, id, answer.unknown_words, answer.read_as
-    )
+        name, model_id, predictions_of(answer), answer.reason, id, answer.unknown_words,
+        answer.read_as, catalogue_id,
+    )  # fmt: skip

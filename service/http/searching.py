@@ -19,7 +19,10 @@ from service.http.metrics.meters import Effort
 ROWS_A_CALL = 32
 NOT_QUICK = Error("it needs a wider search", "overloaded")
 
-_options_of = operator.attrgetter(*SearchOptions.__struct_fields__)
+_OBJECTS = "where", "max_per"  # which cannot be hashed
+_options_of = operator.attrgetter(
+    *(n for n in SearchOptions.__struct_fields__ if n not in _OBJECTS)
+)
 
 
 def search_all(
@@ -38,7 +41,10 @@ def search_all(
     for i, request in enumerate(requests):
         if isinstance(request, PredictRequest):
             is_alone = request.text is None
-            groups[i if is_alone else (i // ROWS_A_CALL, _options_of(request))].append(i)
+            objects = None
+            if request.where is not None or request.max_per is not None:
+                objects = repr((request.where, request.max_per))
+            groups[i if is_alone else (i // ROWS_A_CALL, _options_of(request), objects)].append(i)
     effort = Effort([])
     for places in groups.values():
         group: list[PredictRequest] = [outcomes[i] for i in places]

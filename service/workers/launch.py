@@ -18,6 +18,7 @@ class Source(Struct, frozen=True):
     raw_path: bytes  # a path need not be Unicode
     copy: int | None = None  # the descriptor
     written_at: float = 0.0
+    catalogue: int | None = None  # the descriptor of one that was compiled for the file
 
     @property
     def path(self) -> Path:
@@ -38,7 +39,8 @@ class Launch(Struct, frozen=True):
 
     @property
     def descriptors(self) -> list[int]:
-        given = [self.table, self.roster, self.blocklist, *(source.copy for source in self.sources)]
+        given = [self.table, self.roster, self.blocklist]
+        given += (one for source in self.sources for one in (source.copy, source.catalogue))
         return [descriptor for descriptor in given if descriptor is not None]
 
 

@@ -8,12 +8,22 @@ import os
 import time
 import weakref
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+from model_store.catalogue.catalogue import Catalogue
+from model_store.catalogue.live_model import LiveModel, catalogue_of, with_catalogue
+from model_store.catalogue.segment_file import SegmentFile
 from model_store.disk.files import naming_model
-from model_store.errors import ParabelError
+from model_store.errors import CatalogueError, ParabelError
 from model_store.model.model_file import ModelFile
-from model_store.store.ledger import Ledger, model_path, open_current, open_version, read_ledger
+from model_store.store.ledger import (
+    Ledger,
+    model_path,
+    open_catalogue,
+    open_current,
+    open_version,
+    read_ledger,
+)
 from service.engine.eligibility.filters import make_filter
 from service.engine.keywords import parse_blocklist
 from service.engine.predictor import Predictor
@@ -43,11 +53,18 @@ class Post(NamedTuple):
         predictor.warm_up()
         served = Served(name, model_id, predictor, self.meter)
         self.models.put(served)
-        self.record(Serving(model_id, published_at))
-        log("model_loaded", f"Serving {model_id} as {name}", model=name, model_id=model_id)
+        self.record(model, published_at)
+        facts: dict[str, Any] = {"model": name, "model_id": model_id}
+        if predictor.catalogue_id:
+            facts["catalogue_id"] = predictor.catalogue_id
+        log("model_loaded", f"Serving {_describe(served)} as {name}", **facts)
         return served
 
-    def record(self, serving: Serving) -> None:
+    def record(self, model: ModelFile, published_at: float) -> None:
+        serving = Serving(model.info.model_id, published_at)
+        if catalogue := catalogue_of(model):
+            info, files = catalogue.info, _files_of(model)
+            serving = Serving(*serving[:2], info.catalogue_id, info.n_ads, files)
         self.roster.set_serving(self.worker, self.name, serving)
 
 
@@ -55,6 +72,9 @@ def load_copy(source: Source, post: Post) -> None:
     assert source.copy is not None
     with naming_model(source.path), os.fdopen(source.copy, "rb") as file:
         model = ModelFile(file)
+    if source.catalogue is not None:
+        with os.fdopen(source.catalogue, "rb") as file:
+            model = LiveModel(model, Catalogue(SegmentFile(file)))
     post.serve(model, source.written_at)
 
 
@@ -79,7 +99,10 @@ def follow_blocklist(copy: SharedCopy, version: int, models: Models) -> NoReturn
 
 
 class StoreFollower:
-    """Serves a store's current model or, while that cannot be loaded, the last one that could."""
+    """Serves a store's model and catalogue or, while those will not load, the last ones that did.
+
+    The two are swapped together, so a reply is from one model and one catalogue.
+    """
 
     def __init__(self, store: Path, post: Post) -> None:
         self._store, self._post, self._name, self._meter = store, post, post.name, post.meter
@@ -101,7 +124,7 @@ class StoreFollower:
         self._catch_up()
         if last is not None and self._served is None:
             with contextlib.suppress(ParabelError):
-                self._swap(open_version(self._store, last.model_id), last.published_at)
+                self._swap(self._open(last.model_id, last.catalogue_files), last.published_at)
 
     def follow(self) -> NoReturn:
         while True:
@@ -122,20 +145,33 @@ class StoreFollower:
 
     def _adopt(self, ledger: Ledger) -> None:
         served, published_at = self._served, ledger.current_version.published_at.timestamp()
-        if served is not None and served.model_id == ledger.current:
-            self._post.record(Serving(ledger.current, published_at))
+        files = ledger.catalogue.files if ledger.catalogue else ()
+        if served and (served.model_id, _files_of(served.predictor.model)) == (
+            ledger.current,
+            files,
+        ):
+            self._post.record(served.predictor.model, published_at)
         else:
-            served = self._swap(open_version(self._store, ledger.current), published_at)
+            served = self._swap(self._open(ledger.current, files), published_at)
         served.versions = ledger.listing()
         self._problem, self._retry_at = None, math.inf
-        self._meter.set_stale(False)
+        self._meter.set_stale(False, False)
+
+    def _open(self, model_id: str, files: tuple[str, ...]) -> ModelFile:
+        """What is mapped already is not read again, so a small change loads quickly."""
+        model = self._served.predictor.model if self._served else None
+        old = catalogue_of(model) if model else None
+        catalogue = open_catalogue(self._store, files, old) if files else None
+        if model is None or model.info.model_id != model_id:
+            model = open_version(self._store, model_id)
+        return with_catalogue(model, catalogue)
 
     def _swap(self, model: ModelFile, published_at: float) -> Served:
         old = self._served
         self._served = self._post.serve(model, published_at)
         if old is not None:
             self._retired.append(old)
-            self._meter.count_reload()
+            self._meter.count_reload(is_catalogue=old.model_id == self._served.model_id)
         return self._served
 
     def _fail(self, error: Exception, has_changed: bool) -> None:
@@ -145,8 +181,9 @@ class StoreFollower:
         if has_changed or problem != self._problem:
             self._problem, self._pause = problem, _POLL_SECONDS
             self._meter.count_failure()
-            self._meter.set_stale(True)
-            kept = f"Still serving {self._served.model_id} as" if self._served else "Cannot load"
+            is_catalogue = isinstance(error, CatalogueError)
+            self._meter.set_stale(not is_catalogue, is_catalogue)
+            kept = f"Still serving {_describe(self._served)} as" if self._served else "Cannot load"
             message = f"{kept} {self._name}: {problem}"
             log("reload_failed", message, logging.ERROR, model=self._name)
             if not is_ours:
@@ -160,6 +197,16 @@ class StoreFollower:
             gc.collect()
         self._lingering.update(served.predictor.model for served in self._retired)
         self._retired.clear()
+
+
+def _files_of(model: ModelFile) -> tuple[str, ...]:
+    catalogue = catalogue_of(model)
+    return tuple(file.file_id for file in catalogue.files) if catalogue else ()
+
+
+def _describe(served: Served) -> str:
+    catalogue_id = served.predictor.catalogue_id
+    return served.model_id + (f" with catalogue {catalogue_id}" if catalogue_id else "")
 
 
 def _changed_at(path: Path) -> int | None:

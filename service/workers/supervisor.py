@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import io
 import logging
 import os
 import resource
@@ -10,7 +11,7 @@ import socket
 import time
 from collections.abc import Callable, Coroutine, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -30,12 +31,15 @@ from service.workers.process import WorkerProcess
 _LONGEST_PAUSE = 10.0  # between starts of a worker that keeps failing
 _SOUND_SECONDS = 10.0  # a worker that was ready for this long is replaced at once
 
+CompileCatalogue = Callable[[Path, BinaryIO], None]  # for the model at a path, into a file
+
 
 def serve(
     paths: Mapping[str, Path],
     listener: socket.socket,
     options: ServerOptions,
     on_ready: Callable[[str], None] = lambda _: None,
+    compile_catalogue: CompileCatalogue | None = None,
 ) -> None:
     """Serve models and stores, by name, until SIGINT or SIGTERM. `on_ready` gets the address."""
     key_from_environment()
@@ -44,20 +48,27 @@ def serve(
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with contextlib.ExitStack() as files:
-        sources = [_source(name, path, files) for name, path in paths.items()]
+        sources = [_source(name, path, compile_catalogue, files) for name, path in paths.items()]
         table, roster, copy = (files.enter_context(new_shared_file()).fileno() for _ in range(3))
         for_workers = msgspec.structs.replace(options, blocklist=None)  # a path need not be Unicode
         launch = Launch(for_workers, sources, table, roster, copy if options.blocklist else None)
         asyncio.run(_Supervisor(launch, listener, on_ready).run(options.blocklist))
 
 
-def _source(name: str, path: Path, files: contextlib.ExitStack) -> Source:
+def _source(
+    name: str, path: Path, compile_catalogue: CompileCatalogue | None, files: contextlib.ExitStack
+) -> Source:
     """People write over a model file, so workers map one copy of it. A store's never change."""
     if is_store(path):
         return Source(name, os.fsencode(path))
     with naming_model(path), open_file(path) as file:
         copy = files.enter_context(nameless_copy(file))
-        return Source(name, os.fsencode(path), copy.fileno(), os.fstat(file.fileno()).st_mtime)
+        source = Source(name, os.fsencode(path), copy.fileno(), os.fstat(file.fileno()).st_mtime)
+    if compile_catalogue is None:
+        return source
+    compiled = files.enter_context(nameless_copy(io.BytesIO()))
+    compile_catalogue(path, compiled)
+    return msgspec.structs.replace(source, catalogue=compiled.fileno())
 
 
 class _Supervisor:

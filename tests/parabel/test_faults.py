@@ -12,6 +12,7 @@ import parabel
 from model_store.store.changes import publish
 from model_store.store.ledger import open_version, read_ledger
 from parabel.cli.demo_data import write_pages
+from tests.catalogue.ads import editor, write_ads
 from tests.faults import files_under, full_at, killed_at, run_forked
 from trainer.runtime import spill
 from trainer.solving import shards
@@ -27,14 +28,18 @@ WRITERS = {
     "resumable": (f"{_TRAIN} --work-dir place/work", 60),
     "publish": ("publish c place/store --keep 1", 6),
     "rollback": ("rollback place/store", 4),
+    "upsert": ("catalogue place/store --upsert more.jsonl --threads 1", 8),
+    "publish with ads": ("publish c place/store --threads 1", 12),
     **{end: (f"{_PREDICT}.{end}", 12) for end in ("csv.gz", "parquet")},
 }
+WITH_ADS = "upsert", "publish with ads"
 
 
 class Writer:
     """It replaces a file or changes a store in `place`, which also holds its TMPDIR."""
 
-    def __init__(self, action, stride, place):
+    def __init__(self, action, stride, place, has_ads):
+        self._has_ads = has_ads
         self._action, self._stride, self._place = action, stride, place
         self.old = self._reset()
         assert self._run().status == 0
@@ -69,6 +74,8 @@ class Writer:
             (self._place / f"out{end}").write_text("old")
         for model in "ab":
             publish(self._place.with_name(model), self._place / "store")
+        if self._has_ads:
+            editor(self._place / "store").set(self._place.with_name("ads.jsonl"))
         return self._state()
 
     def _state(self):
@@ -77,6 +84,8 @@ class Writer:
         return (
             ledger.current,
             models,
+            parabel.load(store).predict("zorblat", fields=["bid"] * self._has_ads or None),
+            ledger.catalogue and ledger.catalogue.files,
             {path: path.read_bytes() for path in self._place.glob("out*")},
         )
 
@@ -89,6 +98,9 @@ def folder(tmp_path_factory):
         model = parabel.train(folder / "rows.jsonl", trees=1, seed=seed, rerank=False)
         model.save(folder / name)
     model.predict_many(["drill"])
+    write_ads(folder / "ads.jsonl", [{"label": label, "bid": 1} for label in model.labels])
+    write_ads(folder / "more.jsonl", [{"label": "new", "name": "Zorblat", "bid": 2}])
+    model.with_catalogue(folder / "more.jsonl")
     return folder
 
 
@@ -97,7 +109,7 @@ def writer(request, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(shards, "_N_SHARDS", 2)
     monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 2000)
-    return Writer(*WRITERS[request.param], folder / "place")
+    return Writer(*WRITERS[request.param], folder / "place", request.param in WITH_ADS)
 
 
 def endings(writer, faults):
@@ -116,7 +128,7 @@ def test_full_disk_is_one_line_that_names_the_place(writer):
     assert failures
     for status, errors in failures + endings(writer, map(full_at, [next(writer.steps())])):
         assert status == 2
-        assert re.fullmatch(r"(error: )?\S*place/\S+: cannot .+\n", errors)
+        assert re.fullmatch(r"(Compiling the .*\n)?(error: )?\S*place/\S+: cannot .+\n", errors)
 
 
 def test_folder_with_no_room_for_a_copy_of_the_model_is_named(folder):

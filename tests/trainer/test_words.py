@@ -75,6 +75,8 @@ def test_endings_are_learnt_from_how_often_words_have_twins():
     words = [stem + ending for stem in stems[:200] for ending in ("a", "ami")]
     words += [stem + "t" for stem in stems[200:550]] + [stem + "o" for stem in stems[545:]]
     spellings, counts = pack_strings([word.encode() for word in words]), np.ones(len(words), "f4")
-    endings = learn_endings(spellings, counts, index_near(spellings, counts))
+    endings = learn_endings(
+        spellings, counts, index_near(spellings, np.argsort(-counts, kind="stable"))
+    )
     assert endings[endings_slot("lampa", "lampami")] == 255
     assert endings[endings_slot("lampt", "lampo")] == 0

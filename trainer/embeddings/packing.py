@@ -37,16 +37,21 @@ def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Emb
     disk = job.disk
     if LABEL_VECTORS not in disk.names():
         disk.write(LABEL_VECTORS, _label_vectors(lessons, tables, job))
+    return Embeddings(pieces, table.values, *index_vectors(n_labels, job))
+
+
+def index_vectors(n_labels: int, job: Job) -> tuple[Vectors8, Clusters]:
+    """For the `LABEL_VECTORS` on the job's disk."""
     settings = replace(job.settings, trees=1, max_leaf=_MAX_LEAF)
     quiet = job._replace(settings=settings, progress=silent)
     (places,) = cluster_labels(n_labels, N_DIMENSIONS, quiet)
-    vectors = disk.read(LABEL_VECTORS, DenseRows).values.reshape(n_labels, N_DIMENSIONS)
+    vectors = job.disk.read(LABEL_VECTORS, DenseRows).values.reshape(n_labels, N_DIMENSIONS)
     labels, shape = _as_bytes(vectors, places, job), tree_shape(n_labels, _MAX_LEAF, _ARITY)
     labels.scales[:] /= N_PARTS
     centres = _as_bytes(_centres(shape, vectors, places), np.arange(len(shape.starts)), job)
     positions = np.empty(n_labels, np.uint32)
     positions[places] = np.arange(n_labels)
-    return Embeddings(pieces, table.values, labels, Clusters(*shape, centres, places, positions))
+    return labels, Clusters(*shape, centres, places, positions)
 
 
 def _label_vectors(lessons: Lessons, tables: Sequence[Floats], job: Job) -> DenseRows:

@@ -20,7 +20,7 @@ EXTENSIONS: dict[str, Format | None] = {
     ".npz": "matrix", ".npy": "matrix",
 }  # fmt: skip
 _SAMPLE_LINES = 20
-_JSON_OBJECT = re.compile(r"""\s*\{\s*(["'}]|$)""")
+JSON_OBJECT = re.compile(r"""\s*\{\s*(["'}]|$)""")
 
 
 def extension_of(path: Path) -> str:
@@ -53,7 +53,7 @@ def recognise(
         return find_header(path, first, named, reading) if named in ("csv", "tsv") else named
     lines = list(itertools.islice((line for _, line in first if line.strip()), _SAMPLE_LINES))
     is_tsv = extension_of(path) == ".tsv"
-    if not is_tsv and lines and _JSON_OBJECT.match(lines[0]):
+    if not is_tsv and lines and JSON_OBJECT.match(lines[0]):
         return "jsonl"
     marked = _format_by_labels(lines)
     try:

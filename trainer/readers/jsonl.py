@@ -38,7 +38,7 @@ def read_jsonl(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterat
         for number, line in batch:
             if line and not line.isspace():
                 try:
-                    fields = _fields(line)
+                    fields = read_object(line)
                     records.append(check(maker(tuple(fields))(list(fields.values()))))
                 except DataError as error:
                     raise line_error(path, number, str(error)) from None
@@ -63,7 +63,7 @@ def _decode(line: str) -> Any:
         return _decode_slowly(line)
 
 
-def _fields(line: str) -> dict[str, Any]:
+def read_object(line: str, shape: str = _SHAPE) -> dict[str, Any]:
     try:
         row = _decode(line)
     except DataError:
@@ -73,8 +73,8 @@ def _fields(line: str) -> dict[str, Any]:
             f"{error.msg}: column {error.colno}" if isinstance(error, JSONDecodeError) else error
         )
         is_array = line.lstrip().startswith("[")
-        hint = "if the file is one array, `jq -c '.[]'` makes lines of it" if is_array else _SHAPE
+        hint = "if the file is one array, `jq -c '.[]'` makes lines of it" if is_array else shape
         raise DataError(f"not valid JSON ({problem}); {hint}") from None
     if not isinstance(row, dict):
-        raise DataError(_SHAPE)
+        raise DataError(shape)
     return row

@@ -26,7 +26,9 @@ def row_labels(labels: object, weights: object = None) -> RowLabels:
         raise DataError("a set of labels has no order for weights to follow; give a list")
     listed = labels if isinstance(labels, list) else _listed(labels)
     try:
-        strings = [(label.strip() if isinstance(label, str) else _spell(label)) for label in listed]
+        strings = [
+            (label.strip() if isinstance(label, str) else spell_label(label)) for label in listed
+        ]
         if weights is None:
             return [string.encode() for string in strings if string], None
         numbers = list(map(_weight, _listed(weights)))
@@ -81,7 +83,7 @@ def _weight(given: Any) -> float:
     return weight
 
 
-def _spell(label: object) -> str:
+def spell_label(label: object) -> str:
     if is_missing(label):
         return ""
     if isinstance(label, Real) and not isinstance(label, bool):

@@ -24,7 +24,7 @@ def read_weight(given: Any, mark: DecimalMark | None = None) -> float | None:
     if given is None or (isinstance(given, str) and not given):
         return 1.0
     try:
-        weight = float(given if mark is None else _plain(given, mark))
+        weight = float(given if mark is None else plain_number(given, mark))
     except (TypeError, ValueError, OverflowError):
         weight = math.nan
     return weight if 0 <= weight <= LARGEST_VALUE else None
@@ -34,7 +34,7 @@ def describe_bad_weight(given: object) -> str:
     return f"a weight must be a finite number, 0 or more, not {reprlib.repr(given)}"
 
 
-def _plain(cell: str, mark: DecimalMark) -> str:
+def plain_number(cell: str, mark: DecimalMark) -> str:
     """As Python writes numbers, or else something that `float` refuses."""
     if mark == "," and ("." in cell or "," in cell):
         return cell.translate(_TO_PLAIN[","]) if _WITH_COMMA.fullmatch(cell) else ""

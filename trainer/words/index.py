@@ -1,6 +1,8 @@
 """From the labels' texts to all that the words source stores."""
 
+from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from model_store.inputs.alphabet import Alphabet, make_alphabet
 from model_store.inputs.features import Vocabulary, feature_of, make_vocabulary
 from model_store.inputs.strings import Strings
 from model_store.inputs.tokens import TOKEN, find_tokens
-from model_store.kernels.arrays import Floats, Indices, Longs, SparseRows, offsets_of
+from model_store.kernels.arrays import Floats, Indices, Longs, Reals, SparseRows, offsets_of
 from model_store.kernels.jit import kernel
 from model_store.model.words import MOST_LABEL_WORDS, LabelWords, Lexicon, Postings, Words
 from trainer.runtime.arrays_on_disk import ROWS, SPACE, ArraysOnDisk
@@ -42,25 +44,43 @@ def _write_words(disk: ArraysOnDisk) -> None:
 def index_words(texts: Strings, forest: Vocabulary, n_texts: int, disk: ArraysOnDisk) -> Words:
     """`forest` is the trees' vocabulary, which was learnt from `n_texts` rows and labels."""
     terms, spellings = find_words(texts)
-    vocabulary = make_vocabulary(terms, np.ones(len(terms), np.float32), 1)
-    n_labels, n_labels_with = len(texts.offsets) - 1, np.zeros(len(terms), np.int64)
-    lengths, spool = np.empty(n_labels, np.int64), Spool(np.uint32, disk.folder)
+    vocabulary, n_labels = (
+        make_vocabulary(terms, np.ones(len(terms), np.float32), 1),
+        len(texts.offsets) - 1,
+    )
+
+    def bm25_idf(n_with: Longs) -> Reals:
+        """A label is scored as the cosine with the square roots of these would score it."""
+        return np.log1p((n_labels - n_with + 0.5) / (n_with + 0.5))
+
+    postings, labels = index_labels(texts, vocabulary, bm25_idf, disk.folder)
+    counts = count_words(spellings, np.diff(postings.offsets), forest, n_texts)
+    near = index_near(spellings, np.argsort(-counts, kind="stable"))
+    endings = learn_endings(spellings, counts, near)
+    return Words(Lexicon(vocabulary, counts, spellings, near, endings), postings, labels)
+
+
+def index_labels(
+    texts: Strings,
+    vocabulary: Vocabulary,
+    find_idf: Callable[[Longs], Reals | Floats],
+    folder: Path,
+) -> tuple[Postings, LabelWords]:
+    """It writes the vocabulary's idf, which `find_idf` gives from how many texts have each word."""
+    n_labels, n_labels_with = len(texts.offsets) - 1, np.zeros(len(vocabulary.terms), np.int64)
+    lengths, spool = np.empty(n_labels, np.int64), Spool(np.uint32, folder)
     for span in split_by_size(texts.offsets):
         some = lengths[span.start : span.stop]
         spool.append(_read(texts, make_alphabet(), vocabulary, span.start, some, n_labels_with))
-    # BM25's idf. A label is scored as the cosine with the square roots of these would score it.
-    vocabulary.idf[:] = np.log1p((n_labels - n_labels_with + 0.5) / (n_labels_with + 0.5))
+    vocabulary.idf[:] = find_idf(n_labels_with)
     labels = LabelWords(offsets_of(lengths), spool.finish(), np.zeros(n_labels, np.float32))
     _weigh(labels, vocabulary.idf)
     norms = np.divide(1, np.sqrt(labels.masses), np.zeros_like(labels.masses), where=lengths > 0)
     places = np.argsort(-norms, kind="stable").astype(np.uint32)
-    ranks = empty_array(n_labels_with.sum(), np.uint32, disk.folder)
+    ranks = empty_array(n_labels_with.sum(), np.uint32, folder)
     postings = Postings(offsets_of(n_labels_with), ranks, places, norms[places])
     _post(labels, postings)
-    counts = count_words(spellings, n_labels_with, forest, n_texts)
-    near = index_near(spellings, counts)
-    endings = learn_endings(spellings, counts, near)
-    return Words(Lexicon(vocabulary, counts, spellings, near, endings), postings, labels)
+    return postings, labels
 
 
 @kernel

@@ -45,11 +45,11 @@ def count_words(
     return counts
 
 
-def index_near(spellings: Strings, counts: Floats) -> Near:
-    commonest = np.argsort(-counts, kind="stable")[:_MOST_NEAR_WORDS].astype(np.uint32)
+def index_near(spellings: Strings, commonest_first: Longs) -> Near:
+    commonest = commonest_first[:_MOST_NEAR_WORDS].astype(np.uint32)
     buckets, tags, words = _near_entries(spellings, make_alphabet(), commonest)
     order = np.argsort(buckets, kind="stable")
-    sizes = np.bincount(buckets, minlength=4 * len(commonest))
+    sizes = np.bincount(buckets, minlength=max(4 * len(commonest), 1))
     return Near(offsets_of(sizes).astype(np.uint32), tags[order].astype(np.uint16), words[order])
 
 

@@ -16,7 +16,7 @@ from model_store.model.checks.arrays import (
 from model_store.model.contents import Contents
 from model_store.model.embeddings import N_DIMENSIONS, Clusters, Embeddings, Vectors8
 from model_store.model.reranker import SOURCE_INPUTS
-from model_store.model.words import MOST_LABEL_WORDS, LabelWords, Lexicon, Postings
+from model_store.model.words import MOST_LABEL_WORDS, LabelWords, Lexicon, Postings, Words
 
 _MOST_TEXTS = 2.0**34  # rows and labels
 _LARGEST_IDF = 100
@@ -33,21 +33,27 @@ def check_sources(contents: Contents) -> None:
     need(isinstance(contents.space, Vocabulary) and contents.reranker is not None, "sources")
     n_labels = len(contents.labels.numbers)
     if contents.words is not None:
-        lexicon, postings, labels = contents.words
-        _check_lexicon(lexicon)
-        _check_postings(postings, len(lexicon.counts), n_labels)
-        _check_label_words(labels, len(lexicon.counts), n_labels)
+        check_own_words(contents.words, n_labels)
+        need(len(contents.words.lexicon.endings) == N_ENDINGS, "lexicon")
     if contents.embeddings is not None:
         _check_embeddings(contents.embeddings, n_labels)
 
 
+def check_own_words(words: Words, n_labels: int) -> None:
+    """All but the endings, which a catalogue takes from its model."""
+    lexicon, postings, labels = words
+    _check_lexicon(lexicon)
+    _check_postings(postings, len(lexicon.counts), n_labels)
+    _check_label_words(labels, len(lexicon.counts), n_labels)
+
+
 def _check_lexicon(lexicon: Lexicon) -> None:
-    vocabulary, counts, spellings, near, endings = lexicon
+    vocabulary, counts, spellings, near, _ = lexicon
     check_vocabulary(vocabulary)
     n_words = len(vocabulary.terms)
     check_strings(spellings, n_words, "word")
     need(_are_within(vocabulary.idf, n_words, _LARGEST_IDF), "lexicon")
-    need(_are_within(counts, n_words, _MOST_TEXTS) and len(endings) == N_ENDINGS, "lexicon")
+    need(_are_within(counts, n_words, _MOST_TEXTS), "lexicon")
     need(are_offsets(near.buckets, len(near.buckets) - 1, len(near.words)), "near words")
     need(len(near.tags) == len(near.words) and (near.words < n_words).all(), "near words")
 
@@ -70,6 +76,10 @@ def _check_embeddings(embeddings: Embeddings, n_labels: int) -> None:
     pieces, table, labels, clusters = embeddings
     check_vocabulary(pieces)
     need(0 < len(table) == len(pieces.terms) * N_DIMENSIONS, "pieces")
+    check_nearest(labels, clusters, n_labels)
+
+
+def check_nearest(labels: Vectors8, clusters: Clusters, n_labels: int) -> None:
     _check_vectors(labels, n_labels, "label vectors")
     _check_vectors(clusters.centres, len(clusters.starts), "clusters")
     _check_clusters(clusters, n_labels)

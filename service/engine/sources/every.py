@@ -8,18 +8,24 @@ has only trees, and its kernel is compiled without the rest.
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from model_store.inputs.features import Vocabulary
 from model_store.inputs.tokens import MOST_TOKENS, TOKEN, Tokens
 from model_store.kernels.arena import Arena, take
-from model_store.kernels.arrays import Floats
+from model_store.kernels.arrays import Floats, Longs
 from model_store.kernels.jit import allocator, by_kind, helper
 from model_store.model.contents import Contents
 from model_store.model.embeddings import Embeddings
 from model_store.model.settings import SOURCES
 from service.engine.eligibility.eligible import Eligibility
-from service.engine.plan import POOL, Reach
+from service.engine.plan import Reach
 from service.engine.query import Query
+from service.engine.scoring.label_inputs import Notes
+from service.engine.sources.catalogue import finding, scoring
+from service.engine.sources.catalogue.regrouping import Regrouping, new_regrouping
 from service.engine.sources.embeddings import source as embeddings
+from service.engine.sources.passes import Round, deep_depth
 from service.engine.sources.supply import Supply
 from service.engine.sources.trees import source as trees
 from service.engine.sources.words import source as words
@@ -48,7 +54,10 @@ class TextScratch(NamedTuple):
     most_proposals: int
     words: words.Scratch
     embeddings: embeddings.Scratch
-    tokens: Tokens  # none, if the model has only trees
+    regrouping: Regrouping
+    keys: Longs  # for the catalogue's own texts; none if it has none
+    typed: Tokens  # none, if only the trees will read the row
+    tokens: Tokens
 
 
 Sources = VectorSources | TextSources
@@ -75,45 +84,56 @@ def _text_scratch(
     arena: Arena, sources: TextSources, reach: Reach, eligibility: Eligibility
 ) -> TextScratch:
     of_trees = trees.new_scratch(arena, sources.trees, reach, eligibility)
-    of_words = words.new_scratch(arena, sources.words, reach)
+    has_texts = eligibility.selection.shelves.longest_text > 0
+    of_words = words.new_scratch(arena, sources.words, reach, has_texts)
     of_embeddings = embeddings.new_scratch(arena, sources.embeddings, reach)
-    most = trees.most_proposals(of_trees) + len(of_words.keys) + len(of_embeddings.keys)
-    if reach.depth > POOL and not sources.trees.is_alone:
-        most += 2 * POOL  # each of those two also proposes what its plain search finds
-    tokens = take(arena, 0 if sources.trees.is_alone else MOST_TOKENS, TOKEN)
-    return TextScratch(of_trees, most, of_words, of_embeddings, tokens)
+    keys = take(arena, deep_depth(reach) * has_texts, np.int64)
+    most = trees.most_proposals(of_trees) + words.most_proposals(of_words)
+    most += embeddings.most_proposals(of_embeddings) + finding.N_SEARCHES * len(keys)
+    n_tokens = MOST_TOKENS * (has_texts or not sources.trees.is_alone)
+    typed, tokens = take(arena, n_tokens, TOKEN), take(arena, n_tokens, TOKEN)
+    regrouping = new_regrouping(arena)
+    return TextScratch(of_trees, most, of_words, of_embeddings, regrouping, keys, typed, tokens)
 
 
 @helper
 def _vector_proposals(
     sources: VectorSources,
     query: Query,
-    reach: Reach,
+    round: Round,
     eligibility: Eligibility,
     scratch: VectorScratch,
     union: Union,
 ) -> int:
-    return trees.propose(sources.trees, query, reach, eligibility, scratch.trees, union, TREES)
+    return trees.propose(sources.trees, query, round, eligibility, scratch.trees, union, TREES)
 
 
 @helper
 def _text_proposals(
     sources: TextSources,
     query: Query,
-    reach: Reach,
+    round: Round,
     eligibility: Eligibility,
     scratch: TextScratch,
     union: Union,
 ) -> int:
     supply = Supply.NONE.value
     if words.is_present(sources.words):
-        supply = words.propose(sources.words, reach, eligibility, scratch.words, union, WORDS)
+        supply = words.propose(
+            sources.words, query, round, eligibility, scratch.words, union, WORDS
+        )
     if embeddings.is_present(sources.embeddings):
         its = embeddings.propose(
-            sources.embeddings, query, reach, eligibility, scratch.embeddings, union, EMBEDDINGS
+            sources.embeddings, query, round, eligibility, scratch.embeddings, union, EMBEDDINGS
         )
         supply = max(supply, its)
-    its = trees.propose(sources.trees, query, reach, eligibility, scratch.trees, union, TREES)
+    if len(scratch.keys):
+        its = finding.propose(
+            sources.words.dictionary, query, round, eligibility, scratch.words, scratch.embeddings,
+            scratch.regrouping, scratch.keys, union, (WORDS, EMBEDDINGS),
+        )  # fmt: skip
+        supply = max(supply, its)
+    its = trees.propose(sources.trees, query, round, eligibility, scratch.trees, union, TREES)
     return max(supply, its)
 
 
@@ -138,6 +158,36 @@ def _describe_text(sources: TextSources, scratch: TextScratch, union: Union, kno
         words.describe(sources.words, scratch.words, union, known)
 
 
+@helper
+def _describe_no_ads(
+    sources: VectorSources,
+    query: Query,
+    eligibility: Eligibility,
+    scratch: VectorScratch,
+    notes: Notes,
+    union: Union,
+    known: Floats,
+) -> None:
+    pass
+
+
+@helper
+def _describe_own_ads(
+    sources: TextSources,
+    query: Query,
+    eligibility: Eligibility,
+    scratch: TextScratch,
+    notes: Notes,
+    union: Union,
+    known: Floats,
+) -> None:
+    scoring.describe(
+        sources.words.dictionary, eligibility.table, eligibility.selection.shelves, query,
+        scratch.words, scratch.embeddings, (scratch.trees.best[0], sources.trees.is_alone), notes,
+        scratch.regrouping, union, known,
+    )  # fmt: skip
+
+
 # For any rounds that reach no further.
 new_scratch: Callable[..., SourcesScratch] = by_kind(
     {VectorSources: _vector_scratch, TextSources: _text_scratch}
@@ -149,4 +199,8 @@ propose: Callable[..., int] = by_kind(
 # Have each source write its inputs for all the labels of this round, whoever proposed them.
 describe: Callable[..., None] = by_kind(
     {VectorSources: _describe_vector, TextSources: _describe_text}
+)
+# Then write them again for the catalogue's new and renamed ads, and give those a score.
+describe_ads: Callable[..., None] = by_kind(
+    {VectorSources: _describe_no_ads, TextSources: _describe_own_ads}
 )

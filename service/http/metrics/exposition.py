@@ -28,6 +28,7 @@ class _Collector(Collector):
             yield self._histogram(family) if family.buckets else self._plain(family)
         yield from (self._plain(family, GaugeMetricFamily) for family in families.OF_BLOCKLIST)
         yield from self._gauges()
+        yield from self._catalogue_gauges()
 
     def _plain(
         self,
@@ -70,6 +71,24 @@ class _Collector(Collector):
             if served:
                 age.add_metric([name], time.time() - min(s.published_at for s in served))
         return [workers, stale, age, info]
+
+    def _catalogue_gauges(self) -> list[Metric]:
+        ads, stale = (
+            GaugeMetricFamily(_name(family), family.help, labels=["model"])
+            for family in (families.CATALOGUE_ADS, families.STALE_CATALOGUE)
+        )
+        ids = families.CATALOGUE_ID
+        info = GaugeMetricFamily(_name(ids), ids.help, labels=["model", "catalogue_id"])
+        for name in self._table.names:
+            up = self._roster.serving(name)
+            cells = (self._table.cells(worker, families.STALE_CATALOGUE, name) for worker in up)
+            stale.add_metric([name], sum(cell[0] for cell in cells))
+            sizes = {s.catalogue_id: s.n_ads for s in up.values() if s.catalogue_id}
+            for catalogue_id in sorted(sizes):
+                info.add_metric([name, catalogue_id], 1)
+            if sizes:
+                ads.add_metric([name], min(sizes.values()))
+        return [ads, stale, info]
 
 
 def _name(family: Family) -> str:

@@ -43,14 +43,20 @@ EMPTY_ANSWERS = Family(
 WORDS = Family("words", "Words in the texts searched.")
 UNKNOWN_WORDS = Family("unknown_words", "Those that the model does not know.")
 RELOADS = Family("reloads", "Swaps to another model, one for each worker.")
+CATALOGUE_RELOADS = Family(
+    "catalogue_reloads", "Swaps of the catalogue alone, one for each worker."
+)
 RELOAD_FAILURES = Family("reload_failures", "Changes to the store that a worker could not follow.")
 RESTARTS = Family("worker_restarts", "Workers that ended and were replaced.")
 
 IS_STALE = Family("stale_workers", "Workers that cannot load the store's current model.")
+STALE_CATALOGUE = Family("catalogue_stale", "Workers that cannot load the store's catalogue.")
 
 # Gauges that have no cells, since they follow from the roster.
 IS_SERVING = Family("workers", "Workers that have the model warm.")
 MODEL_ID = Family("model_info", "1 for each model id that some worker serves.")
+CATALOGUE_ID = Family("catalogue_info", "1 for each catalogue id that some worker serves.")
+CATALOGUE_ADS = Family("catalogue_ads", "Ads in the catalogue; the fewest, if workers differ.")
 PUBLISHED_AT = Family("model_age_seconds", "Since the model was published, or its file written.")
 
 BLOCKLIST_ENTRIES = Family("blocklist_entries", "Entries of the blocklist that is in force.")
@@ -60,6 +66,6 @@ OF_BLOCKLIST = (BLOCKLIST_ENTRIES, STALE_BLOCKLIST)
 OF_REQUESTS = (REQUESTS, SHED)  # which also have the model `NO_MODEL`
 SUMMED = (
     *OF_REQUESTS, REQUEST_SECONDS, SEARCH_SECONDS, TOP_SCORE, EMPTY_ANSWERS, WORDS, UNKNOWN_WORDS,
-    RELOADS, RELOAD_FAILURES, RESTARTS,
+    RELOADS, CATALOGUE_RELOADS, RELOAD_FAILURES, RESTARTS,
 )  # fmt: skip
-FAMILIES = (*SUMMED, *OF_BLOCKLIST, IS_STALE)
+FAMILIES = (*SUMMED, *OF_BLOCKLIST, IS_STALE, STALE_CATALOGUE)

@@ -76,14 +76,15 @@ class ModelMeter:
                 scores[bisect_left(SCORES, answer.top_score)] += 1
                 scores[-1] += answer.top_score
 
-    def count_reload(self) -> None:
-        self._cells(families.RELOADS)[0] += 1
+    def count_reload(self, is_catalogue: bool) -> None:
+        self._cells(families.CATALOGUE_RELOADS if is_catalogue else families.RELOADS)[0] += 1
 
     def count_failure(self) -> None:
         self._cells(families.RELOAD_FAILURES)[0] += 1
 
-    def set_stale(self, is_stale: bool) -> None:
-        self._cells(families.IS_STALE)[0] = is_stale
+    def set_stale(self, of_model: bool, of_catalogue: bool) -> None:
+        self._cells(families.IS_STALE)[0] = of_model
+        self._cells(families.STALE_CATALOGUE)[0] = of_catalogue
 
     def _cells(self, family: families.Family, *labels: object) -> "memoryview[float]":
         return self._table.cells(self._worker, family, self._name, *labels)

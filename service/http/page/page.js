@@ -10,7 +10,7 @@ const REASONS = {
   no_known_features: "the model knows nothing in this input",
   below_min_score: "none reaches the minimum score",
   filtered:
-    "the filters, or the server's blocklist, leave none. " +
+    "the catalogue, the filters or the server's blocklist leave none. " +
     "Candidates must be spelt as the model spells them",
 };
 const KINDS = {
@@ -18,6 +18,12 @@ const KINDS = {
   html: { hint: "Paste a page's HTML source.", read: (html) => ({ html }) },
   sparse: { hint: "Type or paste index:value pairs, such as 3:0.5 17:1.2", read: readSparse },
   dense: { hint: "Type or paste one number for each feature.", read: readDense },
+};
+const READERS = {
+  json: readJson,
+  counts: readCounts,
+  name: (field) => field.value.trim(),
+  names: (field) => field.value.split(",").map((name) => name.trim()).filter(Boolean),
 };
 
 const $ = (id) => document.getElementById(id);
@@ -46,7 +52,8 @@ class Problem extends Error {
 function readRequest(model) {
   const request = { model: model.name, ...KINDS[form.elements.kind.value].read(textOf($("row"))) };
   for (const field of optionsInUse()) {
-    request[field.id] = field.type === "number" ? readNumber(field) : readLines(field);
+    const read = READERS[field.dataset.read] ?? (field.type === "number" ? readNumber : readLines);
+    request[field.id] = read(field);
   }
   return model.input === "text" ? { ...request, explain: true } : request;
 }
@@ -56,7 +63,7 @@ function textOf(field) {
 }
 
 function optionsInUse() {
-  const fields = [...$("options").querySelectorAll("input, textarea")];
+  const fields = [...$("options").querySelectorAll("input:enabled, textarea:enabled")];
   return fields.filter((field) => field.value.trim() || field.validity.badInput);
 }
 
@@ -68,6 +75,21 @@ function readNumber(field) {
 
 function readLines(field) {
   return textOf(field).split("\n").map((line) => line.trim()).filter(Boolean);
+}
+
+function readJson(field) {
+  try {
+    return JSON.parse(textOf(field));
+  } catch {
+    throw new Problem(`${field.id} must be JSON, such as ${field.placeholder}`, field);
+  }
+}
+
+function readCounts(field) {
+  if (field.value.trim().startsWith("{")) return readJson(field);
+  const pairs = READERS.names(field).map((pair) => /^(.+?)\s*[=:]\s*(\d+)$/.exec(pair));
+  if (pairs.includes(null)) throw new Problem(`${field.id} must be like advertiser=2.`, field);
+  return Object.fromEntries(pairs.map(([, column, most]) => [column, Number(most)]));
 }
 
 function readSparse(text) {
@@ -210,7 +232,9 @@ async function predict(body, signal) {
   const sent = await send("predict", { method: "POST", body, signal });
   const roundTrip = performance.now() - started;
   const reply = parseReply(sent);
-  if (reply.model_id !== showForm().model_id) await listModels(signal); // it has been replaced
+  const { model_id: modelId, catalogue } = showForm();
+  const isReplaced = reply.model_id !== modelId || reply.catalogue_id !== catalogue?.catalogue_id;
+  if (isReplaced) await listModels(signal);
   const inServer = sent.response.headers.get("Server-Timing")?.match(/\btotal;dur=([\d.]+)/)?.[1];
   const times = [`${roundTrip.toFixed(0)} ms round trip`];
   if (inServer) times.unshift(`${Number(inServer).toFixed(2)} ms in the server`);
@@ -226,6 +250,7 @@ function showForm() {
     const sizes = `${counted(model.n_labels, "label")}, ${counted(model.n_features, "feature")}`;
     $("about").textContent = `${sizes}, id ${model.model_id.slice(0, 8)}`;
     if (model.input !== modelInput) showKinds(model.input);
+    showCatalogue(model.catalogue);
   }
   const nOptions = optionsInUse().length;
   $("in-use").textContent = nOptions ? `(${nOptions} set)` : "";
@@ -233,6 +258,15 @@ function showForm() {
   $("row").placeholder = KINDS[kind].hint;
   $("row").dir = kind === "text" ? "auto" : "ltr"; // "auto" is slow on thousands of lines
   return model;
+}
+
+function showCatalogue(catalogue) {
+  $("of-catalogue").hidden = $("of-catalogue").disabled = !catalogue;
+  if (!catalogue) return;
+  const { n_ads: nAds, catalogue_id: id, columns } = catalogue;
+  $("about").append(`; a catalogue of ${counted(nAds, "ad")}, id ${id.slice(0, 8)}`);
+  const typed = Object.entries(columns).map(([name, type]) => `${name} (${type})`);
+  $("columns").textContent = `The catalogue's columns: ${typed.join(", ") || "none"}`;
 }
 
 function showKinds(input) {
@@ -276,13 +310,16 @@ function showAnswer(reply, model, times) {
   $("answer").hidden = $("answer").ariaBusy = false;
 }
 
-function predictionItem({ label, score, name = "", because = [], found_by: foundBy = [] }) {
+function predictionItem(prediction) {
+  const { label, score, name = "", because = [], found_by: foundBy = [], fields = {} } = prediction;
   const item = $("prediction").content.cloneNode(true);
   const part = (selector) => item.querySelector(selector);
   Object.assign(part(".name"), { textContent: name, hidden: !name });
   part(".label").textContent = label;
   part(".score").textContent = score && score < 0.001 ? score.toExponential(1) : score.toFixed(3);
   part(".bar div").style.width = `${100 * score}%`;
+  const cells = Object.entries(fields).map(([column, value]) => `${column}: ${value ?? "empty"}`);
+  showWords(part(".fields"), cells);
   showWords(part(".because"), because);
   showWords(part(".found-by"), foundBy);
   return item;

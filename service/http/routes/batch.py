@@ -9,6 +9,7 @@ from model_store.options import parse_options
 from service.http.encodings import Body, decode_object
 from service.http.errors import Error, RefusalError, batch_too_large, invalid
 from service.http.messages import (
+    CatalogueId,
     ModelName,
     Outcome,
     Predictions,
@@ -44,10 +45,11 @@ class BatchError(Error, omit_defaults=True):
     id: RequestId = None
 
 
-class BatchReply(Struct):
+class BatchReply(Struct, omit_defaults=True):
     model: str
     model_id: str
     results: Annotated[list[Any], Meta(description="One for each request, in order.")]
+    catalogue_id: CatalogueId = None
 
 
 class _BatchCall(Call):
@@ -73,7 +75,8 @@ class BatchRoute:
         encode = exchange.reply_encoding.encode
         # One at a time, since encoding holds the GIL.
         results = [Raw(encode(_result(*item))) for item in zip(outcomes, call.ids, strict=True)]
-        return encode(BatchReply(*exchange.answered_by, results))
+        name, model_id, catalogue_id = exchange.answered_by
+        return encode(BatchReply(name, model_id, results, catalogue_id))
 
 
 def _read_item(item: object, model: str, max_filter: int) -> PredictRequest | Error:

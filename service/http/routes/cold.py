@@ -10,6 +10,8 @@ from fastapi import Request, Response
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from model_store.catalogue.catalogue import CatalogueInfo
+from model_store.catalogue.live_model import catalogue_of
 from model_store.model.model_file import ModelInfo
 from model_store.store.ledger import ListedVersion
 from service.http.models import Models, Served
@@ -24,6 +26,7 @@ class Status(Struct):
 class ServedModel(ModelInfo, omit_defaults=True):
     name: str
     versions: list[ListedVersion] | None = None
+    catalogue: CatalogueInfo | None = None
 
 
 class ServedModels(Struct):
@@ -148,4 +151,6 @@ class _Cold:
 
 def _describe(served: Served) -> ServedModel:
     info = msgspec.structs.asdict(served.predictor.model.info)
+    if catalogue := catalogue_of(served.predictor.model):
+        info["catalogue"] = catalogue.info
     return ServedModel(**info, name=served.name, versions=served.versions)

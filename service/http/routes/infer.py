@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from model_store.errors import OptionError
 from model_store.inputs.html import page_text
 from model_store.options import parse_options
+from service.engine.answers import Answer
 from service.engine.options import SearchOptions
 from service.http.encodings import JSON, Body, decode_object
 from service.http.errors import Error, batch_too_large
@@ -19,6 +20,7 @@ from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, r
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
 OUTPUTS = {"labels": ("BYTES", ""), "scores": ("FP32", 0.0)}  # each one's datatype and padding
+FIELDS = "fields"  # one more, for a request that has that option: a JSON object for each label
 BINARY_TYPE = "application/octet-stream"  # of JSON that binary tensors follow
 
 _JSON_SIZE = b"inference-header-content-length"
@@ -28,7 +30,7 @@ _NOT_OPTIONS = frozenset({"binary_data_output", "content_type", "headers", "prio
 
 
 class WantedOutput(Struct):
-    name: Literal["labels", "scores"]
+    name: Literal["labels", "scores", "fields"]
     parameters: dict[str, Any] | None = None
 
 
@@ -38,7 +40,11 @@ class InferRequest(Struct):
     ]
     id: RequestId = None
     parameters: Annotated[
-        dict[str, Any] | None, Meta(description="The options of `/predict`, such as `k`.")
+        dict[str, Any] | None,
+        Meta(
+            description="The options of `/predict`, such as `k`. `where`, `max_per` and `fields` "
+            "may be strings of JSON."
+        ),
     ] = None
     outputs: list[WantedOutput] | None = None
 
@@ -48,6 +54,9 @@ class InferReply(Struct, omit_defaults=True):
     model_version: Annotated[str, Meta(description="The model's id.")]
     outputs: Annotated[list[Tensor], Meta(description='Rows by k, padded with "" and 0.')]
     id: RequestId = None
+    parameters: Annotated[
+        dict[str, str] | None, Meta(description="`catalogue_id`, if the model has a catalogue.")
+    ] = None
 
 
 class _InferCall(Call):
@@ -70,12 +79,12 @@ class InferRoute:
         request = parse_options(fields, InferRequest)
         check_id(request.id)
         given = {k: v for k, v in (request.parameters or {}).items() if k not in _NOT_OPTIONS}
-        options = parse_options(given, SearchOptions)
+        options = parse_options({k: _unpacked(k, v) for k, v in given.items()}, SearchOptions)
         check_lists(options, self._max_filter)
         if options.explain:
             raise OptionError("`explain` has no output tensor; ask `/predict` or `/predict/batch`")
         rows = self._rows(request.inputs[0], body[size:], msgspec.structs.asdict(options))
-        return _InferCall(path[1], path[2], rows, request.id, options.k, _wanted(request))
+        return _InferCall(path[1], path[2], rows, request.id, options.k, _wanted(request, options))
 
     def _rows(
         self, tensor: Tensor, binary: Body, options: dict[str, Any]
@@ -93,8 +102,8 @@ class InferRoute:
         answers = list(map(answer_of, outcomes))
         tensors, binary = [], []
         for name, is_binary in call.is_binary.items():
-            datatype, padding = OUTPUTS[name]
-            rows = [(getattr(answer, name) + [padding] * call.k)[: call.k] for answer in answers]
+            datatype, padding = OUTPUTS.get(name, OUTPUTS["labels"])
+            rows = [(_output(answer, name) + [padding] * call.k)[: call.k] for answer in answers]
             tensor = Tensor(name, [len(rows), call.k], datatype)
             # A row at a time, since encoding holds the GIL.
             if is_binary:
@@ -103,7 +112,9 @@ class InferRoute:
             else:
                 tensor.data = [msgspec.Raw(JSON.encode(row)[1:-1]) for row in rows]
             tensors.append(tensor)
-        reply = JSON.encode(InferReply(*exchange.answered_by, tensors, call.id))
+        model, model_id, catalogue_id = exchange.answered_by
+        parameters = {"catalogue_id": catalogue_id} if catalogue_id else None
+        reply = JSON.encode(InferReply(model, model_id, tensors, call.id, parameters))
         if binary:
             content_type = (b"content-type", BINARY_TYPE.encode())
             exchange.reply_headers = [content_type, (_JSON_SIZE, b"%d" % len(reply))]
@@ -119,10 +130,30 @@ def _json_size(body: Body, exchange: Exchange) -> int:
     return int(given)
 
 
-def _wanted(request: InferRequest) -> dict[str, bool]:
+def _unpacked(name: str, value: Any) -> Any:
+    """The protocol's own parameters are only strings, numbers and booleans."""
+    if name not in ("where", "max_per", FIELDS) or not isinstance(value, str):
+        return value
+    if name == FIELDS and not value.lstrip().startswith("["):
+        return [column.strip() for column in value.split(",")]
+    try:
+        return msgspec.json.decode(value)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise OptionError(f"`{name}` is a string, and not one of JSON") from None
+
+
+def _output(answer: Answer, name: str) -> list[Any]:
+    if name == FIELDS:
+        return [JSON.encode(fields).decode() for fields in answer.fields or ()]
+    return answer.labels if name == "labels" else answer.scores
+
+
+def _wanted(request: InferRequest, options: SearchOptions) -> dict[str, bool]:
     by_default = (request.parameters or {}).get("binary_data_output", False)
     if not request.outputs:
-        return dict.fromkeys(OUTPUTS, by_default is True)
+        return dict.fromkeys([*OUTPUTS, *[FIELDS] * bool(options.fields)], by_default is True)
+    if not options.fields and any(output.name == FIELDS for output in request.outputs):
+        raise OptionError("the output `fields` needs the parameter `fields`, which names columns")
     return {
         output.name: (output.parameters or {}).get("binary_data", by_default) is True
         for output in request.outputs

@@ -41,7 +41,7 @@ def decode_request(body: Body, encoding: Encoding, max_filter: int) -> PredictRe
     if encoding == JSON:
         try:
             request = _decode_plain(body)
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             pass
         else:
             return prepare(request, max_filter)

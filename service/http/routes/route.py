@@ -20,7 +20,8 @@ class Exchange(Struct):
     started: float = 0.0  # by `time.perf_counter`
     reply_headers: list[tuple[bytes, bytes]] | None = None  # else only the encoding's type
     model: str | None = None  # the name asked for, once the body has been read
-    answered_by: tuple[str, str] = ("", "")  # the model's name and id, once it has been found
+    # The model's name, its id and its catalogue's, once it has been found.
+    answered_by: tuple[str, str, str | None] = ("", "", None)
 
     def refuse(self, refusal: RefusalError) -> bytes:
         self.reply_headers = [(b"content-type", self.reply_encoding.media_type)]

@@ -105,7 +105,8 @@ def _set_fact(facts, which, value):
     table[name] = _FACTS[value % len(_FACTS)]
 
 
-_KINDS = [_put, _fill, _nudge, _swap, _resize, _set_fact]
+ARRAY_EDITS = [_put, _fill, _nudge, _swap, _resize]
+_KINDS = [*ARRAY_EDITS, _set_fact]
 
 
 def load_and_search(path):

@@ -82,8 +82,9 @@ def open_delimited(
     cells = [cell.format(f"c{i}") for i in range(len(header.names))]
     place, n_rows = functools.partial(_place, copy, header.separator, quoting), count_rows(quoting)
     return Table(
-        path, copy, source, cells, header.columns, False, n_rows or 0, header.separator, place
-    )
+        path, copy, source, header.names, cells, header.columns, False, n_rows or 0,
+        header.separator, place,
+    )  # fmt: skip
 
 
 def _check_header(path: Path, header: Header, report: Report) -> None:
@@ -157,6 +158,18 @@ def _place(copy: Path, separator: str, quoting: _Quoting, row: int) -> str:
     with contextlib.closing(records):
         found = next(itertools.islice(records, row, None), None)
     return f"line {found[0]}" if found else f"row {row + 1}"
+
+
+def refuse_cut_row(table: Table, width: int) -> None:
+    """A last row with fewer cells than any other is how a file ends that was cut short."""
+    fewest, last = width, (0, width)
+    with contextlib.closing(_records(table.file, delimiter=table.separator)) as records:
+        for number, cells in records:
+            if cells and cells[0] != _END:
+                fewest, last = min(fewest, last[1]), (number, len(cells))
+    if last[1] < fewest:
+        problem = f"it has {last[1]} of the header's {width} cells, as if the file was cut short"
+        raise line_error(table.path, last[0], f"{problem}; copy it again, or fill the line")
 
 
 def _find_fault(path: Path, copy: Path, header: Header) -> DataError:

@@ -50,7 +50,7 @@ def open_parquet(database: Database, path: Path, link: Path, reading: Reading) -
             hint = "; name a column of vectors with --vector-column" * (place in columns.text)
             raise DataError(f"{path}: the column {names[place]!r} must hold text or numbers{hint}")
     has_lists = any(p is not None and _is_nested(types[p]) for p in (columns.label, columns.weight))
-    return Table(path, link, source, cells, columns, has_lists, n_rows, None, _place)
+    return Table(path, link, source, names, cells, columns, has_lists, n_rows, None, _place)
 
 
 def _partitions(path: Path) -> dict[str, str]:

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     path: Path
     file: Path  # what DuckDB reads in its place, in the scratch folder
     source: str  # SQL to select from, with the parameter $file
+    names: list[str]  # of its columns
     cells: list[str]  # SQL for each column: tidy text, or a list
     columns: Columns
     has_lists: bool  # by the type of its labels' column

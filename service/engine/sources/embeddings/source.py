@@ -1,6 +1,5 @@
 """The embeddings as a source."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,15 +24,22 @@ from model_store.model.embeddings import (
 )
 from model_store.model.reranker import Input
 from model_store.model.sources import absent
-from service.engine.eligibility.eligible import Eligibility, keep_eligible
-from service.engine.plan import DEEPEST, POOL, Reach
+from service.engine.eligibility.eligible import Eligibility
+from service.engine.eligibility.selection import has_catalogue
+from service.engine.plan import POOL, Reach
 from service.engine.query import Query
-from service.engine.sources.embeddings.nearest import SHIFT, Beams, find_nearest
+from service.engine.sources.embeddings.nearest import (
+    SHIFT,
+    Beams,
+    beam_width,
+    find_nearest,
+    find_open,
+    new_beams,
+)
+from service.engine.sources.passes import DEEP, Round, add_eligible, deep_depth, first_pass
 from service.engine.sources.supply import Supply
-from service.engine.union import Union, add, n_scored, size
+from service.engine.union import Union, n_scored, size
 
-_LEAST_BEAM = 6  # of a plain search. From 2^16 labels on it is 2 wider each time they double.
-_LABELS_A_NODE = 4  # a deeper one has a node in its beam for every so many labels
 _KNOWN_SHARE = 0.6  # of a row's pieces. Almost any string has a known trigram or two.
 _TENTH = 9
 
@@ -59,24 +65,33 @@ def is_present(embeddings: Embeddings) -> bool:
 
 @allocator
 def new_scratch(arena: Arena, embeddings: Embeddings, reach: Reach) -> Scratch:
-    depth = min(max(reach.depth, POOL), DEEPEST) * is_present(embeddings)
-    width = _width(embeddings, depth)
     return Scratch(
         take(arena, MOST_PIECES, np.uint64),
         take(arena, MOST_PIECES, np.int64),
         take(arena, N_DIMENSIONS, np.float32),
         take(arena, N_DIMENSIONS, np.int16),
-        Beams(take(arena, width, np.int64), take(arena, width, np.int64)),
-        take(arena, depth, np.int64),
+        new_beams(arena),
+        take(arena, deep_depth(reach) * is_present(embeddings), np.int64),
         take(arena, 3, np.float32),
     )
+
+
+@helper
+def most_proposals(scratch: Scratch) -> int:
+    return len(scratch.keys) + min(len(scratch.keys), POOL)
+
+
+@helper
+def has_vector(scratch: Scratch) -> bool:
+    """Whether the row that it last proposed for has a known piece."""
+    return bool(scratch.facts[2] > 0)
 
 
 @helper
 def propose(
     embeddings: Embeddings,
     query: Query,
-    reach: Reach,
+    round: Round,
     eligibility: Eligibility,
     scratch: Scratch,
     union: Union,
@@ -88,20 +103,28 @@ def propose(
     n_known, n_words, n_unknown_words = look_up(embeddings.pieces, terms, scratch.pieces)
     sum_pieces(embeddings.table, embeddings.pieces.idf, scratch.pieces[:n_known], scratch.vector)
     round_vector(scratch.vector, vector)
-    scratch.facts[:2], scratch.facts[2] = 0, n_known / max(len(terms), 1)
-    # The plain search always runs, so that the inputs that follow from it never vary with depth.
-    for is_deep in range((1 + (reach.depth > POOL)) * (n_known > 0)):
-        keys = scratch.keys[: reach.depth if is_deep else POOL]
-        width = _width(embeddings, len(keys))
-        keys = keys[: find_nearest(embeddings.labels, clusters, vector, scratch.beams, width, keys)]
+    labels, numbers, selection = embeddings.labels, eligibility.table.numbers, eligibility.selection
+    scratch.facts[2] = n_known / max(len(terms), 1)
+    if n_known == 0:
+        scratch.facts[:2] = 0
+    for is_deep in range(first_pass(round, union), (DEEP + 1) * (n_known > 0)):
+        keys = scratch.keys[: deep_depth(round.reach) if is_deep else POOL]
+        if is_deep and has_catalogue(selection):
+            n_found = find_open(labels, clusters, numbers, selection, vector, scratch.beams, keys)
+        else:
+            n_found = find_nearest(
+                labels, clusters, selection.open[:0], numbers, vector, scratch.beams,
+                beam_width(labels, len(keys)), keys,
+            )  # fmt: skip
+        keys = keys[:n_found]
         if not is_deep:
             sort_keys(keys, len(keys))
             for i, rank in enumerate((0, min(_TENTH, len(keys) - 1))):
                 scratch.facts[i] = bits_float(-key_order(keys[rank])) - SHIFT
         for i in range(len(keys)):
-            keys[i] = eligibility.table.numbers[clusters.places[key_index(keys[i])]]
-        for label in keys[: keep_eligible(eligibility, keys)]:
-            add(union, label, source)
+            keys[i] = numbers[clusters.places[key_index(keys[i])]]
+        if not add_eligible(eligibility, round, query.said, keys, union, source):
+            break
     is_known = n_unknown_words < n_words or scratch.facts[2] > _KNOWN_SHARE
     return Supply.SOME.value if is_known else Supply.NONE.value
 
@@ -109,20 +132,18 @@ def propose(
 @routine
 def describe(embeddings: Embeddings, scratch: Scratch, union: Union, known: Floats) -> None:
     positions, labels = embeddings.clusters.positions, embeddings.labels
-    best, tenth, share_known = scratch.facts[0], scratch.facts[1], scratch.facts[2]
     for place in union.places[n_scored(union) : size(union)]:
         prefetch(labels.scales, positions[place])
         prefetch(labels.values, positions[place] * N_DIMENSIONS)
         prefetch(labels.values, positions[place] * N_DIMENSIONS + PART_SIZE)
     for slot in range(n_scored(union), size(union)):
-        inputs = known[slot]
         cosine = dot(labels, positions[union.places[slot]] + 0, scratch.rounded)
-        inputs[Input.CLOSENESS], inputs[Input.CLOSENESS_GAP] = cosine, min(cosine - best, 0)
-        inputs[Input.CLOSEST], inputs[Input.CLOSEST_LEAD] = best, best - tenth
-        inputs[Input.PIECES_KNOWN] = share_known
+        describe_cosine(cosine, scratch.facts, known[slot])
 
 
 @helper
-def _width(embeddings: Embeddings, depth: int) -> int:
-    n_doublings = int(math.log2(max(len(embeddings.labels.scales), 1)))
-    return max(_LEAST_BEAM, 2 * (n_doublings - 12), depth // _LABELS_A_NODE)
+def describe_cosine(cosine: np.float32, facts: Floats, inputs: Floats) -> None:
+    best, tenth, share_known = facts[0], facts[1], facts[2]
+    inputs[Input.CLOSENESS], inputs[Input.CLOSENESS_GAP] = cosine, min(cosine - best, 0)
+    inputs[Input.CLOSEST], inputs[Input.CLOSEST_LEAD] = best, best - tenth
+    inputs[Input.PIECES_KNOWN] = share_known

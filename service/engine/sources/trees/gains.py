@@ -10,7 +10,7 @@ from model_store.kernels.simd import padded
 from model_store.model.contents import Contents
 from model_store.model.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Forest, Paths, Weights
 from model_store.model.runs import find_segment
-from service.engine.sources.trees.paths import Steps, trace_paths
+from service.engine.sources.trees.paths import Steps, new_steps, trace_paths
 
 
 def path_gains(contents: Contents, row: Row, labels: Longs) -> Reals:
@@ -33,7 +33,11 @@ def path_gains(contents: Contents, row: Row, labels: Longs) -> Reals:
 @kernel
 def _trace(forest: Forest, paths: Paths, trained: Indices, labels: Longs) -> Steps:
     no_room = np.zeros(1, np.int64)  # so that the steps' arrays are their own
-    return trace_paths(no_room, forest, paths, trained, labels)
+    room = new_steps(no_room, forest, paths, len(labels))
+    for i in range(len(labels)):
+        room.labels[i] = labels[i]
+    n_steps = trace_paths(forest, paths, trained, len(labels), room)
+    return Steps(labels, room.lasts, room.columns[:n_steps], room.nodes, room.parents, room.costs)
 
 
 @kernel

@@ -34,16 +34,21 @@ class Steps(NamedTuple):
 
 
 @allocator
-def trace_paths(
-    arena: Arena, forest: Forest, paths: Paths, trained: Indices, labels: Longs
-) -> Steps:
-    """The labels are distinct, and among the `trained` ones."""
-    n_labels, n_trees = len(labels), len(forest.roots)
-    n_steps = n_trees * n_labels
-    most = n_steps * _count_levels(forest, paths) if n_steps else 0
-    lasts, keys = take(arena, n_steps, np.int64), take(arena, n_labels, np.int64)
+def new_steps(arena: Arena, forest: Forest, paths: Paths, n_labels: int) -> Steps:
+    """Room for the paths to so many labels."""
+    n_lasts = len(forest.roots) * n_labels
+    most = n_lasts * _count_levels(forest, paths) if n_lasts else 0
+    labels, lasts = take(arena, n_labels, np.int64), take(arena, n_lasts, np.int64)
     columns, nodes = take(arena, most, np.int64), take(arena, most, np.int64)
-    parents = take(arena, most, np.int64)
+    parents, costs = take(arena, most, np.int64), take(arena, padded(most), np.float32)
+    return Steps(labels, lasts, columns, nodes, parents, costs)
+
+
+@helper
+def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, room: Steps) -> int:
+    """To the first `n_labels` in `room`, which are distinct and trained. Gives how many steps."""
+    (labels, lasts, columns, nodes, parents, _), n_trees = room, len(forest.roots)
+    n_steps, keys = n_trees * n_labels, parents  # which are not written until these are read
     for tree in range(n_trees):
         homes = paths.label_columns[tree * len(trained) :]
         for i in range(n_labels):
@@ -61,8 +66,15 @@ def trace_paths(
         if edge >= 0 and (edge != columns[n_steps - 1] or step == n_steps - 1):
             columns[n_steps], n_steps = edge, n_steps + 1
         parents[step], step = n_steps - 1 if edge >= 0 else -1, step + 1
-    costs = take(arena, padded(n_steps), np.float32)
-    return Steps(labels, lasts, columns[:n_steps], nodes[:n_steps], parents[:n_steps], costs)
+    return n_steps
+
+
+@helper
+def traced(room: Steps, n_labels: int, n_steps: int) -> Steps:
+    """The part that `trace_paths` filled."""
+    labels, lasts, columns, nodes, parents, costs = room
+    steps = columns[:n_steps], nodes[:n_steps], parents[:n_steps]
+    return Steps(labels[:n_labels], lasts, steps[0], steps[1], steps[2], costs[: padded(n_steps)])
 
 
 @helper

@@ -1,7 +1,8 @@
-"""The trees as a source: Algorithm 3's best labels or, given `candidates`, every one of those.
+"""The trees as a source: Algorithm 3's best labels.
 
-Trees that are a model's only source score `candidates` along their own paths. Beside other sources,
-every label has the score that the beam gave it, or none. So it is the same whoever proposed it.
+Trees that are a model's only source score `candidates` along their own paths, and so too the ads
+that a narrow `where` leaves and the beam missed. Beside other sources, every label has the score
+that the beam gave it, or none. So it is the same whoever proposed it, and under any filter.
 """
 
 import math
@@ -12,20 +13,25 @@ import numpy as np
 from model_store.inputs.features import Row
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Longs, offsets_of
+from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import key_index, key_order
 from model_store.kernels.jit import allocator, by_kind, helper
 from model_store.kernels.simd import N_LANES, bits_float
 from model_store.model.contents import Contents
 from model_store.model.forest import BLOCK_COLUMNS, AnyWeights, DenseWeights, Forest, Paths, Weights
+from model_store.model.label_table import is_trained
 from model_store.model.reranker import Input
 from service.engine.eligibility.eligible import Eligibility, keep_eligible
+from service.engine.eligibility.listing import most_listed
+from service.engine.eligibility.selection import has_catalogue
 from service.engine.options import MAX_K
 from service.engine.plan import Reach
 from service.engine.query import Query
+from service.engine.sources.passes import DEEP, Round, has_lost_many
 from service.engine.sources.supply import Supply
-from service.engine.sources.trees.beam import Beam, Reached, beam_search, new_beam
+from service.engine.sources.trees.beam import NO_LABEL, Beam, Reached, beam_search, new_beam
 from service.engine.sources.trees.margins import prefetch_features
-from service.engine.sources.trees.paths import Steps, score_paths, trace_paths
+from service.engine.sources.trees.paths import Steps, new_steps, score_paths, trace_paths, traced
 from service.engine.sources.trees.ranking import Tally, best_labels, new_tally, total_of
 from service.engine.union import Union, add, n_scored, size
 
@@ -49,8 +55,7 @@ class Scratch(NamedTuple):
     tally: Tally
     keys: Longs  # the labels to propose: each is its score's bits, negated, and its number
     best: Floats  # one item: the highest score that the beam reached, eligible or not
-    listed: Longs  # the eligible `candidates`, which are the same for every row
-    steps: Steps  # the paths to those
+    steps: Steps  # room for the paths to the labels that are listed
 
 
 def open_source(contents: Contents) -> Trees:
@@ -65,32 +70,27 @@ def open_source(contents: Contents) -> Trees:
 def new_scratch(arena: Arena, trees: Trees, reach: Reach, eligibility: Eligibility) -> Scratch:
     most_blocks, most_columns = trees.most_blocks[reach.beam], trees.most_columns[reach.beam]
     most_reached = len(trees.forest.roots) * most_columns
-    listed = take(arena, len(eligibility.controls.candidates), np.int64)
-    for i, label in enumerate(eligibility.controls.candidates):
-        listed[i] = label
-    listed = listed[: keep_eligible(eligibility, listed)]
-    traced = listed[: len(listed) * trees.is_alone]
+    n_traced = most_listed(eligibility, reach) * trees.is_alone
     return Scratch(
         new_beam(arena, reach.beam, most_blocks, most_columns),
         Reached(take(arena, most_reached, np.uint32), take(arena, most_reached, np.float32)),
         new_tally(arena, most_reached),
-        take(arena, max(min(reach.depth, most_reached), len(listed)), np.int64),
+        take(arena, max(min(reach.depth, most_reached), n_traced), np.int64),
         take(arena, 1, np.float32),
-        listed,
-        trace_paths(arena, trees.forest, trees.paths, eligibility.table.numbers, traced),
+        new_steps(arena, trees.forest, trees.paths, n_traced),
     )
 
 
 @helper
 def most_proposals(scratch: Scratch) -> int:
-    return len(scratch.keys)  # with `candidates`, no other label is eligible
+    return len(scratch.keys)
 
 
 @helper
 def propose(
     trees: Trees,
     query: Query,
-    reach: Reach,
+    round: Round,
     eligibility: Eligibility,
     scratch: Scratch,
     union: Union,
@@ -100,10 +100,8 @@ def propose(
 
     A row with no features gets nothing, not the labels that biases favour.
     """
-    forest, weights, row = trees.forest, trees.weights, query.row
+    forest, weights, row, reach = trees.forest, trees.weights, query.row, round.reach
     scratch.best[0] = 0
-    for label in scratch.listed[len(scratch.steps.labels) :]:
-        add(union, label, 0)
     if len(row.values) == 0:
         return Supply.NONE.value
     # Algorithm 3.
@@ -114,38 +112,77 @@ def propose(
     for tree in range(n_trees):
         n_reached = beam_search(forest, weights, tree, row, beam, scratch.reached, n_reached)
         n_first = n_first or n_reached
-    reached, keys = Reached(labels[:n_reached], costs[:n_reached]), scratch.keys[: reach.depth]
-    others = union.labels[n_scored(union) : size(union)]
-    keys = keys[: best_labels(reached, n_first, n_trees, others, scratch.tally, keys)]
-    scratch.best[0] = _best_score(keys)
-    for slot in range(n_scored(union), size(union)):
-        union.scores[slot] = total_of(scratch.tally, union.labels[slot]) / n_trees
-
-    is_all = eligibility.controls.has_candidates or len(keys) == len(eligibility.table.numbers)
-    if eligibility.controls.has_candidates and trees.is_alone:
-        keys = scratch.keys[: len(scratch.steps.labels)]
-        score_paths(forest, weights, row, scratch.steps, beam.frontier, keys)
-    else:
-        keys = keys[: keep_eligible(eligibility, keys)]
-    for key in keys:
-        slot = add(union, key_index(key), source)
-        if slot >= n_scored(union):
-            union.scores[slot] = _score(key)
+    reached = Reached(labels[:n_reached], costs[:n_reached])
+    is_all = False
+    for is_deep in range(DEEP + 1):
+        keys = scratch.keys[: reach.depth]
+        others = union.labels[n_scored(union) : n_scored(union) if is_deep else size(union)]
+        keys = keys[: best_labels(reached, n_first, n_trees, others, scratch.tally, keys)]
+        if not is_deep:
+            scratch.best[0] = _best_score(keys)
+            is_all = len(keys) == len(eligibility.table.numbers)
+        for slot in range(n_scored(union), n_scored(union) + len(others)):
+            union.scores[slot] = total_of(scratch.tally, union.labels[slot]) / n_trees
+        n_kept = keep_eligible(eligibility, query.said, keys)
+        _add_scored(keys[:n_kept], union, source)
+        if is_deep or not has_lost_many(eligibility, round, len(keys), n_kept):
+            break
+        _hide_closed(reached, eligibility.selection.open)
+    if round.is_listed and trees.is_alone:
+        n_labels = _list_unscored(eligibility, union, scratch.steps.labels)
+        n_steps = trace_paths(
+            forest, trees.paths, eligibility.table.numbers, n_labels, scratch.steps
+        )
+        steps = traced(scratch.steps, n_labels, n_steps)
+        score_paths(forest, weights, row, steps, beam.frontier, scratch.keys)
+        _add_scored(scratch.keys[:n_labels], union, source)
+    is_all &= not has_catalogue(eligibility.selection)
     return Supply.ALL.value if is_all else Supply.SOME.value
 
 
 @helper
-def describe(trees: Trees, scratch: Scratch, union: Union, known: Floats) -> None:
-    """Write the inputs that follow from the forest's scores."""
-    least = np.float32(_LEAST_SCORE if trees.is_alone else _UNREACHED)
-    best = max(scratch.best[0], least)
-    log_best = math.log(best)
+def _add_scored(keys: Longs, union: Union, source: int) -> None:
+    for key in keys:
+        slot = add(union, key_index(key), source)
+        if slot >= n_scored(union):
+            union.scores[slot] = _score(key)
+
+
+@helper
+def _hide_closed(reached: Reached, open: Longs) -> None:
+    """The beam itself heeds no catalogue, since a label's score would change with its width."""
+    labels, costs = reached
+    for i in range(len(labels)):
+        is_open = has(open, labels[i] * (labels[i] != NO_LABEL))
+        labels[i], costs[i] = labels[i] if is_open else NO_LABEL, costs[i] if is_open else np.inf
+
+
+@helper
+def _list_unscored(eligibility: Eligibility, union: Union, labels: Longs) -> int:
+    n_labels = 0
     for slot in range(n_scored(union), size(union)):
-        score, inputs = union.scores[slot], known[slot]
-        log_score = math.log(max(score, least))
-        inputs[Input.LOG_SCORE], inputs[Input.LOG_BEST] = log_score, log_best
-        inputs[Input.ROOT_COST] = -math.sqrt(max(-log_score, 0))
-        inputs[Input.SHARE_OF_BEST] = min(score / best, np.float32(1))
+        label = union.labels[slot] + 0
+        is_wanted = eligibility.controls.has_candidates or union.scores[slot] == 0
+        if is_wanted and is_trained(eligibility.table, label):
+            labels[n_labels], n_labels = label, n_labels + 1
+    return n_labels
+
+
+@helper
+def describe(trees: Trees, scratch: Scratch, union: Union, known: Floats) -> None:
+    best = scratch.best[0]
+    for slot in range(n_scored(union), size(union)):
+        describe_score(union.scores[slot], best, trees.is_alone, known[slot])
+
+
+@helper
+def describe_score(score: np.float32, best: np.float32, is_alone: int, inputs: Floats) -> None:
+    """Write the inputs that follow from the forest's scores."""
+    least = np.float32(_LEAST_SCORE if is_alone else _UNREACHED)
+    log_score, best = math.log(max(score, least)), max(best, least)
+    inputs[Input.LOG_SCORE], inputs[Input.LOG_BEST] = log_score, math.log(best)
+    inputs[Input.ROOT_COST] = -math.sqrt(max(-log_score, 0))
+    inputs[Input.SHARE_OF_BEST] = min(score / best, np.float32(1))
 
 
 @helper

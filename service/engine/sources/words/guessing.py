@@ -27,7 +27,7 @@ RUN_TOGETHER = 0.008  # of two words, beside the count of the rarer
 _SHORT_PART = 0.3  # of that chance, for each letter that a part has less than three
 _SHORTEST_KNOWN, _SHORTEST_MISSPELT = 3, 4  # parts of a rough split
 _SURE_COUNT = 10  # a word that more texts have is never cut into shorter parts than that
-_FORM_QUALITY, _TYPO_QUALITY, _LEAST_QUALITY = 0.9, 0.95, 0.35
+FORM_QUALITY, TYPO_QUALITY, _LEAST_QUALITY = 0.9, 0.95, 0.35
 
 
 class Dictionary(NamedTuple):
@@ -118,7 +118,7 @@ def guess_word(
                 best, most = word + 0, weight
     for i, word in enumerate(near):
         share = guesses.weights[i] / max(most, count, 1e-20)
-        quality = max(_TYPO_QUALITY * math.sqrt(share), _FORM_QUALITY * guesses.forms[i])
+        quality = max(TYPO_QUALITY * math.sqrt(share), FORM_QUALITY * guesses.forms[i])
         offer(guesses, word + 0, quality)
     return best, most
 

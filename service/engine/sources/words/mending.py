@@ -50,7 +50,7 @@ CHANGE = np.dtype(
 TOTALS = np.dtype([("n_tokens", "i8"), ("n_mended", "i8"), ("n_unknown", "i8"), ("evidence", "f8")])
 _JOINED_QUALITY = 0.95
 _IDF_A_QUALITY = 8  # that is added to the idf of an option, for the quality that it lacks
-_MOST_EVIDENCE = 12.0
+MOST_EVIDENCE = 12.0
 _NEW_WORD = 0.0005  # how likely a word is that no text has, on the scale of the counts
 
 
@@ -73,7 +73,7 @@ def mend(dictionary: Dictionary, tokens: Tokens, mending: Mending) -> bool:
     groups, guesses, totals = mending.groups, mending.guesses, mending.totals[0]
     clear(groups)
     totals.n_tokens, totals.n_mended, totals.n_unknown = len(tokens), 0, 0
-    totals.evidence = -_MOST_EVIDENCE
+    totals.evidence = -MOST_EVIDENCE
     n_first, before, is_changed = min(len(tokens), MOST_MENDED), -1, False
     for i in range(n_first):
         change = mending.changes[i]
@@ -90,7 +90,7 @@ def mend(dictionary: Dictionary, tokens: Tokens, mending: Mending) -> bool:
             forget(guesses)
             offer(guesses, word, 1.0)
             _add(dictionary, i, tokens[i], mending)
-    totals.evidence = min(totals.evidence, _MOST_EVIDENCE)
+    totals.evidence = min(totals.evidence, MOST_EVIDENCE)
     return is_changed
 
 
@@ -127,7 +127,7 @@ def _mend_token(
     totals = mending.totals[0]
     totals.n_unknown += count == 0 and guesses.words[0] < 0
     if count > 0:
-        totals.evidence = max(totals.evidence, _evidence(token, count / dictionary.n_texts))
+        totals.evidence = max(totals.evidence, evidence_of(token, count / dictionary.n_texts))
     _add(dictionary, i, token, mending)
 
 
@@ -139,7 +139,7 @@ def _is_one_word(dictionary: Dictionary, joined: int, count: float, second: Toke
 
 
 @helper
-def _evidence(token: Token, share: float) -> float:
+def evidence_of(token: Token, share: float) -> float:
     """The log of how much likelier the token is as what it is taken for than as random letters."""
     n_letters = 4 if token.kind == UNSPACED else token.length
     return float(math.log(share) + n_letters * math.log(10 if token.kind == DIGIT else 26))

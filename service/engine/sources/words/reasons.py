@@ -9,7 +9,7 @@ from model_store.inputs.strings import Strings, pack_strings
 from model_store.inputs.text import UNSPACED
 from model_store.inputs.tokens import MOST_TOKENS, TOKEN, Tokens, find_tokens
 from model_store.kernels.arena import Arena, reset, this_thread
-from model_store.kernels.arrays import Bytes, Longs
+from model_store.kernels.arrays import Bytes, Hashes, Indices, Longs
 from model_store.kernels.bundles import bind
 from model_store.kernels.jit import kernel
 from model_store.kernels.simd import unbundle
@@ -24,15 +24,23 @@ class Reader:
     """For one model."""
 
     def __init__(self, index: Index) -> None:
-        self.labels = index.labels
+        self._labels, self._terms = index.labels, index.dictionary.lexicon.vocabulary.terms
         self.read = bind(_read, index.dictionary, pack_strings([b""]), this_thread.arena)
+
+    def words_of(self, place: int) -> Indices:
+        return self._labels.words[self._labels.offsets[place] : self._labels.offsets[place + 1]]
+
+    def find(self, terms: Hashes) -> Longs:
+        """The lexicon's words for those of the terms that it has."""
+        words = np.minimum(np.searchsorted(self._terms, terms), len(self._terms) - 1)
+        found: Longs = words[self._terms[words] == terms]
+        return found
 
 
 class Reading:
     """Of one text."""
 
     def __init__(self, reader: Reader, text: bytes) -> None:
-        self._labels = reader.labels
         mended, tokens, offsets, taken, groups, self._options = reader.read(
             pack_strings([text]), this_thread.arena
         )
@@ -54,9 +62,8 @@ class Reading:
         self._typed = [typed[token] for token in of_options["token"].tolist()]
         self._gains = of_options["weight"] * self._options["quality"]
 
-    def matched(self, place: int) -> list[str]:
-        """The words, as they were typed, that the label matches, with the weightiest first."""
-        own = self._labels.words[self._labels.offsets[place] : self._labels.offsets[place + 1]]
+    def matched(self, own: Indices | Longs) -> list[str]:
+        """The words, as they were typed, that match a label's `own`, with the weightiest first."""
         found = np.flatnonzero((self._options["word"][:, None] == own).any(axis=1))
         found = found[np.argsort(-self._gains[found], kind="stable")]
         return list(dict.fromkeys(self._typed[i] for i in found.tolist()))

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
+from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import (
     keep_smallest,
     key_index,
@@ -23,6 +24,7 @@ from model_store.kernels.heap import (
 )
 from model_store.kernels.jit import allocator, helper, routine
 from model_store.kernels.simd import bits_float, float_bits, prefetch, unsigned
+from model_store.model.label_table import number_at
 from model_store.model.words import Postings
 from service.engine.sources.words.groups import MOST_OPTIONS, Groups, count_groups
 
@@ -65,10 +67,18 @@ def new_retrieval(arena: Arena, is_used: bool) -> Retrieval:
 
 
 @routine
-def retrieve(postings: Postings, groups: Groups, scratch: Retrieval, keys: Longs) -> int:
+def retrieve(
+    postings: Postings,
+    groups: Groups,
+    open: Longs,
+    numbers: Indices,
+    scratch: Retrieval,
+    keys: Longs,
+) -> int:
     """Write the best labels, as many as fit and in no order, and give their number.
 
-    Each is its score's bits, negated, and its rank.
+    Each is its score's bits, negated, and its rank. Unless the bitmap `open` is empty, only labels
+    whose `numbers` are in it count.
     """
     searched = scratch.searched[: _open_cursors(postings, groups, scratch)]
     cursors, ranks, norms = scratch.cursors, postings.ranks, postings.norms
@@ -89,6 +99,10 @@ def retrieve(postings: Postings, groups: Groups, scratch: Retrieval, keys: Longs
                     some = ranks[_advance(ranks, cursor, start, stop)]
                     _raise(some, start, cursor.gain, mark, scratch, n_touched)
         touched = scratch.touched[: _sift(scratch, n_touched, needed)]
+        if len(open):
+            touched = touched[
+                : _keep_open(postings.places[start:], open, numbers, scratch, touched)
+            ]
         for at in touched:
             prefetch(norms, start + at)
         for at in touched:
@@ -122,7 +136,9 @@ def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int
             cursor.gain = group.weight * option.quality
             for at in range(cursor.at, min(cursor.stop, cursor.at + _AHEAD), _LINE):
                 prefetch(postings.ranks, at)
-        searched.stop, searched.gain = n_cursors, scratch.cursors[searched.start].gain
+        searched.stop, searched.gain = n_cursors, 0
+        if searched.start < n_cursors:
+            searched.gain = scratch.cursors[searched.start].gain
     return n_groups
 
 
@@ -200,6 +216,20 @@ def _sift(scratch: Retrieval, n_touched: int, least: float) -> int:
         at = touched[i]
         is_kept = sums[at] >= least
         touched[unsigned(n_kept)], marks[at] = at, marks[at] * is_kept
+        n_kept += is_kept
+    return n_kept
+
+
+@helper
+def _keep_open(
+    places: Indices, open: Longs, numbers: Indices, scratch: Retrieval, touched: NDArray[np.uint16]
+) -> int:
+    """Forget the touched labels that are not open. Gives how many stay."""
+    n_kept = 0
+    for i in range(len(touched)):
+        at = touched[i]
+        is_kept = has(open, number_at(numbers, places[at] + 0))
+        touched[unsigned(n_kept)], scratch.marks[at] = at, scratch.marks[at] * is_kept
         n_kept += is_kept
     return n_kept
 

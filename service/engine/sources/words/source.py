@@ -1,9 +1,10 @@
 """The words as a source. It also mends the row's text, before any source reads that."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_store.inputs.alphabet import make_alphabet
 from model_store.inputs.features import Vocabulary
@@ -16,15 +17,17 @@ from model_store.model.contents import Contents
 from model_store.model.reranker import Input
 from model_store.model.sources import absent
 from model_store.model.words import LabelWords, Postings, Words
-from service.engine.eligibility.eligible import Eligibility, keep_eligible
-from service.engine.plan import DEEPEST, POOL, Reach
+from service.engine.eligibility.eligible import Eligibility
+from service.engine.plan import POOL, Reach
+from service.engine.query import Query
+from service.engine.sources.passes import DEEP, Round, add_eligible, deep_depth, first_pass
 from service.engine.sources.supply import Supply
 from service.engine.sources.words.groups import count_groups
 from service.engine.sources.words.guessing import Dictionary
 from service.engine.sources.words.matching import match_words, new_qualities, sum_groups
 from service.engine.sources.words.mending import Mending, new_mending
 from service.engine.sources.words.retrieval import Retrieval, new_retrieval, retrieve
-from service.engine.union import Union, add, n_scored, size
+from service.engine.union import Union, n_scored, size
 
 _TENTH = 9
 
@@ -56,42 +59,43 @@ def is_present(index: Index) -> bool:
 
 
 @allocator
-def new_scratch(arena: Arena, index: Index, reach: Reach) -> Scratch:
-    keys = take(arena, min(max(reach.depth, POOL), DEEPEST) * is_present(index), np.int64)
-    tops = take(arena, 2, np.float32)
-    return Scratch(
-        new_mending(arena),
-        new_retrieval(arena, is_present(index)),
-        new_qualities(arena),
-        keys,
-        tops,
-    )
+def new_scratch(arena: Arena, index: Index, reach: Reach, is_lent: bool) -> Scratch:
+    """If it `is_lent` to the catalogue, it is needed even where the model lacks this source."""
+    keys = take(arena, deep_depth(reach) * is_present(index), np.int64)
+    mending, tops = new_mending(arena), take(arena, 2, np.float32)
+    tops[:] = 0
+    retrieval = new_retrieval(arena, is_present(index) or is_lent)
+    return Scratch(mending, retrieval, new_qualities(arena), keys, tops)
+
+
+@helper
+def most_proposals(scratch: Scratch) -> int:
+    return len(scratch.keys) + min(len(scratch.keys), POOL)
 
 
 @helper
 def propose(
     index: Index,
-    reach: Reach,
+    query: Query,
+    round: Round,
     eligibility: Eligibility,
     scratch: Scratch,
     union: Union,
     source: int,
 ) -> int:
-    groups, postings = scratch.mending.groups, index.postings
-    scratch.tops[:] = 0
-    # A deeper search may run out of its budget sooner. The plain one always runs, so that what it
-    # finds, and the inputs that follow from that, are the same at any depth.
-    for is_deep in range(1 + (reach.depth > POOL)):
-        keys = scratch.keys[: reach.depth if is_deep else POOL]
-        keys = keys[: retrieve(postings, groups, scratch.retrieval, keys)]
+    groups, postings, numbers = scratch.mending.groups, index.postings, eligibility.table.numbers
+    for is_deep in range(first_pass(round, union), DEEP + 1):
+        keys = scratch.keys[: deep_depth(round.reach) if is_deep else POOL]
+        open = eligibility.selection.open[: len(eligibility.selection.open) * is_deep]
+        keys = keys[: retrieve(postings, groups, open, numbers, scratch.retrieval, keys)]
         if not is_deep:
             sort_keys(keys, len(keys))
             for i, rank in enumerate((0, _TENTH)):
                 scratch.tops[i] = bits_float(-key_order(keys[rank])) if rank < len(keys) else 0
         for i in range(len(keys)):
-            keys[i] = eligibility.table.numbers[postings.places[key_index(keys[i])]]
-        for label in keys[: keep_eligible(eligibility, keys)]:
-            add(union, label, source)
+            keys[i] = numbers[postings.places[key_index(keys[i])]]
+        if not add_eligible(eligibility, round, query.said, keys, union, source):
+            break
     return Supply.SOME.value if count_groups(groups) else Supply.NONE.value
 
 
@@ -112,20 +116,34 @@ def prefetch_words(index: Index, union: Union) -> None:
 
 @routine
 def describe(index: Index, scratch: Scratch, union: Union, known: Floats) -> None:
-    groups, totals, labels = scratch.mending.groups, scratch.mending.totals[0], index.labels
+    groups, totals, labels = scratch.mending.groups, scratch.mending.totals, index.labels
     sums, (best, tenth) = sum_groups(groups), (scratch.tops[0], scratch.tops[1])
-    idf, n_tokens = index.dictionary.lexicon.vocabulary.idf, max(totals.n_tokens, 1)
-    row_mass, per_token = math.sqrt(sums.weight), 1 / n_tokens
-    best_share, tenth_share = best / max(row_mass, 1e-6), tenth / max(best, 1e-6)
+    idf = index.dictionary.lexicon.vocabulary.idf
     for slot in range(n_scored(union), size(union)):
         place, inputs = union.places[slot], known[slot]
         words = labels.words[labels.offsets[place] : labels.offsets[place + 1]]
         mass = labels.masses[place]
         score = match_words(words, mass, idf, groups, sums, scratch.qualities, inputs)
-        inputs[Input.WORD_SCORE] = math.sqrt(score)
-        inputs[Input.WORD_SHARE] = score / max(best, score, np.float32(1e-6))
-        inputs[Input.WORD_BEST], inputs[Input.WORD_TENTH] = best_share, tenth_share
-        inputs[Input.ROW_MASS], inputs[Input.ROW_WORDS] = row_mass, per_token
-        inputs[Input.EVIDENCE] = totals.evidence
-        inputs[Input.SHARE_MENDED] = totals.n_mended * per_token
-        inputs[Input.SHARE_UNKNOWN] = totals.n_unknown * per_token
+        describe_score(score, best, tenth, sums.weight, totals, inputs)
+
+
+@helper
+def describe_score(
+    score: np.float32,
+    best: np.float32,
+    tenth: np.float32,
+    weight: float,
+    row_totals: NDArray[Any],
+    inputs: Floats,
+) -> None:
+    """The inputs that `match_words` leaves. `weight` is that of all the row's groups."""
+    totals, row_mass = row_totals[0], math.sqrt(weight)
+    per_token = 1 / max(totals.n_tokens, 1)
+    inputs[Input.WORD_SCORE] = math.sqrt(score)
+    inputs[Input.WORD_SHARE] = score / max(best, score, np.float32(1e-6))
+    inputs[Input.WORD_BEST] = best / max(row_mass, 1e-6)
+    inputs[Input.WORD_TENTH] = tenth / max(best, np.float32(1e-6))
+    inputs[Input.ROW_MASS], inputs[Input.ROW_WORDS] = row_mass, per_token
+    inputs[Input.EVIDENCE] = totals.evidence
+    inputs[Input.SHARE_MENDED] = totals.n_mended * per_token
+    inputs[Input.SHARE_UNKNOWN] = totals.n_unknown * per_token

@@ -1,0 +1,76 @@
+"""The ads of a benchmark, and what scoring every one of them gives."""
+
+import csv
+import gzip
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import parabel
+from model_store.inputs.rows import as_rows
+from service.engine.eligibility.controls import NO_CONTROLS
+from service.engine.options import SearchOptions
+
+K = 10
+SHARES = 0.5, 0.1, 0.01, 0.001
+_ROWS_AT_ONCE = 16
+
+
+class Ads:
+    """One for each of a model's labels, by number. It takes the columns of the `queries` set."""
+
+    def __init__(self, model: parabel.Model, path: Path) -> None:
+        with gzip.open(path, "rt", newline="") as file:
+            by_label = {row["label"]: row for row in csv.DictReader(file)}
+        self.rows: list[dict[str, Any]] = [by_label[label] for label in model.labels]
+        for row in self.rows:
+            row |= {"markets": row["markets"].split("|"), "bid": float(row["bid"])}
+            row["in_stock"] = row["in_stock"] == "true"
+        self.bids = np.array([row["bid"] for row in self.rows])
+        self._is_offered = np.array([r["in_stock"] and "us" in r["markets"] for r in self.rows])
+
+    def filter(self, share: float) -> tuple[dict[str, Any], np.ndarray]:
+        """Three conditions that leave about this share of the ads, and which ads those are."""
+        least = float(np.sort(self.bids[self._is_offered])[-round(share * len(self.bids))])
+        where = {"markets": "us", "in_stock": True, "bid": {"$gte": least}}
+        return where, self._is_offered & (self.bids >= least)
+
+    def auction(self, scores: np.ndarray, options: dict[str, Any]) -> tuple[list[int], np.ndarray]:
+        """The winners among every ad, and what each ad is worth."""
+        worth = scores * self.bids if "boost_by" in options else scores
+        most, counts, winners = options.get("max_per", {}).get("advertiser", K), Counter[str](), []
+        for number in np.argsort(-worth, kind="stable"):
+            counts[owner := self.rows[number]["advertiser"]] += 1
+            winners += [int(number)] * (counts[owner] <= most)
+            if len(winners) == K:
+                break
+        return winners, worth
+
+
+def write_synthetic_ads(path: Path, labels: Sequence[str], seed: int = 0) -> None:
+    """Each ad is named by its label, and belongs to the advertiser of its last word but one."""
+    rng = random.Random(seed)
+    with gzip.open(path, "wt", 1, newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["label", "name", "advertiser", "markets", "bid", "in_stock"])
+        for label in labels:
+            shares = (("us", 0.8), ("ca", 0.3), ("mx", 0.1))
+            markets = "|".join(name for name, share in shares if rng.random() < share) or "us"
+            bid, in_stock = round(rng.lognormvariate(-0.5, 0.8), 2), str(rng.random() < 0.9).lower()
+            writer.writerow([label, label, label.split()[-2:][0], markets, bid, in_stock])
+
+
+def score_every_label(model: parabel.Model, texts: list[str]) -> Iterator[np.ndarray]:
+    """For each text, by number. A request's `k` could not be so large, and would widen the beam."""
+    searcher, n_labels = model._predictor.searcher, len(model.labels)
+    controls = NO_CONTROLS._replace(candidates=np.arange(n_labels), has_candidates=True)
+    for start in range(0, len(texts), _ROWS_AT_ONCE):
+        rows = as_rows(texts[start : start + _ROWS_AT_ONCE])
+        plan = searcher.plan(rows, SearchOptions(), controls)._replace(k=n_labels)
+        results = searcher.search_many(rows, plan, controls, threads=1)
+        for labels, scores in zip(results.labels, results.scores, strict=True):
+            yield np.bincount(labels[labels >= 0], scores[labels >= 0], n_labels)

@@ -1,0 +1,1 @@
+"""The catalogue: the ads that may be served now, compiled for one model."""

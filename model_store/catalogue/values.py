@@ -1,0 +1,40 @@
+"""The types of a catalogue's columns, and their values as bytes that sort as the values do."""
+
+import struct
+from typing import Literal
+
+import msgspec
+
+ColumnType = Literal["number", "boolean", "string", "list"]
+Value = float | bool | str | list[str]
+
+NEGATIVE_KEYWORDS = "negative_keywords"  # the one column that has a meaning of its own
+
+_SIGN, _ALL = 1 << 63, (1 << 64) - 1
+
+
+def fold_column(name: str) -> str:
+    """Names that differ only in case or spacing are the same column's."""
+    return " ".join(name.casefold().split())
+
+
+def encode_value(value: Value) -> bytes:
+    if isinstance(value, str):
+        return value.encode()
+    if isinstance(value, list):
+        return msgspec.json.encode(value)
+    bits = int.from_bytes(struct.pack(">d", value + 0.0))  # the sum turns -0 into 0
+    return (bits ^ (_ALL if bits & _SIGN else _SIGN)).to_bytes(8)
+
+
+def decode_value(data: bytes, kind: ColumnType) -> Value:
+    """A whole number is an `int`, so that it is written without a point."""
+    if kind == "string":
+        return data.decode()
+    if kind == "list":
+        return msgspec.json.decode(data, type=list[str])
+    bits = int.from_bytes(data)
+    number: float = struct.unpack(">d", (bits ^ (_SIGN if bits & _SIGN else _ALL)).to_bytes(8))[0]
+    if kind == "boolean":
+        return bool(number)
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number

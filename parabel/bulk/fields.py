@@ -1,0 +1,14 @@
+"""A catalogue's columns in a table of predictions."""
+
+from typing import Any
+
+import msgspec
+
+
+def spell_field(value: Any) -> str:
+    """As a catalogue's CSV has it."""
+    if isinstance(value, list):
+        return "|".join(value)
+    if value is None or isinstance(value, str):
+        return value or ""
+    return msgspec.json.encode(value).decode()

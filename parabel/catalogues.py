@@ -1,0 +1,227 @@
+"""Compiling a catalogue for a model, and changing a store's."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from model_store.catalogue.catalogue import Catalogue
+from model_store.catalogue.live_model import LiveModel
+from model_store.catalogue.values import fold_column
+from model_store.errors import CatalogueError, DataWarning, ParabelError, StoreError
+from model_store.inputs.strings import pack_stream, take_strings
+from model_store.kernels.bitmaps import numbers_in
+from model_store.model.model_file import ModelFile
+from model_store.options import parse_options
+from model_store.store.catalogues import Recompile, change_catalogue
+from model_store.store.ledger import read_ledger
+from parabel.options import count_threads
+from trainer.catalogue import changes
+from trainer.catalogue.ads import read_ads
+from trainer.catalogue.cells import parse_types
+from trainer.catalogue.compiling import number_labels
+from trainer.catalogue.options import CatalogueOptions
+from trainer.catalogue.reading import open_sheet, read_labels
+from trainer.catalogue.table import AdTable
+from trainer.readers.reading import Report
+
+_MOST_RESPELT = 1000  # new labels that are looked for in another case
+
+
+class TooManyGoneError(ParabelError):
+    """A change that would take away more than half of the ads."""
+
+
+class Outcome(NamedTuple):
+    """Of a change to a store."""
+
+    catalogue: Catalogue
+    n_added: int
+    n_removed: int
+    new_columns: list[str]
+    n_unlisted: int  # of the model's labels
+
+
+def catalogue_options(given: Mapping[str, Any]) -> CatalogueOptions:
+    plain = dict(given)
+    if isinstance(types := plain.get("types"), Mapping):
+        plain["types"] = ",".join(f"{name}={kind}" for name, kind in types.items())
+    if isinstance(plain.get("name_column"), str):
+        plain["name_column"] = [plain["name_column"]]
+    return parse_options(plain, CatalogueOptions)
+
+
+def attach_catalogue(
+    model: ModelFile, given: Any, options: CatalogueOptions, threads: int | None = None
+) -> LiveModel:
+    """`given` is a file's path or a data frame."""
+    report = Report()
+    with open_sheet(given, options, report) as sheet:
+        table = read_ads(sheet, parse_types(options.types), {})
+    catalogue = changes.set_ads(model, table, count_threads(threads))
+    _note_new_ads(model, catalogue, table, sheet.title, report)
+    _warn(report)
+    return LiveModel(model, catalogue)
+
+
+def recompiler(threads: int | None) -> Recompile:
+    def recompile(catalogue: Catalogue, model: ModelFile) -> Catalogue:
+        compiled, report = changes.recompile(catalogue, model, count_threads(threads)), Report()
+        _note_unfindable(model, compiled, "the catalogue", report)
+        _warn(report)
+        return compiled
+
+    return recompile
+
+
+class StoreEditor:
+    """Each change reads its file before it takes the store's lock."""
+
+    def __init__(
+        self,
+        store: Path,
+        options: CatalogueOptions,
+        threads: int | None,
+        force: bool,
+        on_wait: Callable[[], None],
+    ) -> None:
+        read_ledger(store)
+        self._store, self._options, self._force, self._on_wait = store, options, force, on_wait
+        self._threads, self._types, self._report = (
+            count_threads(threads),
+            parse_types(options.types),
+            Report(),
+        )
+
+    def set(self, path: Path) -> Outcome:
+        with open_sheet(path, self._options, self._report) as sheet:
+            table = read_ads(sheet, self._types, {})
+
+        def change(model: ModelFile, current: Callable[[], Catalogue | None]) -> Outcome:
+            try:
+                old = current()
+                n_old, n_gone = (
+                    (old.info.n_ads, changes.count_dropped(old, table)) if old else (0, 0)
+                )
+            except CatalogueError:  # a damaged one is to be replaced, and only its size is known
+                version = read_ledger(self._store).catalogue
+                n_old = version.n_ads if version else 0
+                n_gone = max(n_old - table.n_ads, 0)
+            self._guard(path, n_gone, n_old)
+            if table.n_ads == 0 and not self._force:
+                raise TooManyGoneError(f"{path}: it has no ads; --force sets it all the same")
+            new = changes.set_ads(model, table, self._threads)
+            _note_new_ads(model, new, table, str(path), self._report)
+            return _outcome(model, new, table.n_ads - n_old + n_gone, n_gone, [])
+
+        return self._apply(change)
+
+    def upsert(self, path: Path) -> Outcome:
+        with open_sheet(path, self._options, self._report) as sheet:
+
+            def change(model: ModelFile, current: Callable[[], Catalogue | None]) -> Outcome:
+                old = self._needed(current())
+                table = read_ads(sheet, self._types, changes.kept_types(old))
+                new = changes.upsert_ads(model, old, table, self._threads)
+                added = table.take(np.flatnonzero(changes.find_live(model, old, table.labels) < 0))
+                _note_new_ads(model, new, added, str(path), self._report)
+                columns = [name for name in table.columns if old.column(fold_column(name)) is None]
+                return _outcome(model, new, added.n_ads, 0, columns)
+
+            return self._apply(change)
+
+    def remove(self, path: Path) -> Outcome:
+        labels = read_labels(path, self._options, self._report)
+
+        def change(model: ModelFile, current: Callable[[], Catalogue | None]) -> Outcome:
+            old = self._needed(current())
+            found = changes.find_live(model, old, labels)
+            if len(unknown := np.flatnonzero(found < 0)):
+                first = take_strings(labels, unknown[:1]).data.tobytes().decode()[:60]
+                note = f"labels that are not in the catalogue: {len(unknown):,}, such as {first!r}"
+                self._report.note(path, note)
+            numbers = np.unique(found[found >= 0])
+            self._guard(path, len(numbers), old.info.n_ads)
+            new = changes.remove_ads(model, old, numbers, self._threads)
+            return _outcome(model, new, 0, len(numbers), [])
+
+        return self._apply(change)
+
+    def _apply(
+        self, change: Callable[[ModelFile, Callable[[], Catalogue | None]], Outcome]
+    ) -> Outcome:
+        outcomes = []
+
+        def noted(model: ModelFile, current: Callable[[], Catalogue | None]) -> Catalogue:
+            outcomes.append(change(model, current))
+            return outcomes[0].catalogue
+
+        change_catalogue(self._store, noted, self._on_wait)
+        _warn(self._report)
+        return outcomes[0]
+
+    def _needed(self, catalogue: Catalogue | None) -> Catalogue:
+        if catalogue is None:
+            raise StoreError(f"{self._store}: it has no catalogue; give it one with --set FILE")
+        return catalogue
+
+    def _guard(self, path: Path, n_gone: int, n_ads: int) -> None:
+        if 2 * n_gone > n_ads and not self._force:
+            raise TooManyGoneError(
+                f"{path}: not applied: it would take away {n_gone:,} of the {n_ads:,} ads, which "
+                "is more than half; if that is meant, give --force"
+            )
+
+
+def _outcome(
+    model: ModelFile, new: Catalogue, n_added: int, n_removed: int, columns: list[str]
+) -> Outcome:
+    n_unlisted = len(model.contents.labels.numbers) - (new.info.n_ads - new.info.n_new)
+    return Outcome(new, n_added, n_removed, columns, n_unlisted)
+
+
+def _note_new_ads(
+    model: ModelFile, catalogue: Catalogue, added: AdTable, title: str, report: Report
+) -> None:
+    """Those that may never be found, or that were meant to be ads that the model knows."""
+    is_new = number_labels(model, None, added.labels) < 0
+    if not is_new.any() or _note_unfindable(model, catalogue, title, report):
+        return
+    if n_unnamed := np.count_nonzero(is_new & (np.diff(added.names.offsets) == 0)):
+        note = (
+            f"new ads that have no name, and are found only by their label's words: {n_unnamed:,}"
+        )
+        report.note(title, f"{note}; --name-column says where the names are")
+    numbers = numbers_in(catalogue.live)[-catalogue.info.n_new :][-_MOST_RESPELT:]
+    labels = [catalogue.label(number) for number in numbers.tolist()]
+    for respell in (str.lower, str.upper, str.title, partial(_without, "0"), _without_point):
+        others = list(map(respell, labels))
+        for i in np.flatnonzero(
+            number_labels(model, None, pack_stream(map(str.encode, others))) >= 0
+        ):
+            note = f"{labels[i]!r} is taken for a new ad, though the model has {others[i]!r}"
+            report.note(title, f"{note}; labels must be spelt as in training")
+            return
+
+
+def _without(start: str, label: str) -> str:
+    return label.lstrip(start)
+
+
+def _without_point(label: str) -> str:
+    return label.removesuffix(".0")
+
+
+def _note_unfindable(model: ModelFile, catalogue: Catalogue, title: str, report: Report) -> bool:
+    if is_unfindable := model.info.input != "text" and catalogue.info.n_new > 0:
+        note = "the model takes vectors, so it can never serve the ads that it does not know"
+        report.note(title, f"{note}: {catalogue.info.n_new:,}")
+    return is_unfindable
+
+
+def _warn(report: Report) -> None:
+    for note in report.notes:
+        warnings.warn(note, DataWarning, stacklevel=4)

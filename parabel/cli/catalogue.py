@@ -1,0 +1,120 @@
+"""`parabel catalogue`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from model_store.errors import OptionError
+from parabel.cli.flags import flags, json_flag, take
+from parabel.cli.output import print_json, print_table, printable
+from parabel.cli.publish import TurnedDownError, say_waiting
+from parabel.options import Resources
+from trainer.catalogue.options import CatalogueOptions
+
+if TYPE_CHECKING:
+    from model_store.catalogue.catalogue import Catalogue
+    from parabel.catalogues import Outcome
+
+_NO_CATALOGUE: dict[str, Any] = {"catalogue_id": None, "n_ads": 0, "n_new": 0, "columns": {}}
+
+
+@click.command()
+@click.argument("store", type=Path)
+@click.option("--set", type=Path, metavar="FILE", help="Serve these ads, and no others.")
+@click.option(
+    "--upsert", type=Path, metavar="FILE",
+    help="Add ads, or change just the columns that FILE has.",
+)  # fmt: skip
+@click.option(
+    "--remove", type=Path, metavar="FILE",
+    help="Withdraw ads: a table with `label`, or a label a line.",
+)  # fmt: skip
+@click.option("--undo", is_flag=True, help="Go back to before the last change.")
+@click.option("--clear", is_flag=True, help="Have no catalogue, and serve all the model's labels.")
+@click.option("--force", is_flag=True, help="Allow a change that takes away over half of the ads.")
+@json_flag
+@flags(CatalogueOptions)
+@flags(Resources)
+def catalogue(store: Path, force: bool, as_json: bool, threads: int | None, **given: Any) -> None:
+    """Change or describe the ads that STORE may serve.
+
+    FILE is a table with the columns `label`, `name`, `negative_keywords` and any attributes, such
+    as `bid`. Only `label` is needed. Servers of STORE follow within a second or two. If a change
+    would take away more than half of the ads, nothing changes and the exit status is 3.
+    """
+    actions = [name for name in ("set", "upsert", "remove", "undo", "clear") if given[name]]
+    if len(actions) > 1:
+        raise OptionError(f"--{actions[0]} and --{actions[1]} are two changes; make one at a time")
+    action, reading = next(iter(actions), None), take(given, CatalogueOptions)
+    unused = [name for name, value in reading.items() if value is not None]
+    if unused and action in (None, "undo", "clear"):
+        raise OptionError(f"--{unused[0].replace('_', '-')} does nothing without a FILE to read")
+
+    from model_store.catalogue.live_model import catalogue_of
+    from model_store.store.ledger import open_current
+    from parabel.cli.progress import announce_compiling
+
+    announce_compiling()
+    summary, current = "", None
+    if action in ("set", "upsert", "remove"):
+        outcome = _edit(store, action, given[action], reading, threads, force)
+        summary, current = _summarise(outcome, action), outcome.catalogue
+    else:
+        if action is not None:
+            _step(store, action, threads)
+        current = catalogue_of(open_current(store, is_checked=True)[1])
+    if as_json:
+        print_json(current.info if current else _NO_CATALOGUE)
+        return
+    click.echo(summary, nl=bool(summary))
+    _describe(store, current)
+
+
+def _edit(
+    store: Path, action: str, path: Path, reading: dict[str, Any], threads: int | None, force: bool
+) -> "Outcome":
+    from parabel.catalogues import StoreEditor, TooManyGoneError, catalogue_options
+
+    editor = StoreEditor(store, catalogue_options(reading), threads, force, say_waiting)
+    try:
+        return {"set": editor.set, "upsert": editor.upsert, "remove": editor.remove}[action](path)
+    except TooManyGoneError as error:
+        raise TurnedDownError(str(error)) from None
+
+
+def _step(store: Path, action: str, threads: int | None) -> None:
+    from model_store.store.catalogues import change_catalogue, undo_catalogue
+    from parabel.catalogues import recompiler
+
+    if action == "undo":
+        undo_catalogue(store, recompiler(threads), say_waiting)
+    else:
+        change_catalogue(store, lambda *_: None, say_waiting)
+
+
+def _summarise(outcome: "Outcome", action: str) -> str:
+    lines = [f"Ads added: {outcome.n_added:,}. Ads removed: {outcome.n_removed:,}."]
+    if outcome.new_columns:
+        lines.append(printable(f"New columns: {', '.join(outcome.new_columns)}."))
+    if action == "set" and outcome.n_unlisted:
+        lines.append(
+            f"The model's labels that are not listed, and not served: {outcome.n_unlisted:,}."
+        )
+    return "\n".join(lines)
+
+
+def _describe(store: Path, current: "Catalogue | None") -> None:
+    if current is None:
+        click.echo(
+            f"{printable(str(store))}: no catalogue, so all of the model's labels are served."
+        )
+        return
+    info = current.info
+    sizes = [["n_ads", f"{info.n_ads:,}"], ["n_new", f"{info.n_new:,}"]]
+    print_table([["catalogue_id", info.catalogue_id], *sizes])
+    if info.columns:
+        click.echo()
+        print_table(
+            [["column", "type"], *([printable(n), kind] for n, kind in info.columns.items())]
+        )

@@ -1,0 +1,1 @@
+"""The catalogue as a source: its new and renamed ads, found by their names."""

@@ -1,0 +1,1 @@
+"""From a table of ads to a catalogue that a server can map."""
