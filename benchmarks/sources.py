@@ -5,9 +5,9 @@ import numpy as np
 import parabel
 from benchmarks.accuracy import judge_of
 from benchmarks.data import Pair, chosen_pairs, data_parser
-from benchmarks.measure import timed
+from benchmarks.measure import median_times, timed
 from benchmarks.pages import publish, table
-from benchmarks.queries import SOURCES_PAGE, K, median_times, read_test
+from benchmarks.queries import SOURCES_PAGE, K, read_test
 from parabel.judging.breakdown import calibration, calibration_error
 from service.engine.options import SearchOptions
 

@@ -71,18 +71,26 @@ def change_figures(file: Path, path: Path, ads: Ads, texts: list[str], folder: P
             waits.append(asyncio.run(wait_for_ad(server.port, word, f"{word} drill")))
         after, filtered = serve_for_a_while(server.port, where=where)
     size = sum(one.stat().st_size for one in (store / "catalogues").iterdir()) / 1e6
-    return table([
-        [f"{len(ads.rows):,} synthetic ads", "measured"],
-        ["`--set`", f"{setting:.1f} s"],
-        ["the catalogue's files", f"{size:,.0f} MB"],
+    return table(
         [
-            f"`--upsert` of {_N_CHANGED:,} ads, half of them new: median, and longest",
-            f"{statistics.median(upserts):.1f} s, {max(upserts):.1f} s",
-        ],
-        ["from then until both workers serve a new word: longest", f"{max(waits):.2f} s"],
-        ["HTTP median: with no catalogue, and under the 1% filter", f"{plain:.2f} ms, {filtered:.2f} ms"],
-        ["a worker's private memory: with no catalogue, and at the end", f"{before:.0f} MB, {after:.0f} MB"],
-    ])  # fmt: skip
+            [f"{len(ads.rows):,} synthetic ads", "measured"],
+            ["`--set`", f"{setting:.1f} s"],
+            ["the catalogue's files", f"{size:,.0f} MB"],
+            [
+                f"`--upsert` of {_N_CHANGED:,} ads, half of them new: median, and longest",
+                f"{statistics.median(upserts):.1f} s, {max(upserts):.1f} s",
+            ],
+            ["from then until both workers serve a new word: longest", f"{max(waits):.2f} s"],
+            [
+                "HTTP median: with no catalogue, and under the 1% filter",
+                f"{plain:.2f} ms, {filtered:.2f} ms",
+            ],
+            [
+                "a worker's private memory: with no catalogue, and at the end",
+                f"{before:.0f} MB, {after:.0f} MB",
+            ],
+        ]
+    )
 
 
 def main() -> None:
