@@ -17,7 +17,7 @@ from service.engine.options import SearchOptions
 
 K = 10
 SHARES = 0.5, 0.1, 0.01, 0.001
-_ROWS_AT_ONCE = 16
+_ROWS_AT_ONCE, _DEEPEST_AUCTION = 32, 20_000
 
 
 class Ads:
@@ -43,12 +43,20 @@ class Ads:
         """The winners among every ad, and what each ad is worth."""
         worth = scores * self.bids if "boost_by" in options else scores
         most, counts, winners = options.get("max_per", {}).get("advertiser", K), Counter[str](), []
-        for number in np.argsort(-worth, kind="stable"):
+        for number in best_first(worth, _DEEPEST_AUCTION):
             counts[owner := self.rows[number]["advertiser"]] += 1
             winners += [int(number)] * (counts[owner] <= most)
             if len(winners) == K:
                 break
         return winners, worth
+
+
+def best_first(values: np.ndarray, count: int) -> np.ndarray:
+    """The places of the highest, without sorting the others."""
+    best = (
+        np.argpartition(-values, count)[:count] if count < len(values) else np.arange(len(values))
+    )
+    return best[np.lexsort((best, -values[best]))]
 
 
 def write_synthetic_ads(path: Path, labels: Sequence[str], seed: int = 0) -> None:
@@ -71,6 +79,6 @@ def score_every_label(model: parabel.Model, texts: list[str]) -> Iterator[np.nda
     for start in range(0, len(texts), _ROWS_AT_ONCE):
         rows = as_rows(texts[start : start + _ROWS_AT_ONCE])
         plan = searcher.plan(rows, SearchOptions(), controls)._replace(k=n_labels)
-        results = searcher.search_many(rows, plan, controls, threads=1)
+        results = searcher.search_many(rows, plan, controls, threads=2)
         for labels, scores in zip(results.labels, results.scores, strict=True):
             yield np.bincount(labels[labels >= 0], scores[labels >= 0], n_labels)

@@ -22,7 +22,7 @@ from benchmarks.service import wrk
 from benchmarks.synthetic import write_rows
 from loadtests.servers import PARABEL, running
 
-_N_TEST_ROWS, _N_CHANGED, _N_UPSERTS, _N_WORKERS = 400, 1000, 5, 2
+_N_TEST_ROWS, _N_CHANGED, _N_UPSERTS, _N_WORKERS = 128, 1000, 5, 2
 _PATIENCE_SECONDS = 60
 
 

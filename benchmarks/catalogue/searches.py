@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import parabel
-from benchmarks.catalogue.ads import SHARES, Ads, K, score_every_label
+from benchmarks.catalogue.ads import SHARES, Ads, K, best_first, score_every_label
 from benchmarks.measure import median_times
 from benchmarks.pages import table
 from benchmarks.queries import Test
@@ -39,7 +39,7 @@ def search_tables(model: parabel.Model, live: parabel.Model, ads: Ads, test: Tes
         true = {numbers[label] for label in truth if label in numbers}
         for name, (where, is_eligible) in filters.items():
             eligible = np.flatnonzero(is_eligible)
-            best = eligible[np.argsort(-scores[eligible], kind="stable")[:K]].tolist()
+            best = eligible[best_first(scores[eligible], K)].tolist()
             found = found_by(text, where=where)
             assert is_eligible[found].all()
             figures[name, "found"].append(scores[found].sum())

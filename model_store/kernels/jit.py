@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
 import functools
+import gc
 import os
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
@@ -53,7 +54,7 @@ def specialise(compiled: Function, *examples: Any) -> Function:
 
 def allocator(function: Function) -> Function:
     """Compile a function that only kernels call, and that may make and return arrays."""
-    return cast(Function, numba.njit(**_INNER, **_COMMON)(function))
+    return _inner(function, _INNER)
 
 
 def helper(function: Function) -> Function:
@@ -61,12 +62,22 @@ def helper(function: Function) -> Function:
 
     Without numba's runtime it counts no references, which are atomic operations in a hot loop.
     """
-    return cast(Function, numba.njit(**_HELPER, **_COMMON)(function))
+    return _inner(function, _HELPER)
 
 
 def routine(function: Function) -> Function:
     """A long helper. It is not copied into each caller, which would slow compiling down."""
-    return cast(Function, numba.njit(**_HELPER | {"forceinline": False}, **_COMMON)(function))
+    return _inner(function, _HELPER | {"forceinline": False})
+
+
+def _inner(function: Function, options: Mapping[str, Any]) -> Function:
+    """numba would compile it once more for each constant that it is given, to no use."""
+    compiled = numba.njit(**options, **_COMMON)(function)
+    find_template = compiled.get_call_template
+    compiled.get_call_template = lambda kinds, named: find_template(
+        tuple(map(numba.types.unliteral, kinds)), named
+    )
+    return cast(Function, compiled)
 
 
 def by_kind(versions: Mapping[type, Callable[..., Any]]) -> Callable[..., Any]:
@@ -102,3 +113,23 @@ def announce_first_compile(say: Callable[[str], None]) -> None:
             pass
 
     event.register("numba:compile", Notice())
+
+
+class _PauseCollections(event.Listener):  # type: ignore[misc]
+    """Compiling makes millions of objects, and looking for cycles took a tenth of its time."""
+
+    _depth, _was_on = 0, False
+
+    def on_start(self, _: Any) -> None:
+        if self._depth == 0:
+            self._was_on = gc.isenabled()
+            gc.disable()
+        self._depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self._depth -= 1
+        if self._depth == 0 and self._was_on:
+            gc.enable()
+
+
+event.register("numba:compile", _PauseCollections())  # numba compiles under one lock

@@ -24,7 +24,7 @@ from service.http.options import DEFAULT_NAME
 from trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
-    from model_store.model.labels import Labels
+    from model_store.model.model_file import ModelFile
 
 _REASONS = {
     "no_known_features": "the model knows none of these words",
@@ -77,7 +77,7 @@ def predict(
 
     announce_compiling()
     predictor = Predictor(open_served(model, given, copy=not texts))  # this may last days
-    lists = _lists(given, predictor.model.labels)
+    lists = _lists(given, predictor.model)
     options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
     predictor.check(options)
     if inputs:
@@ -114,12 +114,13 @@ def print_answer(title: str, answer: Answer) -> None:
         click.echo(printable(f"  unknown words: {', '.join(answer.unknown_words)}"))
 
 
-def _lists(given: dict[str, Any], labels: "Labels") -> dict[str, Any]:
+def _lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
     """A value that is one of the model's labels, in any case, is not split at its commas."""
+    has_strings = model.contents.labels.strings is not None
 
     def split(value: str) -> list[str]:
         whole = value.strip().casefold()
-        is_label = "," in value and whole in map(str.casefold, labels)
+        is_label = "," in value and has_strings and whole in map(str.casefold, model.labels)
         return [value] if is_label else split_argument(value)
 
     columns = [name for value in given["fields"] or () for name in split_argument(value)]

@@ -1,7 +1,9 @@
 """What `explain` adds to an answer."""
 
+import difflib
 import functools
 import re
+from collections.abc import Set
 
 import numpy as np
 
@@ -41,30 +43,32 @@ class Explainer:
         answer.read_as = read_as = reading.read_as if reading else {}
         typed = {word: own for own, taken in read_as.items() for word in taken.split()}
         places = self._contents.labels.places(np.array(numbers, np.int64)).tolist()
-        answer.because, known = [], set(read_as)
+        unknown = dict.fromkeys(typed.get(word, word) for word in trees.unknown_words())
+        answer.because, known, strange = [], set(read_as), {*read_as, *unknown}
         for number, place, found_by in zip(numbers, places, answer.found_by, strict=True):
             words = [typed.get(word, word) for word in raised.get(number, [])]
-            if (matched := self._match_own_text(number, text, reading)) is not None:
+            if (matched := self._match_own_text(number, text, reading, strange)) is not None:
                 known.update(matched)
             else:
                 matched = reading.matched(self._reader.words_of(place)) if reading else []
             words = words + matched if "trees" in found_by else matched or words
             answer.because.append(list(dict.fromkeys(words))[:MOST_WORDS])
-        unknown = dict.fromkeys(typed.get(word, word) for word in trees.unknown_words())
         answer.unknown_words = [word for word in unknown if word not in known]
 
     def _match_own_text(
-        self, number: int, text: bytes, reading: Reading | None
+        self, number: int, text: bytes, reading: Reading | None, strange: Set[str]
     ) -> list[str] | None:
-        """The typed words that a new or renamed ad has. None for any other label."""
+        """The typed words that match a new or renamed ad. None for any other label.
+
+        The model does not know the `strange` ones, so they may be misspelt words of its own.
+        """
         if not self._catalogue or not (found := self._catalogue.text_place(number)):
             return None
         (_, spellings, _, _, words, *_), place = found[0].texts, found[1]
         name = string_at(spellings, 2 * place + 1) or string_at(spellings, 2 * place)
         own = set(_WORD.findall(name.decode()))
-        exact = [
-            word for word in _WORD.findall(text[:_MOST_READ].decode(errors="ignore")) if word in own
-        ]
+        said = _WORD.findall(text[:_MOST_READ].decode(errors="ignore"))
+        exact = [word for word in said if word in own or (word in strange and _is_near(word, own))]
         if reading is None:
             return exact
         its = words.labels.words[words.labels.offsets[place] : words.labels.offsets[place + 1]]
@@ -73,3 +77,7 @@ class Explainer:
     @functools.cached_property
     def _reader(self) -> Reader:
         return Reader(open_source(self._contents))
+
+
+def _is_near(word: str, words: Set[str]) -> bool:
+    return word.isalpha() and bool(difflib.get_close_matches(word, list(words), 1, cutoff=0.8))

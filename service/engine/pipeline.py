@@ -47,6 +47,7 @@ from service.engine.sources.supply import Supply
 from service.engine.union import (
     Union,
     clear,
+    n_scored,
     new_union,
     size,
     slot_of,
@@ -232,7 +233,7 @@ def _gather(
     is_listed = can_score_any and list_all(eligibility, query.said, reach, scratch.heap, union)
     round = Round(reach, is_listed)
     supply: int = every.propose(sources, query, round, eligibility, scratch.sources, union)
-    if supply == Supply.NONE:
+    if supply == Supply.NONE and n_scored(union) == 0:
         return supply
     if is_described:
         describe_labels(engine.table, query, union, scratch.notes, inputs.known)
@@ -245,7 +246,7 @@ def _gather(
         list_inputs(engine.reranker, union, inputs)
     if plan.reranks:
         rerank(engine.reranker, union, inputs)
-    return Supply.ALL.value if is_listed else supply
+    return Supply.ALL.value if is_listed else max(supply, Supply.SOME.value)
 
 
 @helper

@@ -49,8 +49,9 @@ def test_new_ad_is_found_by_a_word_that_the_model_never_saw(model, text, label):
 
 
 def test_explain_gives_the_novel_word_and_does_not_call_it_unknown(model):
-    found = model.with_catalogue(KNOWN + NEW).predict("quuxinator qqqq", 1, explain=True)
-    assert (found[0].because, found.unknown_words) == (["quuxinator"], ["qqqq"])
+    for word in ("quuxinator", "quuxintaor"):
+        found = model.with_catalogue(KNOWN + NEW).predict(f"{word} qqqq", 1, explain=True)
+        assert (found[0].because, found.unknown_words) == ([word], ["qqqq"])
 
 
 def test_new_ads_are_found_about_as_often_as_listed_ones(shop):
@@ -148,6 +149,12 @@ def test_model_of_vectors_is_targeted_and_says_that_it_cannot_find_new_ads(vecto
     found = live.predict(matrices[0][[0]], 30, where={"odd": True}, negative_keywords=["ad3x"])
     assert sorted(map(int, labels_of(found))) == list(range(9, 90, 6))
     assert all(score > 0 for _, score in found)
+
+
+def test_word_of_an_ad_that_cannot_be_served_is_still_unknown(model):
+    live = model.with_catalogue([ad | {"bid": 1} for ad in KNOWN] + [NEW[1] | {"bid": 2}])
+    assert live.predict("quuxinator", where={"bid": 1}).reason == "no_known_features"
+    assert live.predict("quuxinator", boost_by="bid", max_per={"bid": 1})[0].label == "new2"
 
 
 def test_empty_catalogue_serves_nothing(model):

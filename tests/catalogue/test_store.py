@@ -79,6 +79,13 @@ def test_upsert_writes_only_a_small_file_and_changes_only_its_columns(shop_store
     assert parabel.load(shop_store).fields_of("ad1") == wanted
 
 
+def test_new_ad_that_is_renamed_is_no_longer_found_by_its_first_name(shop_store, tmp_path):
+    editor(shop_store).set(write_ads(tmp_path / "ads.jsonl", [*make_ads(), NEW]))
+    upsert(shop_store, {"label": "new", "name": "Quuxinator"})
+    model = parabel.load(shop_store)
+    assert (model.predict("zorblat"), labels_of(model.predict("quuxinator", 1))) == ([], ["new"])
+
+
 def test_upsert_keeps_the_types(shop_store, tmp_path):
     path, before = tmp_path / "more.csv", files_of(shop_store)
     for text, words in (

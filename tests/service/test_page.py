@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 import parabel
-from service.engine.options import MAX_BEAM, MAX_K, SearchOptions
+from service.engine.options import MAX_BEAM, MAX_K, OF_CATALOGUE, SearchOptions
+from tests.catalogue.ads import write_ads
 from tests.servers import running_server
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -175,6 +176,31 @@ def test_long_paste_is_searched_whole_but_not_laid_out(catalogue):
     assert len(catalogue.locator("#curl").text_content()) < 11_000
 
 
+def test_catalogues_options_show_only_for_a_model_that_has_one(catalogue, text_file, tmp_path):
+    page, labels = catalogue, parabel.load(text_file).labels
+    expect(field(page, "Columns to show (fields)")).to_be_hidden()
+    ads = [{"label": x, "bid": i % 7, MARKUP: f"o{i % 5}"} for i, x in enumerate(labels)]
+    path = write_ads(tmp_path / "ads.jsonl", ads)
+    typed = {
+        "Only ads that match (where)": '{"bid": {"$lt": 6}}', "Bid column (boost_by)": " bid",
+        "At most (max_per)": "bid = 2", "Columns to show (fields)": f"bid, {MARKUP}",
+    }  # fmt: skip
+    options = {"where": {"bid": {"$lt": 6}}, "boost_by": "bid", "max_per": {"bid": 2}}
+    found = parabel.load(text_file).with_catalogue(path).predict("drill", fields=["bid"], **options)
+    with running_server("serve", text_file, "--catalogue", path) as server:
+        page.goto(address(server))
+        expect(page.locator("#columns")).to_contain_text(f"bid (number), {MARKUP} (string)")
+        for label, value in typed.items():
+            field(page, label).fill(value)
+        enter(page, "Input", "drill")
+        expect_labels(page, found)
+        expect(page.locator("li .fields").first).to_contain_text(
+            f"bid: {found[0].fields['bid']} {MARKUP}"
+        )
+        enter(page, "Only ads that match (where)", "bid > 1")
+        expect_only_words(page, "where must be JSON")
+
+
 def test_options_and_filters_reach_the_server(catalogue, text_model):
     best = [each.label for each in text_model.predict("cordless drill", k=30)]
     typed = {
@@ -186,7 +212,7 @@ def test_options_and_filters_reach_the_server(catalogue, text_model):
         "k": 4, "beam": 20, "min_score": 1e-6, "tail": 0.5,
         "negative_keywords": ["cheap, used", "18v"], "exclude_labels": best[:1], "candidates": best,
     }  # fmt: skip
-    assert {*options, "explain"} == set(SearchOptions.__struct_fields__)
+    assert {*options, "explain", *OF_CATALOGUE} == set(SearchOptions.__struct_fields__)
     for label, value in typed.items():
         field(catalogue, label).fill(value)
     with catalogue.expect_request("**/predict") as sent:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from tests.catalogue.ads import editor, write_ads
 from tests.servers import run_parabel, running_server
 from tests.surface import facts
 
@@ -27,7 +28,9 @@ def test_routes_fields_and_error_codes(text_server):
 
 def test_metric_names_and_labels(text_file, tmp_path):
     (tmp_path / "blocklist").write_text("cheap\n")
-    with running_server("serve", text_file, "--blocklist", tmp_path / "blocklist") as server:
+    (tmp_path / "ads.csv").write_text("label\ndrill\n")
+    files = "--blocklist", tmp_path / "blocklist", "--catalogue", tmp_path / "ads.csv"
+    with running_server("serve", text_file, *files) as server:
         assert server.predict(text="cordless drill").status == 200
         assert_promised("metrics", facts.metric_facts(server))
 
@@ -44,4 +47,12 @@ def test_keys_of_printed_json(store, other_file, pages_file, shop_file, tmp_path
     (tmp_path / "new.jsonl").write_text('{"text": "gefrierfach", "labels": ["german"]}')
     of_new = run_parabel("evaluate", shop_file, tmp_path / "new.jsonl", "-k", 1, "--json").stdout
     found = [*facts.output_facts(printed), *facts.output_facts({"evaluate": of_new})]
-    assert_promised("outputs", found)
+    editor(store).set(write_ads(tmp_path / "ads.jsonl", [{"label": "drill", "bid": 1}]))
+    commands = {
+        "catalogue": [store],
+        "inspect": [store],
+        "predict": [store, "drill", "--fields", "bid"],
+        "evaluate": [store, pages_file, "-k", 1],
+    }
+    printed = {name: run_parabel(name, *rest, "--json").stdout for name, rest in commands.items()}
+    assert_promised("outputs", [*found, *facts.output_facts(printed)])

@@ -4,23 +4,25 @@ import numpy as np
 import pytest
 
 from model_store.kernels.arena import reset, this_thread
+from model_store.kernels.bitmaps import count_words, make_bitmap
 from model_store.kernels.jit import kernel
 from model_store.model.words import Postings
 from service.engine.sources.words.groups import add_group, add_option, clear, new_groups
-from service.engine.sources.words.retrieval import BUDGET, new_retrieval, retrieve
+from service.engine.sources.words.retrieval import BUDGET, FILTERED_BUDGET, new_retrieval, retrieve
 
 
 @kernel
-def search(arena, postings, weights, words, qualities, keys):
+def search(arena, postings, weights, words, qualities, open, keys):
     reset(arena)
-    groups, scratch = new_groups(arena), new_retrieval(arena, True)
+    groups, scratch = new_groups(arena), new_retrieval(arena, len(postings.norms))
     clear(groups)
     for group in range(len(weights)):
         add_group(groups, group, False, weights[group])
         for option in range(words.shape[1]):
             add_option(groups, words[group, option], qualities[group, option])
-    retrieve(postings, groups, scratch, keys)  # it must leave the scratch fit for another row
-    return retrieve(postings, groups, scratch, keys)
+    # The first call must leave the scratch fit for another row.
+    retrieve(postings, groups, open, postings.places, scratch, keys)
+    return retrieve(postings, groups, open, postings.places, scratch, keys)
 
 
 def index(has_word, rng):
@@ -30,10 +32,11 @@ def index(has_word, rng):
     return Postings(offsets, ranks.astype(np.uint32), np.arange(len(norms), dtype="u4"), norms)
 
 
-def best(postings, weights, words, qualities, depth):
+def best(postings, weights, words, qualities, depth, open=()):
     """Ranks and their scores, best first."""
     keys = np.empty(depth, np.int64)
-    keys = np.sort(keys[: search(this_thread.arena, postings, weights, words, qualities, keys)])
+    given = postings, weights, words, qualities, np.array(open, np.int64)
+    keys = np.sort(keys[: search(this_thread.arena, *given, keys)])
     return keys & 0xFFFFFFFF, (-(keys >> 32)).astype(np.int32).view(np.float32)
 
 
@@ -64,3 +67,16 @@ def test_past_the_budget_only_a_label_with_nothing_but_common_words_is_missed():
     words, last = np.arange(3)[:, None], len(postings.norms) - 1
     ranks, scores = best(postings, np.array([1.0, 1.0, 5.0]), words, np.ones((3, 1)), 3)
     assert (ranks.tolist(), scores[0]) == ([last, 0, 1], pytest.approx(7 * 0.9))
+
+
+def test_filtered_search_is_exact_within_its_budget_and_past_it_keeps_the_rare_words_labels():
+    rng, words = np.random.default_rng(0), np.arange(3)[:, None]
+    has_word = rng.random((3, 40 * FILTERED_BUDGET)) < [[0.001], [0.02], [0.2]]
+    postings, is_open = index(has_word, rng), rng.random(has_word.shape[1]) < 0.05
+    open = make_bitmap(np.flatnonzero(is_open), count_words(len(is_open)))
+    for weights in (np.array([7.0, 4.0]), np.array([7.0, 4.0, 1.5])):
+        n = len(weights)
+        expected = weights @ has_word[:n] * postings.norms * is_open * has_word[:2].any(axis=0)
+        ranks, scores = best(postings, weights, words[:n], np.ones((n, 1)), 1000, open)
+        assert ranks.tolist() == np.argsort(-expected)[: np.count_nonzero(expected)].tolist()
+        np.testing.assert_allclose(scores, expected[ranks], rtol=1e-5)

@@ -8,7 +8,7 @@ from model_store.kernels.heap import key_index
 from model_store.kernels.jit import helper, routine
 from model_store.model.words import can_be_mended, find_near
 from service.engine.eligibility.eligible import Eligibility
-from service.engine.eligibility.shelves import Shelves, texts_of
+from service.engine.eligibility.shelves import Shelves, locate, texts_of
 from service.engine.query import Query
 from service.engine.sources.catalogue.regrouping import Regrouping, regroup
 from service.engine.sources.embeddings import source as embeddings
@@ -16,7 +16,7 @@ from service.engine.sources.embeddings.nearest import find_open
 from service.engine.sources.passes import Round, add_eligible, deep_depth
 from service.engine.sources.supply import Supply
 from service.engine.sources.words import source as words
-from service.engine.sources.words.groups import MOST_MENDED, count_options
+from service.engine.sources.words.groups import MOST_MENDED
 from service.engine.sources.words.guessing import Dictionary, Guesses
 from service.engine.sources.words.retrieval import retrieve
 from service.engine.union import Union
@@ -37,12 +37,12 @@ def propose(
     union: Union,
     sources: tuple[int, int],
 ) -> int:
-    """It comes after those two sources, whose reading of the row and whose scratch it uses."""
-    selection, supply, keys = (
-        eligibility.selection,
-        Supply.NONE.value,
-        keys[: deep_depth(round.reach)],
-    )
+    """It comes after those two sources, whose reading of the row and whose scratch it uses.
+
+    It knows a row only if an open ad has one of its words.
+    """
+    selection, supply = eligibility.selection, Supply.NONE.value
+    keys = keys[: deep_depth(round.reach)]
     shelves, mending, n_labels = selection.shelves, of_words.mending, len(eligibility.table.numbers)
     for segment in range(BASE, DELTA + 1):
         texts = texts_of(shelves, segment)
@@ -50,7 +50,6 @@ def propose(
             continue
         n_novel = _find_novel(shelves, segment, query.typed, mending.guesses, own.novel)
         regroup(dictionary, n_labels, query.typed, mending, shelves, segment, n_novel, own)
-        supply = Supply.SOME.value if count_options(own.groups) else supply
         has_vector = len(texts.labels.scales) > 0 and embeddings.has_vector(of_embeddings)
         for by_vector in range(1 + (has_vector and not round.is_listed)):
             if by_vector:
@@ -63,9 +62,14 @@ def propose(
                     texts.words.postings, own.groups, selection.open, texts.numbers,
                     of_words.retrieval, keys,
                 )  # fmt: skip
-            for i in range(n_found):
-                keys[i] = texts.numbers[places[key_index(keys[i])]]
-            add_eligible(eligibility, round, query.said, keys[:n_found], union, sources[by_vector])
+            n_current = 0
+            for key in keys[:n_found]:  # the base still has the old texts of the delta's ads
+                keys[n_current] = label = texts.numbers[places[key_index(key)]] + 0
+                n_current += locate(shelves, label)[0] == segment
+            supply = Supply.SOME.value if n_current and not by_vector else supply
+            add_eligible(
+                eligibility, round, query.said, keys[:n_current], union, sources[by_vector]
+            )
     return supply
 
 

@@ -13,13 +13,15 @@ from model_store.kernels.simd import float_bits, prefetch
 from model_store.model.embeddings import N_DIMENSIONS, Clusters, Shorts, Vectors8, dot
 from model_store.model.label_table import number_at, place_of
 from service.engine.eligibility.selection import Selection, count_open, list_open
-from service.engine.plan import DEEPEST
+from service.engine.plan import DEEPEST, FEW_ADS
 
 SHIFT = np.float32(4)  # is added to every product, so that its bits sort as it does
 
 _LINE, _AHEAD = 64, 16  # bytes, and vectors
 _LEAST_BEAM = 6  # of a plain search. From 2^16 labels on it is 2 wider each time they double.
+_FEWEST_IN_A_LEAF = 16
 _LABELS_A_NODE = 4  # a deeper one has a node in its beam for every so many labels
+_MOST_COMPARED, _WIDENING = 2048, 0.4  # open ads; and the power of their rarity that widens a beam
 _WIDEST = DEEPEST // _LABELS_A_NODE
 
 
@@ -59,18 +61,21 @@ def find_open(
     Else the beam is as much wider as they are rare. If it still finds too few, because they are all
     about something else, it compares the first of them, so that the list is not left short.
     """
-    n_open = count_open(selection)
-    if n_open > min(len(selection.listed), len(numbers)):
-        rarity = (64 * len(selection.open) / n_open) ** 0.5
+    n_open, most = count_open(selection), _MOST_COMPARED + 0
+    if n_open > min(max(_MOST_COMPARED, len(keys)), len(numbers)):
+        rarity = (64 * len(selection.open) / n_open) ** _WIDENING
         width = min(int(beam_width(labels, len(keys)) * rarity), _WIDEST)
         size = find_nearest(labels, clusters, selection.open, numbers, vector, beams, width, keys)
-        if 2 * size >= len(keys) or len(numbers) <= len(selection.listed):
+        if 2 * size >= len(keys) or width * _FEWEST_IN_A_LEAF >= len(numbers):
             return size
+        most = FEW_ADS
     positions, n_positions, size = beams.this, 0, 0
     for label in selection.listed[: list_open(selection)]:
         place = place_of(numbers, label)
         positions[n_positions] = clusters.positions[place]
         n_positions += number_at(numbers, place) == label
+        if n_positions == max(most, len(keys)):
+            break
     for i in range(n_positions):
         _prefetch_vector(labels, positions[min(i + _AHEAD, n_positions - 1)])
         size = keep_smallest(keys, size, len(keys), _key(labels, positions[i], vector))

@@ -71,11 +71,6 @@ def count_groups(groups: Groups) -> int:
 
 
 @helper
-def count_options(groups: Groups) -> int:
-    return int(groups.counts[_N_OPTIONS])
-
-
-@helper
 def add_group(groups: Groups, token: int, is_number: bool, idf: float) -> None:
     group = groups.groups[count_groups(groups)]
     group.start = group.stop = groups.counts[_N_OPTIONS]

@@ -32,8 +32,12 @@ MOST_SEARCHED = 32  # of a row's groups: the heaviest
 # After this many postings, a group that has as many left is weak too. So the work is bounded, and
 # only a long label that has nothing but common words can be missed.
 BUDGET = 2**15
+# A filter keeps the best labels so few that hardly a group gets weak. So some start that way.
+FILTERED_BUDGET = 2**14
 
-_FIRST_WINDOW, _WINDOW = 2048, 8192
+# Each window costs a search in every weak group's postings. With a million labels, the wide one
+# took a third less time.
+_FIRST_WINDOW, _WINDOW, _WIDE_WINDOW, _MANY_LABELS = 2048, 2**13, 2**15, 2**18
 _POSTINGS_A_LOOKUP = 8  # that can be read in the time that it takes to look one label up
 _LINE, _AHEAD = 16, 128  # postings: in a cache line, and that are fetched for each word at once
 _ROUNDING = np.float32(1 - 1e-5)
@@ -53,8 +57,10 @@ class Retrieval(NamedTuple):
 
 
 @allocator
-def new_retrieval(arena: Arena, is_used: bool) -> Retrieval:
-    marks = take(arena, _WINDOW * is_used, np.uint8)
+def new_retrieval(arena: Arena, n_labels: int) -> Retrieval:
+    """It suits any index, unless `n_labels` is 0."""
+    width = _WIDE_WINDOW if n_labels > _MANY_LABELS else _WINDOW
+    marks = take(arena, width * (n_labels > 0), np.uint8)
     marks[:] = 0
     return Retrieval(
         take(arena, MOST_SEARCHED, np.int64),
@@ -82,7 +88,8 @@ def retrieve(
     """
     searched = scratch.searched[: _open_cursors(postings, groups, scratch)]
     cursors, ranks, norms = scratch.cursors, postings.ranks, postings.norms
-    size, least, weak_gain, n_read, width = 0, np.float32(0), np.float32(0), 0, _FIRST_WINDOW
+    size, least, n_read, width = 0, np.float32(0), 0, _FIRST_WINDOW
+    weak_gain = _spend(searched, cursors) if len(open) else np.float32(0)
     start = _next_rank(ranks, searched, cursors)
     while start < len(norms):
         stop, n_touched, left = min(start + width, len(norms)), 0, weak_gain
@@ -92,6 +99,9 @@ def retrieve(
                 n_touched = _bring(ranks, cursor, start, stop, mark, scratch, n_touched)
                 n_read += cursor.at
         needed = least * _ROUNDING / norms[start]
+        if len(open):
+            n_touched = _sift(scratch, n_touched, needed - left)
+            n_touched = _keep_open(postings.places[start:], open, numbers, scratch, n_touched)
         for mark, group in enumerate(searched, 1):
             if group.is_weak:
                 n_touched, left = _sift(scratch, n_touched, needed - left), left - group.gain
@@ -99,10 +109,6 @@ def retrieve(
                     some = ranks[_advance(ranks, cursor, start, stop)]
                     _raise(some, start, cursor.gain, mark, scratch, n_touched)
         touched = scratch.touched[: _sift(scratch, n_touched, needed)]
-        if len(open):
-            touched = touched[
-                : _keep_open(postings.places[start:], open, numbers, scratch, touched)
-            ]
         for at in touched:
             prefetch(norms, start + at)
         for at in touched:
@@ -114,7 +120,7 @@ def retrieve(
             can_lift = (weak_gain + group.gain) * norms[min(stop, len(norms) - 1)] > least
             if not group.is_weak and (is_long or not can_lift):
                 group.is_weak, weak_gain = True, weak_gain + group.gain
-        start, width = _next_rank(ranks, searched, cursors), min(4 * width, _WINDOW)
+        start, width = _next_rank(ranks, searched, cursors), min(4 * width, len(scratch.marks))
     return size
 
 
@@ -140,6 +146,21 @@ def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int
         if searched.start < n_cursors:
             searched.gain = scratch.cursors[searched.start].gain
     return n_groups
+
+
+@helper
+def _spend(searched: NDArray[Any], cursors: NDArray[Any]) -> np.float32:
+    """Make weak each group but the heaviest that would pass the budget of a filtered search.
+
+    Gives their gain.
+    """
+    n_postings, weak_gain = 0, np.float32(0)
+    for group in searched:
+        size = _count_left(cursors[group.start : group.stop])
+        group.is_weak = n_postings > 0 and n_postings + size > FILTERED_BUDGET
+        n_postings += size * (1 - group.is_weak)
+        weak_gain += group.gain * np.float32(group.is_weak)
+    return weak_gain
 
 
 @helper
@@ -222,11 +243,11 @@ def _sift(scratch: Retrieval, n_touched: int, least: float) -> int:
 
 @helper
 def _keep_open(
-    places: Indices, open: Longs, numbers: Indices, scratch: Retrieval, touched: NDArray[np.uint16]
+    places: Indices, open: Longs, numbers: Indices, scratch: Retrieval, n_touched: int
 ) -> int:
     """Forget the touched labels that are not open. Gives how many stay."""
-    n_kept = 0
-    for i in range(len(touched)):
+    touched, n_kept = scratch.touched, 0
+    for i in range(n_touched):
         at = touched[i]
         is_kept = has(open, number_at(numbers, places[at] + 0))
         touched[unsigned(n_kept)], scratch.marks[at] = at, scratch.marks[at] * is_kept

@@ -64,7 +64,7 @@ def new_scratch(arena: Arena, index: Index, reach: Reach, is_lent: bool) -> Scra
     keys = take(arena, deep_depth(reach) * is_present(index), np.int64)
     mending, tops = new_mending(arena), take(arena, 2, np.float32)
     tops[:] = 0
-    retrieval = new_retrieval(arena, is_present(index) or is_lent)
+    retrieval = new_retrieval(arena, max(len(index.labels.masses), int(is_lent)))
     return Scratch(mending, retrieval, new_qualities(arena), keys, tops)
 
 
