@@ -27,7 +27,9 @@ def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
     except msgspec.ValidationError as error:
         problem = str(error)
         if located := _AT_FIELD.fullmatch(problem):
-            problem = f"`{located[2]}`: {located[1][:1].lower()}{located[1][1:]}"
+            problem = (
+                f"`{located[2].removesuffix('[...]')}`: {located[1][:1].lower()}{located[1][1:]}"
+            )
         raise OptionError(problem[:_LONGEST_MESSAGE]) from None
     except UnicodeError:
         raise OptionError("an option holds text that is not valid Unicode") from None

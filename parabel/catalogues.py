@@ -1,5 +1,6 @@
 """Compiling a catalogue for a model, and changing a store's."""
 
+import re
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -21,13 +22,14 @@ from model_store.store.ledger import read_ledger
 from parabel.options import count_threads
 from trainer.catalogue import changes
 from trainer.catalogue.ads import read_ads
-from trainer.catalogue.cells import parse_types
 from trainer.catalogue.compiling import number_labels
+from trainer.catalogue.inference import parse_types
 from trainer.catalogue.options import CatalogueOptions
 from trainer.catalogue.reading import open_sheet, read_labels
 from trainer.catalogue.table import AdTable
 from trainer.readers.reading import Report
 
+_NAME_HEADING = re.compile("(?i)name|title|text|description|headline")
 _MOST_RESPELT = 1000  # new labels that are looked for in another case
 
 
@@ -63,6 +65,8 @@ def attach_catalogue(
         table = read_ads(sheet, parse_types(options.types), {})
     catalogue = changes.set_ads(model, table, count_threads(threads))
     _note_new_ads(model, catalogue, table, sheet.title, report)
+    if table.n_ads == 0:
+        report.note(sheet.title, "it has no ads, so nothing will be served")
     _warn(report)
     return LiveModel(model, catalogue)
 
@@ -129,6 +133,8 @@ class StoreEditor:
                 added = table.take(np.flatnonzero(changes.find_live(model, old, table.labels) < 0))
                 _note_new_ads(model, new, added, str(path), self._report)
                 columns = [name for name in table.columns if old.column(fold_column(name)) is None]
+                if columns and not table.has_name.any():
+                    self._note_possible_names(path, columns)
                 return _outcome(model, new, added.n_ads, 0, columns)
 
             return self._apply(change)
@@ -162,6 +168,11 @@ class StoreEditor:
         change_catalogue(self._store, noted, self._on_wait)
         _warn(self._report)
         return outcomes[0]
+
+    def _note_possible_names(self, path: Path, new_columns: list[str]) -> None:
+        for name in filter(_NAME_HEADING.search, new_columns):
+            cure = f"if it has the ads' names, --undo and give --name-column {name!r}"
+            self._report.note(path, f"{name!r} is added as an attribute; {cure}")
 
     def _needed(self, catalogue: Catalogue | None) -> Catalogue:
         if catalogue is None:

@@ -44,7 +44,13 @@ class Catalogue:
         )  # fmt: skip
 
     def column(self, name: str) -> int | None:
-        return self._columns.get(fold_column(name))
+        column = self._columns.get(name)
+        return self._columns.get(fold_column(name)) if column is None else column
+
+    def has_values(self, column: int) -> bool:
+        """Until it has had one, a column's type is not settled."""
+        bounds = (s.ads.columns.starts[2 * column : 2 * column + 2] for s in self.segments)
+        return any(len(both) == 2 and both[0] < both[1] for both in bounds)
 
     def value(self, number: int, column: int) -> Value | None:
         """Of an ad of this catalogue. The latest are remembered, as a model's labels are."""

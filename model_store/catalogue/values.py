@@ -1,6 +1,8 @@
 """The types of a catalogue's columns, and their values as bytes that sort as the values do."""
 
+import re
 import struct
+import unicodedata
 from typing import Literal
 
 import msgspec
@@ -10,12 +12,19 @@ Value = float | bool | str | list[str]
 
 NEGATIVE_KEYWORDS = "negative_keywords"  # the one column that has a meaning of its own
 
+_NEGATIVE_KEYWORDS = re.compile("negative_?key_?words?")
 _SIGN, _ALL = 1 << 63, (1 << 64) - 1
 
 
 def fold_column(name: str) -> str:
-    """Names that differ only in case or spacing are the same column's."""
-    return " ".join(name.casefold().split())
+    """`In Stock`, `in-stock` and `in_stock` are one column."""
+    folded = "_".join(name.casefold().replace("-", " ").replace("_", " ").split())
+    return NEGATIVE_KEYWORDS if _NEGATIVE_KEYWORDS.fullmatch(folded) else folded or name.strip()
+
+
+def normal_string(value: str) -> str:
+    """An accent is the same whether it is a character of its own or not."""
+    return unicodedata.normalize("NFC", value)
 
 
 def encode_value(value: Value) -> bytes:

@@ -1,22 +1,29 @@
 """Opening a command's MODEL, with its `--catalogue`."""
 
+import contextlib
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from model_store.disk.files import is_store
-from model_store.errors import OptionError
+from model_store.errors import OptionError, ParabelError
 from parabel.cli.flags import Command, flags
 from trainer.catalogue.options import CatalogueOptions
 
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelFile
 
-_OF_FILE = "types", "name_column"  # the others have the names of DATA's options
+_OF_FILE = "types", "name_column"
+_PREFIXED = "label-column", "format", "encoding"  # since DATA has options of these names
 
 
 def catalogue_flags(command: Command, envvar: str | None = None) -> Command:
+    for flag in reversed(_PREFIXED):
+        help = f"As --{flag} of `parabel catalogue`."
+        command = click.option(f"--catalogue-{flag}", help=help)(command)
     return click.option(
         "--catalogue", type=Path, metavar="FILE", envvar=envvar, show_envvar=bool(envvar),
         help="Serve only the ads of this table. See `parabel catalogue --help`.",
@@ -24,11 +31,21 @@ def catalogue_flags(command: Command, envvar: str | None = None) -> Command:
 
 
 def catalogue_reading(given: dict[str, Any]) -> dict[str, Any]:
-    reading = {name: given[name] for name in _OF_FILE if given[name] is not None}
-    if reading and given["catalogue"] is None:
-        flag = next(iter(reading)).replace("_", "-")
-        raise OptionError(f"--{flag} does nothing without --catalogue FILE")
-    return reading
+    names = [*_OF_FILE, *(f"catalogue_{flag.replace('-', '_')}" for flag in _PREFIXED)]
+    used = [name for name in names if given[name] is not None]
+    if used and given["catalogue"] is None:
+        raise OptionError(f"--{used[0].replace('_', '-')} does nothing without --catalogue FILE")
+    return {name.removeprefix("catalogue_"): given[name] for name in used}
+
+
+@contextlib.contextmanager
+def prefixing_flags() -> Iterator[None]:
+    """Make an error about the catalogue's file name these commands' flags as its cure."""
+    try:
+        yield
+    except ParabelError as error:
+        message = re.sub(f" --({'|'.join(_PREFIXED)})", r" --catalogue-\1", str(error))
+        raise type(error)(message) from None
 
 
 def open_served(path: Path, given: dict[str, Any], *, copy: bool = False) -> "ModelFile":
@@ -45,4 +62,6 @@ def open_served(path: Path, given: dict[str, Any], *, copy: bool = False) -> "Mo
         model = open_version(path, read_ledger(path).current)
     else:
         model = open_model_or_store(path, copy=copy)
-    return attach_catalogue(model, given["catalogue"], catalogue_options(reading), given["threads"])
+    with prefixing_flags():
+        options = catalogue_options(reading)
+        return attach_catalogue(model, given["catalogue"], options, given["threads"])

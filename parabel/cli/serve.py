@@ -14,7 +14,7 @@ from model_store.disk.files import is_store
 from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
-from parabel.cli.opening import catalogue_flags, catalogue_reading
+from parabel.cli.opening import catalogue_flags, catalogue_reading, prefixing_flags
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
@@ -47,7 +47,8 @@ def serve(models: tuple[str, ...], **given: Any) -> None:
         raise OptionError(f"--catalogue is for a model's file, and {store} is a store; {cure}")
 
     def compile_catalogue(model: Path, out: BinaryIO) -> None:
-        precompile(model, ads, reading, out)
+        with prefixing_flags():
+            precompile(model, ads, reading, out)
 
     with bind(options) as listener:
         supervisor.serve(paths, listener, options, compile_catalogue=ads and compile_catalogue)

@@ -54,15 +54,26 @@ def test_explain_gives_the_novel_word_and_does_not_call_it_unknown(model):
         assert (found[0].because, found.unknown_words) == ([word], ["qqqq"])
 
 
-def test_new_ads_are_found_about_as_often_as_listed_ones(shop):
+def test_new_ads_are_found_about_as_often_as_listed_ones(model):
     texts, truths = queries(300, seed=8, ads=range(N_ADS // 2, N_ADS))
     rowless = {f"ad{i}" for i in range(N_ADS // 2, N_ADS)}
     renumbered = [{"label": f"x{x}" if x in rowless else x, "name": NAMES[x]} for x in NAMES]
-    live = shop.with_catalogue(renumbered)
+    live = model.with_catalogue(renumbered)
     pairs = list(zip(texts, truths, strict=True))
-    n_listed = sum(label in labels_of(shop.predict(text)) for text, (label,) in pairs)
+    n_listed = sum(label in labels_of(model.predict(text)) for text, (label,) in pairs)
     n_new = sum(f"x{label}" in labels_of(live.predict(text)) for text, (label,) in pairs)
     assert n_new > 0.95 * n_listed > 150
+
+
+def test_new_ad_comes_first_for_its_own_words_in_a_tiny_model():
+    things = ["drill", "sofa", "shoes", "kettle", "lamp"]
+    texts = [f"{word} {thing}" for thing in things for word in ("buy", "best", "red", "online")]
+    tiny = parabel.train(texts, [[text.split()[1]] for text in texts], rerank=False)
+    ads = [{"label": x} for x in things] + [{"label": "new", "name": "Zorblax Espresso Grinder"}]
+    live = tiny.with_catalogue(ads)
+    for text in ("zorblax", "buy zorblax", "buy espresso grinder online"):
+        assert live.predict(text)[0].label == "new"
+    assert labels_of(live.predict("buy drill"))[::5] == ["drill", "new"]
 
 
 def test_no_score_changes_when_other_ads_come_change_and_go(model):
@@ -158,7 +169,8 @@ def test_word_of_an_ad_that_cannot_be_served_is_still_unknown(model):
 
 
 def test_empty_catalogue_serves_nothing(model):
-    assert model.with_catalogue([]).predict(TEXTS[0], explain=True).reason == "filtered"
+    with pytest.warns(parabel.DataWarning, match="no ads"):
+        assert model.with_catalogue([]).predict(TEXTS[0], explain=True).reason == "filtered"
 
 
 def test_pickle_keeps_the_catalogue(changed):

@@ -1,5 +1,6 @@
 """Tables of ads as people save them."""
 
+import csv
 import gzip
 import json
 
@@ -49,6 +50,7 @@ def test_clean_file_has_its_types_and_values(read):
         ("a.csv", "\ufeff" + CLEAN.replace("\n", "\r\n")),
         ("a.csv", "Ads of today,,,,,\n\n" + CLEAN.replace("\nad2", "\n,,,,,\n\nad2")),
         ("a.csv", CLEAN.replace("label,name,bid", " LABEL , Name,Bid").replace("true", "TRUE")),
+        ("a.csv", CLEAN.replace("in_stock", "In Stock").replace("false", "0")),
         (
             "a.csv",
             CLEAN.replace("true", "yes").replace("false", " No ").replace("us|ca", "us | ca|"),
@@ -84,6 +86,7 @@ def test_frames_and_parquet_are_the_same_catalogue(read, shop, tmp_path):
     for given in (
         pd.DataFrame(OBJECTS),
         pd.read_csv(tmp_path / "ads.csv", dtype={"zip": str, "bid": "float32"}),
+        list(csv.DictReader(CLEAN.splitlines())),
         table,
         table.with_columns(pl.col("bid").cast(pl.Float32)),
         tmp_path / "ads.parquet",
@@ -101,6 +104,28 @@ def test_columns_and_types_can_be_named(read):
     )
 
 
+@pytest.mark.parametrize("heading", ["Negative Keywords", "negative-keyword", "negativeKeywords"])
+def test_negative_keywords_are_known_under_any_usual_heading(read, heading):
+    live = read(f"label,{heading}\nad1,[null]|drill\nad2,\n")
+    assert [label for label, _ in live.predict("cheap drill")] == ["ad2"]
+    assert live.fields_of("ad1") == {heading: ["[null]", "drill"]}
+
+
+def test_dates_and_accents_match_however_they_were_held(shop):
+    starts, brands = pd.to_datetime(["2030-01-15", None]), ["cafe\u0301", "café"]
+    live = shop.with_catalogue(
+        pd.DataFrame({"label": ["ad1", "ad2"], "starts": starts, "by": brands})
+    )
+    assert len(live.predict("drill", where={"starts": {"$lte": "2030-01-15"}})) == 1
+    assert [len(live.predict("drill", where={"by": brand})) for brand in brands] == [2, 2]
+
+
+def test_column_with_no_value_yet_can_be_asked_anything(read):
+    live = read("label,bid\nad1,\n")
+    assert len(live.predict("drill", boost_by="bid")) == 1
+    assert live.predict("drill", where={"bid": {"$gt": 0}}).reason == "filtered"
+
+
 def test_long_ids_and_json_strings_stay_strings(read):
     assert read("label,id\nad1,12345678901234567891\n").fields_of("ad1") == {
         "id": "12345678901234567891"
@@ -116,16 +141,20 @@ def test_long_ids_and_json_strings_stay_strings(read):
         (
             "a.csv",
             CLEAN + "ad3,,n/a,,,\n",
-            "line 5: bid is a number column, and 'n/a' is no number",
+            "line 5: bid: this is a number column, and 'n/a' is no number",
         ),
-        ("a.csv", CLEAN + "ad3,,nan,,,\n", "line 5: bid is a number column"),
-        ("a.csv", CLEAN + "ad3,,1e999,,,\n", "line 5: bid is a number column"),
-        ("a.csv", CLEAN + 'ad3,,"0,5",,,\n', "line 5: bid is a number column"),
-        ("a.csv", CLEAN + "ad3,,1,,,tr", "line 5: in_stock is a boolean column, and 'tr' is no"),
+        ("a.csv", CLEAN + "ad3,,nan,,,\n", "line 5: bid: this is a number column"),
+        ("a.csv", CLEAN + "ad3,,1e999,,,\n", "line 5: bid: this is a number column"),
+        ("a.csv", CLEAN + 'ad3,,"0,5",,,\n', "line 5: bid: this is a number column"),
+        (
+            "a.csv",
+            CLEAN + "ad3,,1,,,tr",
+            "line 5: in_stock: this is a boolean column, and 'tr' is no",
+        ),
         (
             "a.csv",
             CLEAN + "ad3,Saw,0.",
-            "line 5: it has 3 of the header's 6 cells, as if the file was cut",
+            "line 5: it has 3 cells, but the header has 6; if the file was not cut",
         ),
         ("a.csv", CLEAN + 'ad3,"Saw, bl', "line 5: a quoted cell does not end"),
         ("a.csv", CLEAN + "ad3,Saw, blue,1,2,us,true\n", "line 5: it has 7 cells"),
@@ -138,6 +167,8 @@ def test_long_ids_and_json_strings_stay_strings(read):
         ),
         ("a.csv", "label,bid,Bid\nad1,1,2\n", "2 columns are named 'bid'"),
         ("a.csv", "sku,bid\nad1,1\n", "(there are 'sku', 'bid'); name yours with --label-column"),
+        ("a.csv", "label,bid,by\nad1,1,a\nad2,0,31,\nad3,2,c\n", "line 3: it has 4 cells"),
+        ("a.csv", "label,bid\nad1,0.5\nad2,N/A\nad3,NULL\n", "line 3: bid: this is a number"),
         ("a.csv", "", "it is empty"),
         ("a.csv", "label,name\nad1,caf\xe9\n".encode("cp1252"), "line 2: it is not utf-8"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-12], "not a whole gzip file"),
@@ -145,7 +176,7 @@ def test_long_ids_and_json_strings_stay_strings(read):
         (
             "a.jsonl",
             '{"label": "ad1", "bid": {"a": 1}}',
-            "line 1: bid is a string column, and an object is no",
+            "line 1: bid: a cell must be a number",
         ),
         ("a.jsonl", '{"label": "ad1"}\n{"label": ["a"]}', "line 2: a label or a name must be text"),
         ("a.jsonl", '{"sku": "ad1"}', 'no column is named "label"'),
@@ -170,7 +201,12 @@ def test_wrong_types_are_refused(read, types):
     [
         ("label,title\nnew,Drill\n", "new ads that have no name"),
         ("label,name\nAD1,Drill\n", "'AD1' is taken for a new ad, though the model has 'ad1'"),
-        ('label,markets\nad1,us|ca\nad2,"us, mx"\n', "hold a comma are kept whole"),
+        ('label,markets\nad1,us|ca\nad2,"us, mx"\n', "line 3: markets: 'us, mx' is kept whole"),
+        ("label,markets\nad1,us;ca\nad2,us\n", "line 2: markets: 'us;ca' is kept whole"),
+        ("label,ends\nad1,15/01/2030\n", "line 2: ends: '15/01/2030' is compared as text"),
+        ('label,bid\nad1,0.3\nad2,"1,250"\n', "line 3: bid: '1,250' is read as 1250"),
+        ("label,bid,us\nad1,1\nad2,2,yes\n", "line 2: it has 2 cells, but the header has 3"),
+        ("label,bid\n", "it has no ads"),
         (",label\n0,ad1\n", "a column that has no name is left out"),
     ],
 )

@@ -121,8 +121,8 @@ def test_server_follows_changes_and_keeps_the_old_catalogue_while_the_new_is_dam
 
 
 def test_serve_refuses_a_bad_catalogue_and_one_beside_a_store(shop_file, shop_store, tmp_path):
-    (tmp_path / "bad.csv").write_text("label\nad1\nad1\n")
-    for model, words in ((shop_file, "bad.csv, line 3"), (shop_store, "--set")):
+    (tmp_path / "bad.csv").write_text("sku\nad1\n")
+    for model, words in ((shop_file, "with --catalogue-label-column"), (shop_store, "--set")):
         result = run_parabel("serve", model, "--catalogue", tmp_path / "bad.csv", "--port", 0)
         assert (result.returncode, result.stderr.count("\n"), words in result.stderr) == (
             2,

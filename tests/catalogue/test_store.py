@@ -89,7 +89,7 @@ def test_new_ad_that_is_renamed_is_no_longer_found_by_its_first_name(shop_store,
 def test_upsert_keeps_the_types(shop_store, tmp_path):
     path, before = tmp_path / "more.csv", files_of(shop_store)
     for text, words in (
-        ("label,bid\nad1,1\nad2,high\n", "line 3: bid is a number column"),
+        ("label,bid\nad1,1\nad2,high\n", "line 3: bid: this is a number column"),
         ("label,advertiser\nad1,a|b\n", "line 2: advertiser: 'a|b' looks like a list"),
     ):
         path.write_text(text)
@@ -130,6 +130,18 @@ def test_remove_takes_a_table_or_a_list(shop_store, tmp_path, name, text):
     ) == ["ad3"]
     with pytest.warns(parabel.DataWarning, match="not in the catalogue: ., such as 'ad1'"):
         assert editor(shop_store).remove(tmp_path / name).n_removed == 0
+
+
+@pytest.mark.parametrize(("text", "column"), [("id,name\nad1,x\n", None), ("id\nad1\n", "sku")])
+def test_remove_refuses_a_table_that_lacks_its_column(shop_store, tmp_path, text, column):
+    (tmp_path / "gone.csv").write_text(text)
+    with pytest.raises(parabel.DataError, match="no column is named"):
+        editor(shop_store, label_column=column).remove(tmp_path / "gone.csv")
+
+
+def test_upsert_warns_of_a_new_column_that_may_hold_names(shop_store):
+    with pytest.warns(parabel.DataWarning, match="--name-column 'Title'"):
+        assert upsert(shop_store, {"label": "ad1", "Title": "Kayak"}).new_columns == ["Title"]
 
 
 def test_change_that_takes_away_most_ads_needs_force(shop_store, tmp_path):

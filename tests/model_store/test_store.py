@@ -171,7 +171,7 @@ def test_disk_that_fills_at_any_step_leaves_the_store_whole(store, files, monkey
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format_version": 2, "current": 5}, "upgrade Parabel"),
+        ({"format_version": 3, "current": 5}, "upgrade Parabel"),
         ({"current": "../../../etc/hosts"}, "damaged"),
         ({"earlier": ["0" * 16]}, "does not list"),
         ({"versions": None}, "damaged"),

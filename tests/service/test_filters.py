@@ -18,14 +18,15 @@ from service.engine.eligibility.controls import NO_CONTROLS
 from service.engine.eligibility.eligible import keep_eligible, new_eligibility
 from service.engine.eligibility.filters import NO_FILTER, make_filter
 from service.engine.eligibility.normaliser import STRING, make_normaliser, write_normalised
+from service.engine.eligibility.shelves import NO_SHELVES
 from tests.odd_text import odd_texts
 
 
 @kernel
-def only_eligible(arena, controls, table, normaliser, kinds, labels):
+def only_eligible(arena, controls, table, normaliser, kinds, shelves, labels):
     reset(arena)
-    eligibility = new_eligibility(arena, controls, table, normaliser, kinds)
-    return labels[: keep_eligible(eligibility, labels)]
+    eligibility = new_eligibility(arena, controls, table, normaliser, shelves, kinds)
+    return labels[: keep_eligible(eligibility, labels[:0], labels)]
 
 
 @kernel
@@ -57,7 +58,9 @@ def find_matches(own, strings, blocklist=NO_FILTER, **columns):
     table = table_of(strings, **columns)
     controls = NO_CONTROLS._replace(blocklist=blocklist, filter=own, has_filters=True)
     model = table, make_normaliser(table), character_kinds()
-    kept = only_eligible(this_thread.arena, controls, *model, table.numbers.astype(np.int64))
+    kept = only_eligible(
+        this_thread.arena, controls, *model, NO_SHELVES, table.numbers.astype(np.int64)
+    )
     return [number not in kept for number in table.numbers]
 
 

@@ -22,15 +22,15 @@ def poll(server, path):
     pytest.fail("the server never answered")
 
 
-@pytest.mark.parametrize("has_text", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.parametrize("has_all", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
-    vector_file, text_file, dense_file, tmp_path, monkeypatch, has_text
+    vector_file, text_file, dense_file, tmp_path, monkeypatch, has_all
 ):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with subprocess.Popen(
-        [*PARABEL, "serve", vector_file, dense_file, *[text_file] * has_text, "--port", str(port)]
+        [*PARABEL, "serve", vector_file, *[dense_file, text_file] * has_all, "--port", str(port)]
     ) as process:
         try:
             server = Server(process, port, None)
@@ -67,7 +67,7 @@ def test_server_is_live_while_it_compiles_and_compiles_nothing_once_ready(
                 },
                 {"model": "text", "text": "drill", "negative_keywords": ["drill"], "k": 500},
             ):
-                if has_text or fields.get("model") != "text":
+                if has_all or "model" not in fields:
                     assert server.predict(**fields).status == 200
             assert sorted(tmp_path.rglob("*.nbc")) == compiled
         finally:

@@ -1,10 +1,9 @@
-"""Reading a column's cells as numbers, booleans, strings or lists, and telling which they are."""
+"""Reading a column's cells as values of one type, and saying where that is in doubt."""
 
-import math
 import re
 import reprlib
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -17,35 +16,18 @@ from model_store.catalogue.values import (
 )
 from model_store.errors import DataError, OptionError
 from model_store.inputs.strings import pack_strings, unique_strings
+from trainer.catalogue.inference import BAR, infer_type, looks_like_list
 from trainer.catalogue.keywords import split_keywords
-from trainer.catalogue.sheet import ABSENT, Sheet
+from trainer.catalogue.scalars import MARKS, is_number, read_boolean, read_number, read_string
+from trainer.catalogue.sheet import ABSENT, Odd, Sheet
 from trainer.catalogue.table import EMPTY, UNCHANGED, Column
-from trainer.readers.row_labels import is_written_list, spell_label, split_cell
-from trainer.readers.weights import DecimalMark, plain_number
+from trainer.readers.row_labels import split_cell
+from trainer.readers.weights import DecimalMark
 
-_TRUE = "true", "yes", "wahr", "vrai", "verdadero", "vero", "waar"  # as spreadsheets write them
-_FALSE = "false", "no", "falsch", "faux", "falso", "onwaar"
-_BOOLEANS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
-_MORE_BOOLEANS = {"1": True, "y": True, "t": True, "0": False, "n": False, "f": False}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
-# Leading zeros, or more digits than a float keeps: a postcode or an id.
-_CODE = re.compile(r"0\d+|\d{16,}", re.ASCII)
-_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
-_BAR = "|"
-
-
-def parse_types(given: str | None) -> dict[str, ColumnType]:
-    """By each column's folded name."""
-    types: dict[str, Any] = {}
-    for item in filter(str.strip, (given or "").split(",")):
-        name, _, kind = item.rpartition("=")
-        if not name.strip() or fold_column(kind) not in get_args(ColumnType):
-            kinds = ", ".join(get_args(ColumnType))
-            raise OptionError(
-                f"--types: {item.strip()!r} is not COLUMN=TYPE; the types are {kinds}"
-            )
-        types[fold_column(name)] = fold_column(kind)
-    return types
+_OTHER_SEPARATOR = re.compile(r"\s*[,;]\s*")
+_OTHER_DATE = re.compile(
+    r"\d\d?[./-]\d\d?[./-](\d\d){1,2}( \d\d?:.*)?|(\d\d? )?\w{3,9}\.? (\d\d?, )?20\d\d"
+)
 
 
 class ColumnReader:
@@ -61,122 +43,99 @@ class ColumnReader:
         """`is_named` says that `--types` gave the kind, and not an earlier catalogue."""
         if self._is_keywords and kind not in (None, "list"):
             raise OptionError(f"--types: {self._name} is always a list")
-        cure = "mend the cell" if kind else f"mend it, or give --types {self._name}=string"
-        kind = kind or self._infer()
+        is_inferred, has_types = kind is None, self._sheet.separator is None
+        kind = "list" if self._is_keywords else kind
+        kind = kind or infer_type(self._cells, np.bincount(self._codes), has_types)
         read = self._reader(kind, is_named)
         values, codes = list[bytes](), np.full(self._codes.max(initial=0) + 1, EMPTY)
         for i, cell in self._cells.items():
             try:
                 value = read(cell)
             except DataError as error:
-                raise self._error(i, f"{self._name}: {error}") from None
+                raise self._error(i, str(error)) from None
             if value is None:
-                problem = f"{self._name} is a {kind} column, and {reprlib.repr(cell)} is no {kind}"
-                raise self._error(i, f"{problem}; {cure}")
+                raise self._error(i, self._describe_misfit(cell, kind, is_inferred))
             if value != []:
                 codes[i] = len(values)
                 values.append(encode_value(value))
+        if not self._is_keywords and (kind == "list" or (kind == "string" and not is_named)):
+            self._note_doubtful_texts(kind)
         distinct, places = unique_strings(pack_strings(values))
         codes[codes >= 0], codes[0] = places, UNCHANGED
         return Column(kind, codes[self._codes], distinct)
 
-    def _infer(self) -> ColumnType:
-        """What most of the rows hold, so that a stray cell is an error, and changes no type."""
-        cells, counts = self._cells, np.bincount(self._codes)
-        texts = [cell for cell in cells.values() if type(cell) is str]
-        has_lists = any(type(cell) is tuple for cell in cells.values())
-        if self._is_keywords or has_lists or any(_BAR in t or is_written_list(t) for t in texts):
-            return "list"
-
-        def are_most(holds: Callable[[Any], bool]) -> bool:
-            return bool(
-                2 * counts[[i for i in cells if holds(cells[i])]].sum() > counts[[*cells]].sum()
-            )
-
-        if are_most(lambda cell: type(cell) is bool or str(cell).casefold() in _BOOLEANS):
-            return "boolean"
-        is_text = self._sheet.separator is not None
-        whole = (str(cell) for cell in cells.values() if type(cell) is int)
-        if any(map(_CODE.fullmatch, [*texts, *whole] if is_text else whole)):
-            return "string"
-        if is_text:
-            return (
-                "number" if are_most(lambda c: any(_is_number(c, m) for m in _MARKS)) else "string"
-            )
-        return "number" if are_most(lambda cell: type(cell) in (int, float)) else "string"
-
     def _reader(self, kind: ColumnType, is_named: bool) -> Callable[[Any], Value | None]:
         if kind == "number":
             mark = self._decimal_mark()
-            return lambda cell: _read_number(cell, mark)
+            return lambda cell: read_number(cell, mark)
         if kind == "string":
-            return _read_string if is_named else self._read_lone_string
-        return _read_boolean if kind == "boolean" else self._read_list
+            return read_string if is_named else self._read_lone_string
+        return read_boolean if kind == "boolean" else self._read_list
+
+    def _describe_misfit(self, cell: Any, kind: ColumnType, is_inferred: bool) -> str:
+        if isinstance(cell, Odd) or (kind == "list" and type(cell) is tuple):
+            return "a cell must be a number, a boolean, a string or a list of strings"
+        cure = "write a plain number, with no unit" if kind == "number" else "mend the cell"
+        cure += f", leave it empty, or give --types {self._name}=string" * is_inferred
+        return f"this is a {kind} column, and {reprlib.repr(cell)} is no {kind}; {cure}"
 
     def _decimal_mark(self) -> DecimalMark:
         """The whole column decides. `1,250` alone could be either, and a bid is never guessed."""
         texts = {i: c for i, c in self._cells.items() if type(c) is str and not c.isdecimal()}
-        fits = {mark: sum(_is_number(cell, mark) for cell in texts.values()) for mark in _MARKS}
-        if fits["."] != fits[","]:
-            return max(_MARKS, key=fits.__getitem__)
+        fits = {mark: sum(is_number(cell, mark) for cell in texts.values()) for mark in MARKS}
+        mark = max(MARKS, key=fits.__getitem__)
         for i, cell in texts.items():
-            one, other = (_read_number(cell, mark) for mark in _MARKS)
-            is_doubtful = "," in cell or self._sheet.separator == ";"
-            if one is not None and other is not None and one != other and is_doubtful:
-                problem = (
-                    f"{self._name}: {cell!r} could be {min(one, other):g} or {max(one, other):g}"
-                )
-                raise self._error(
-                    i, f"{problem}; write it with another number of decimals, or none"
-                )
-        return "."
+            own, other = (read_number(cell, m) for m in sorted(MARKS, key=mark.__ne__))
+            if own is None or other is None or own == other:
+                continue
+            if fits["."] == fits[","] and (own > other or self._sheet.separator == ";"):
+                both = f"{min(own, other):g} or {max(own, other):g}"
+                raise self._error(i, f"{cell!r} could be {both}; give it more decimals, or none")
+            if own > other:
+                self._note(i, f"{cell!r} is read as {own:g}, to fit the column's other cells")
+                break
+        return mark
 
     def _read_lone_string(self, cell: Any) -> str | None:
-        if type(cell) is str and (_BAR in cell or is_written_list(cell)):
+        if looks_like_list(cell):
             raise DataError(
                 f"{reprlib.repr(cell)} looks like a list, in a string column; --set with --types "
                 f"{self._name}=list makes it one, and --types {self._name}=string keeps it whole"
             )
-        return _read_string(cell)
+        return read_string(cell)
 
     def _read_list(self, cell: Any) -> list[str] | None:
         if type(cell) is str and self._is_keywords:
             return split_keywords(cell)
-        if type(cell) is str and _BAR not in cell and "," in cell and not is_written_list(cell):
-            note = f"items of {self._name} that hold a comma are kept whole; only | separates them"
-            self._sheet.report.note(self._sheet.title, note)
         items = (
-            cell if type(cell) is tuple else split_cell(cell, _BAR) if type(cell) is str else [cell]
+            cell if type(cell) is tuple else split_cell(cell, BAR) if type(cell) is str else [cell]
         )
-        strings = [_read_string(item) for item in items if item is not None]
+        strings = [read_string(item) for item in items if item is not None]
         if None in strings:
             return None
         kept = list(dict.fromkeys(filter(None, strings)))
         return [e for item in kept for e in split_keywords(item)] if self._is_keywords else kept
 
+    def _note_doubtful_texts(self, kind: ColumnType) -> None:
+        """Those that `where` would not match as their writer expects."""
+        texts = {i: c for i, c in self._cells.items() if type(c) is str and not looks_like_list(c)}
+        whole = set(texts.values())
+        for i, cell in texts.items():
+            parts = _OTHER_SEPARATOR.split(cell)
+            if len(parts) > 1 and (kind == "list" or not whole.isdisjoint(parts)):
+                self._note(i, f"{reprlib.repr(cell)} is kept whole; only | makes a list")
+                break
+        for i, cell in texts.items():
+            if _OTHER_DATE.fullmatch(cell):
+                self._note(i, f"{cell!r} is compared as text; write dates as in 2030-12-31")
+                break
+
+    def _note(self, code: int, note: str) -> None:
+        place = f"{self._sheet.title}, {self._sheet.place(self._first_row(code))}"
+        self._sheet.report.note(place, f"{self._name}: {note}")
+
     def _error(self, code: int, problem: str) -> DataError:
-        return self._sheet.error(int(np.argmax(self._codes == code)), problem)
+        return self._sheet.error(self._first_row(code), f"{self._name}: {problem}")
 
-
-def _is_number(cell: str, mark: DecimalMark) -> bool:
-    return _NUMBER.fullmatch(plain_number(cell, mark)) is not None
-
-
-def _read_number(cell: Any, mark: DecimalMark) -> float | None:
-    if type(cell) is str:
-        cell = float(plain_number(cell, mark)) if _is_number(cell, mark) else None
-    is_finite = type(cell) in (int, float) and abs(cell) < 1e308 and math.isfinite(cell)
-    return float(cell) if is_finite else None
-
-
-def _read_boolean(cell: Any) -> bool | None:
-    word = str(cell).casefold().removesuffix(".0")
-    return _BOOLEANS.get(word, _MORE_BOOLEANS.get(word))
-
-
-def _read_string(cell: Any) -> str | None:
-    if type(cell) is str:
-        return cell.strip().encode(errors="replace").decode()
-    if type(cell) in (int, float):
-        return spell_label(cell) if abs(cell) < 2**53 and cell % 1 == 0 else str(cell)
-    return str(cell).lower() if type(cell) is bool else None
+    def _first_row(self, code: int) -> int:
+        return int(np.argmax(self._codes == code))

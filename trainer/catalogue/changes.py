@@ -68,12 +68,8 @@ def count_dropped(catalogue: Catalogue, table: AdTable) -> int:
 
 def kept_types(catalogue: Catalogue) -> dict[str, ColumnType]:
     """By folded name. A column that has never had a value takes the type of its first."""
-    sizes = [np.diff(segment.ads.columns.starts)[::2] for segment in catalogue.segments]
-    return {
-        fold_column(name): kind
-        for i, (name, kind) in enumerate(catalogue.info.columns.items())
-        if any(own[i : i + 1].any() for own in sizes)
-    }
+    columns = enumerate(catalogue.info.columns.items())
+    return {fold_column(name): kind for i, (name, kind) in columns if catalogue.has_values(i)}
 
 
 def _filled(table: AdTable) -> AdTable:

@@ -24,7 +24,7 @@ _ENTRY = re.compile(
 
 def split_keywords(cell: str) -> list[str]:
     """Each entry as it is stored: in brackets, in straight quotes, or bare."""
-    if is_written_list(cell) and not re.fullmatch(r"\[[-\d.\s]+\]", cell):  # [2024] is one entry
+    if is_written_list(cell) and re.search("['\"]", cell):  # [2024] is one entry
         items = (str(item) for item in split_cell(cell, "|") if item is not None)
         return [entry for item in items for entry in split_keywords(item)]
     entries, at = [], 0

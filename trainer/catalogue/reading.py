@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from model_store.catalogue.values import fold_column
 from model_store.errors import DataError
 from model_store.inputs.strings import Strings, pack_stream
 from trainer.catalogue.options import CatalogueOptions
@@ -19,11 +20,12 @@ from trainer.readers.lines import Batch, line_error, read_batches, take_head
 from trainer.readers.options import ReadOptions
 from trainer.readers.reading import Reading, Report
 from trainer.readers.tables.database import open_database
-from trainer.readers.tables.delimited import open_delimited, refuse_cut_row
+from trainer.readers.tables.delimited import check_row_widths, open_delimited
 from trainer.readers.tables.parquet import open_parquet
 from trainer.runtime.progress import silent
 
 _SHAPE = 'each line must be one object, such as {"label": "p1", "name": "Red shoes", "bid": 0.3}'
+_EXTENSIONS = ".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".ndjson"
 _FORMATS = "a catalogue is a .csv, .tsv, .parquet or .jsonl; for another name, give --format"
 
 
@@ -75,44 +77,41 @@ def _read_file(
     if format == "jsonl" or (format is None and JSON_OBJECT.match(next(filled, ""))):
         return _read_jsonl(path, batches, options, report)
     header = find_header(path, first, format or "tsv", reading)
-    if may_be_list and not _heads_a_table(header):
+    if may_be_list and not options.label_column and _is_list(path, header):
         return _read_list(path, batches, options, report)
     if header is None:
         raise DataError(f"{path}: it is empty; a catalogue has a header, with `{label}` in it")
+    return _read_delimited(path, header, batches, options, report, stack)
+
+
+def _is_list(path: Path, header: Header | None) -> bool:
+    """In a list, `label` may be a label, and the lines above it are then no title."""
+    if header is None:
+        return True
+    is_wide = sum(map(bool, header.names)) > 1
     if header.columns.missing:
-        header = header._replace(columns=header.columns._replace(missing=_missing(label)))
+        return not is_wide or extension_of(path) not in (".csv", ".tsv")
+    return not is_wide and header.has_title
+
+
+def _read_delimited(
+    path: Path,
+    header: Header,
+    batches: Iterable[Batch],
+    options: CatalogueOptions,
+    report: Report,
+    stack: contextlib.ExitStack,
+) -> Sheet:
+    missing = frozenset(item for item in header.columns.missing if item[1] == "--label-column")
+    # One known name is the rule here, so a title above it is no cause for a warning.
+    header = header._replace(columns=header.columns._replace(missing=missing), has_title=False)
     database = stack.enter_context(open_database(threads=1))
-    notes = Report()  # about lone names, which here are the rule
-    header = header._replace(has_title=False)
-    table = open_delimited(database, path, header, batches, database.folder / "table", notes)
-    for note in notes.notes:
-        report.note(*note.split(": ", 1))
+    table = open_delimited(database, path, header, batches, database.folder / "table", report)
+    check_row_widths(table, report)
     sheet = Sheet(str(path), table.place, options, report, table.separator)
-    last: list[Any] = [None]
-
-    def rows() -> Iterator[Any]:
-        for last[0] in database.stream(table.select(*table.cells), table.parameters):
-            yield last[0]
-
     with table.scanning():
-        sheet.add_rows(table.names, rows())
-    if last[0] and last[0][-1] is None:
-        refuse_cut_row(table, max(i + 1 for i, name in enumerate(table.names) if name))
+        sheet.add_rows(table.names, database.stream(table.select(*table.cells), table.parameters))
     return sheet
-
-
-_EXTENSIONS = ".csv", ".tsv", ".txt", ".parquet", ".jsonl", ".ndjson"
-
-
-def _missing(label: str) -> frozenset[tuple[str, str]]:
-    return frozenset({(label, "--label-column")})
-
-
-def _heads_a_table(header: Header | None) -> bool:
-    """In a list, `label` may be a label, and the lines above it are no title."""
-    if header is None or header.columns.missing:
-        return False
-    return len(header.names) > 1 or not header.has_title
 
 
 def _read_parquet(
@@ -164,7 +163,7 @@ def _read_jsonl(
 def _add_objects(sheet: Sheet, objects: Sequence[Mapping[str, Any]]) -> None:
     """Lines may have different fields, which may differ in case."""
     spellings = dict.fromkeys(name for one in objects for name in one)
-    if len({" ".join(str(name).casefold().split()) for name in spellings}) == len(spellings):
+    if len({fold_column(str(name)) for name in spellings}) == len(spellings):
         rows = ([one.get(name, ABSENT) for name in spellings] for one in objects)
         sheet.add_rows(
             [*map(str, spellings)] or [""], rows if spellings else ([None] for _ in objects)

@@ -131,7 +131,7 @@ class Sheet:
         try:
             for cell in cells:
                 cell = cell if type(cell) is str else plain(cell)
-                if isinstance(cell, tuple | _Odd):
+                if isinstance(cell, tuple | Odd):
                     raise DataError("a label or a name must be text")
                 is_empty = cell is None or cell is ABSENT
                 text = cell if isinstance(cell, str) else "" if is_empty else spell(cell)
@@ -144,14 +144,8 @@ class Sheet:
         return texts
 
 
-class _Odd:
+class Odd:
     """Stands for a cell that no column can hold."""
-
-    def __init__(self, cell: object) -> None:
-        self._kind = "an object" if isinstance(cell, dict) else f"a {type(cell).__name__}"
-
-    def __repr__(self) -> str:
-        return self._kind
 
 
 def plain(cell: Any, is_item: bool = False) -> Any:
@@ -169,7 +163,9 @@ def plain(cell: Any, is_item: bool = False) -> Any:
         return tuple(items if isinstance(cell, list | tuple) else sorted(items, key=repr))
     if isinstance(cell, Decimal):
         return int(cell) if cell.is_finite() and cell == int(cell) else float(cell)
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else _Odd(cell)
+    if isinstance(cell, datetime.datetime) and not cell.tzinfo and cell.time() == datetime.time():
+        cell = cell.date()  # as a frame holds a date
+    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else Odd()
 
 
 def _key(cell: Any) -> Any:

@@ -11,7 +11,13 @@ import numpy as np
 
 from model_store.catalogue.catalogue import Catalogue
 from model_store.catalogue.segment import Segment
-from model_store.catalogue.values import NEGATIVE_KEYWORDS, ColumnType, encode_value, fold_column
+from model_store.catalogue.values import (
+    NEGATIVE_KEYWORDS,
+    ColumnType,
+    encode_value,
+    fold_column,
+    normal_string,
+)
 from model_store.errors import OptionError
 from model_store.inputs.strings import Strings, find_strings, pack_strings
 from model_store.kernels.arrays import Longs
@@ -61,7 +67,7 @@ class Targeter:
         programs: list[list[int]] = [[], []]
         if options.boost_by is not None:
             boost, kind = self._find("boost_by", options.boost_by)
-            if kind != "number":
+            if kind != "number" and self._catalogue.has_values(boost):
                 raise _wrong_kind("boost_by", options.boost_by, kind, "it must be a number column")
         for name, most in (options.max_per or {}).items():
             column, kind = self._find("max_per", name)
@@ -96,7 +102,8 @@ class Targeter:
         for value in test.values:
             if value is not None and fold_column(test.column) == NEGATIVE_KEYWORDS:
                 raise OptionError(f"`where`: {show(test.column)} takes only `$exists`")
-            if value is not None and not isinstance(value, _KINDS[kind]):
+            is_wrong = value is not None and not isinstance(value, _KINDS[kind])
+            if is_wrong and self._catalogue.has_values(column):
                 raise _wrong_kind("where", test.column, kind, f"it cannot match {_show(value)}")
         return column, kind
 
@@ -155,7 +162,9 @@ class _Index:
 
 
 def _encode(value: str | float | bool) -> bytes:
-    return value.encode(errors="surrogatepass") if isinstance(value, str) else encode_value(value)
+    if isinstance(value, str):
+        return normal_string(value).encode(errors="surrogatepass")
+    return encode_value(value)
 
 
 def _show(value: Scalar) -> str:

@@ -9,6 +9,7 @@ import csv
 import functools
 import itertools
 import secrets
+from collections import Counter
 from collections.abc import Generator, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -160,16 +161,33 @@ def _place(copy: Path, separator: str, quoting: _Quoting, row: int) -> str:
     return f"line {found[0]}" if found else f"row {row + 1}"
 
 
-def refuse_cut_row(table: Table, width: int) -> None:
-    """A last row with fewer cells than any other is how a file ends that was cut short."""
-    fewest, last = width, (0, width)
+def check_row_widths(table: Table, report: Report) -> None:
+    """For a table in which an empty cell has a meaning, so that a missing one must not pass for it.
+
+    A last row with fewer cells than any other is how a file ends that was cut short.
+    """
+    width = max(i + 1 for i, name in enumerate(table.names) if name)
+    counts, firsts, last = Counter[int](), dict[int, int](), (0, width)
     with contextlib.closing(_records(table.file, delimiter=table.separator)) as records:
         for number, cells in records:
             if cells and cells[0] != _END:
-                fewest, last = min(fewest, last[1]), (number, len(cells))
-    if last[1] < fewest:
-        problem = f"it has {last[1]} of the header's {width} cells, as if the file was cut short"
-        raise line_error(table.path, last[0], f"{problem}; copy it again, or fill the line")
+                last, counts[len(cells)] = (number, len(cells)), counts[len(cells)] + 1
+                firsts.setdefault(len(cells), number)
+
+    def describe(size: int) -> str:
+        return f"it has {size} cells, but the header has {width}"
+
+    if last[1] < width and last[1] == min(counts) and counts[last[1]] == 1:
+        cure = "if the file was not cut short, fill the line with separators"
+        raise line_error(table.path, last[0], f"{describe(last[1])}; {cure}")
+    for size, number in firsts.items():
+        if size > len(table.names) and 2 * counts[size] <= counts.total():
+            cure = f"quote a cell that holds {table.separator!r}"
+            raise line_error(table.path, number, f"{describe(size)}; {cure}")
+        if size < width:
+            report.note(
+                f"{table.path}, line {number}", f"{describe(size)}; the rest count as empty"
+            )
 
 
 def _find_fault(path: Path, copy: Path, header: Header) -> DataError:

@@ -24,6 +24,8 @@ from service.engine.union import Union, n_scored, size
 # log rises in a line with the cosine of their words. On held-out training rows, new ads were then
 # served as often as they were when listed at training, and a fifth less often with no score.
 _LOG_SCORE_AT_0, _LOG_SCORE_SLOPE = -16.0, 14.5
+# With fewer labels a path is shorter, and all scores are higher.
+_FEW_LABELS, _MANY_LABELS = 30, 50_000
 
 
 @routine
@@ -62,7 +64,7 @@ def describe(
         score = match_words(its, mass, idf, own.groups, sums, of_words.qualities, inputs)
         best, tenth = max(of_words.tops[0], score), of_words.tops[1]
         words.describe_score(score, best, tenth, sums.weight, own.totals, inputs)
-        union.scores[slot] = max(_guess_score(inputs), union.scores[slot] * has_rows)
+        union.scores[slot] = max(_guess_score(inputs, n_labels), union.scores[slot] * has_rows)
         describe_score(
             union.scores[slot], max(of_trees[0], union.scores[slot]), of_trees[1], inputs
         )
@@ -77,6 +79,7 @@ def describe(
 
 
 @helper
-def _guess_score(inputs: Floats) -> np.float32:
+def _guess_score(inputs: Floats, n_labels: int) -> np.float32:
     cosine = math.sqrt(inputs[Input.ROW_COVERAGE] * inputs[Input.LABEL_COVERAGE])
-    return np.float32(math.exp(_LOG_SCORE_AT_0 + _LOG_SCORE_SLOPE * cosine))
+    depth = min(math.log(n_labels + _FEW_LABELS) / math.log(_MANY_LABELS), 1.0) if cosine else 1.0
+    return np.float32(math.exp(depth * (_LOG_SCORE_AT_0 + _LOG_SCORE_SLOPE * cosine)))

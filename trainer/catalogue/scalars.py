@@ -1,0 +1,40 @@
+"""Reading one cell as a number, a boolean or a string. Each gives None if it is no such thing."""
+
+import math
+import re
+from typing import Any, get_args
+
+from model_store.catalogue.values import normal_string
+from trainer.readers.row_labels import spell_label
+from trainer.readers.weights import DecimalMark, plain_number
+
+MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
+
+_TRUE = "true", "yes", "wahr", "vrai", "verdadero", "vero", "waar"  # as spreadsheets write them
+_FALSE = "false", "no", "falsch", "faux", "falso", "onwaar"
+BOOLEAN_WORDS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+_BOOLEANS = BOOLEAN_WORDS | {"1": True, "y": True, "t": True, "0": False, "n": False, "f": False}
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+
+
+def is_number(cell: str, mark: DecimalMark) -> bool:
+    return _NUMBER.fullmatch(plain_number(cell, mark)) is not None
+
+
+def read_number(cell: Any, mark: DecimalMark) -> float | None:
+    if type(cell) is str:
+        cell = float(plain_number(cell, mark)) if is_number(cell, mark) else None
+    is_finite = type(cell) in (int, float) and abs(cell) < 1e308 and math.isfinite(cell)
+    return float(cell) if is_finite else None
+
+
+def read_boolean(cell: Any) -> bool | None:
+    return _BOOLEANS.get(str(cell).casefold().removesuffix(".0"))
+
+
+def read_string(cell: Any) -> str | None:
+    if type(cell) is str:
+        return normal_string(cell.strip().encode(errors="replace").decode())
+    if type(cell) in (int, float):
+        return spell_label(cell) if abs(cell) < 2**53 and cell % 1 == 0 else str(cell)
+    return str(cell).lower() if type(cell) is bool else None
