@@ -27,6 +27,7 @@ def new_ads_table(pair: Pair, model: parabel.Model, ads: Ads, test: Test, folder
             "R@10 when listed",
             "when added",
             "share kept",
+            "R@10 of all ads",
             "one query, beside a plain one",
         ]
     ]
@@ -38,9 +39,10 @@ def new_ads_table(pair: Pair, model: parabel.Model, ads: Ads, test: Test, folder
         kept = [(text, truth & later) for text, truth in zip(*test, strict=True) if truth & later]
         own = Test(*map(list, zip(*kept, strict=True)))
         listed, added = (of_model(one).grade(own)[1] for one in (model, live))
+        overall = " → ".join(f"{of_model(one).grade(test)[1]:.1f}" for one in (model, live))
         rounds = median_times([model.predict, live.predict], test.texts)
         ratio = sorted(rounds[:, 1] / rounds[:, 0])[len(rounds) // 2]
-        figures = f"{listed:.1f}", f"{added:.1f}", f"{added / listed:.1%}", f"{ratio:.2f}×"
+        figures = f"{listed:.1f}", f"{added:.1f}", f"{added / listed:.1%}", overall, f"{ratio:.2f}×"
         rows.append([f"{len(later):,}", f"{len(kept):,}", *figures])
     return table(rows)
 

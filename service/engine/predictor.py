@@ -1,7 +1,6 @@
 """The one way to search a model, for Python, the commands and every route."""
 
 import functools
-import operator
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -27,8 +26,6 @@ from service.engine.searcher import Ranking, Searcher
 from service.engine.sources.trees.gains import path_gains
 
 _TOO_WIDE = int(Status.TOO_WIDE)
-_of_catalogue = operator.attrgetter(*OF_CATALOGUE)
-_NOT_GIVEN = _of_catalogue(SearchOptions())
 
 
 class Predictor:
@@ -139,11 +136,12 @@ class Predictor:
             path_gains(self._contents, row, np.array(label, np.int64))
 
     def _controls(self, options: SearchOptions, blocklist: Filter) -> Controls:
-        if self._targeter is None:
-            if _of_catalogue(options) != _NOT_GIVEN:
-                name = next(name for name in OF_CATALOGUE if getattr(options, name) is not None)
-                raise OptionError(f"`{name}` needs a catalogue, and this model has none")
+        is_untargeted = options.where is None and options.boost_by is None
+        if is_untargeted and options.max_per is None and options.fields is None:
             return make_controls(self._labels, options, blocklist)
+        if self._targeter is None:
+            name = next(name for name in OF_CATALOGUE if getattr(options, name) is not None)
+            raise OptionError(f"`{name}` needs a catalogue, and this model has none")
         for name in options.fields or ():
             self._targeter.field_reader(name)
         return make_controls(self._labels, options, blocklist, self._targeter.targeting(options))

@@ -25,6 +25,8 @@ from trainer.readers.row_labels import split_cell
 from trainer.readers.weights import DecimalMark
 
 _OTHER_SEPARATOR = re.compile(r"\s*[,;]\s*")
+_PLAIN_ITEM = re.compile(r"[^\W\d][\w -]*")  # and not part of a number such as 25,000
+_FEW_CELLS = 10  # one distinct cell in so many may look like a date by chance
 _OTHER_DATE = re.compile(
     r"\d\d?[./-]\d\d?[./-](\d\d){1,2}( \d\d?:.*)?|(\d\d? )?\w{3,9}\.? (\d\d?, )?20\d\d"
 )
@@ -122,13 +124,13 @@ class ColumnReader:
         whole = set(texts.values())
         for i, cell in texts.items():
             parts = _OTHER_SEPARATOR.split(cell)
-            if len(parts) > 1 and (kind == "list" or not whole.isdisjoint(parts)):
+            are_values = not whole.isdisjoint(parts) and all(map(_PLAIN_ITEM.fullmatch, parts))
+            if len(parts) > 1 and (kind == "list" or are_values):
                 self._note(i, f"{reprlib.repr(cell)} is kept whole; only | makes a list")
                 break
-        for i, cell in texts.items():
-            if _OTHER_DATE.fullmatch(cell):
-                self._note(i, f"{cell!r} is compared as text; write dates as in 2030-12-31")
-                break
+        dates = [i for i, cell in texts.items() if _OTHER_DATE.fullmatch(cell)]
+        if len(dates) > len(texts) / _FEW_CELLS:
+            self._note(dates[0], f"{texts[dates[0]]!r} is compared as text; write it as 2030-12-31")
 
     def _note(self, code: int, note: str) -> None:
         place = f"{self._sheet.title}, {self._sheet.place(self._first_row(code))}"

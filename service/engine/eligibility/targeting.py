@@ -14,7 +14,6 @@ from model_store.catalogue.segment import Segment
 from model_store.catalogue.values import (
     NEGATIVE_KEYWORDS,
     ColumnType,
-    encode_value,
     fold_column,
     normal_string,
 )
@@ -125,22 +124,26 @@ class _Index:
         columns, self._values = segment.ads.columns, segment.values
         self._starts: list[int] = columns.starts.tolist()
         self._holders, self._many = columns.offsets.data, len(segment.ads.bits)
-        self._offsets, self._data = self._values.offsets.data, self._values.data.data
+        self._numbers, self._strings = columns.numbers.data, _Bytes(self._values)
 
     def steps(self, test: Test, column: int, kind: ColumnType) -> list[int]:
         bounds = self._starts[2 * column : 2 * column + 3]
         start, stop, end = bounds if len(bounds) == 3 else (0, 0, 0)  # the column may be newer
-        wanted = [_encode(value) for value in test.values if value is not None]
+        wanted = [_comparable(value) for value in test.values if value is not None]
+        # Only a column that has no value yet may be asked for another type, and is never read.
+        values: Any = self._numbers if kind in ("number", "boolean") else self._strings
         if test.operator != "$in":
             is_after = test.operator in ("$gt", "$lte")
             find = bisect.bisect_right if is_after else bisect.bisect_left
-            cut = find(range(stop), wanted[0], start, key=self._value)
+            cut = find(values, wanted[0], start, stop)
             span = (cut, stop) if test.operator.startswith("$g") else (start, cut)
             return [_PUSH, 0, 0, _FLIP, *span]
         steps = [_PUSH, 0, 0]
         if len(wanted) < len(test.values):
             steps += _FLIP, start, stop, _NOT, 0, 0
-        for value in self._find(wanted, *((stop, end) if kind == "list" else (start, stop))):
+        for value in self._find(
+            values, wanted, *((stop, end) if kind == "list" else (start, stop))
+        ):
             if kind != "list" or len(steps) == 3:  # no ad has been flipped that could hold this
                 steps += _FLIP, value, value + 1
             elif self._holders[value + 1] - self._holders[value] < self._many:
@@ -149,22 +152,27 @@ class _Index:
                 steps += _PUSH, 0, 0, _FLIP, value, value + 1, _OR, 0, 0
         return steps + [_NOT, 0, 0] * test.is_negated
 
-    def _find(self, wanted: Sequence[bytes], start: int, stop: int) -> set[int]:
-        if len(wanted) > _FEW_VALUES:
+    def _find(self, values: Any, wanted: Sequence[Any], start: int, stop: int) -> set[int]:
+        if len(wanted) > _FEW_VALUES and values is self._strings and start < stop:
             own = Strings(self._values.offsets[start : stop + 1], self._values.data)
             places = find_strings(own, pack_strings(wanted))
             return set((start + places[places >= 0]).tolist())
-        found = ((bisect.bisect_left(range(stop), v, start, key=self._value), v) for v in wanted)
-        return {at for at, value in found if at < stop and self._value(at) == value}
+        found = ((bisect.bisect_left(values, one, start, stop), one) for one in wanted)
+        return {at for at, one in found if at < stop and values[at] == one}
 
-    def _value(self, i: int) -> bytes:
+
+class _Bytes:
+    """Strings, for `bisect`."""
+
+    def __init__(self, strings: Strings) -> None:
+        self._offsets, self._data = strings.offsets.data, strings.data.data
+
+    def __getitem__(self, i: int) -> bytes:
         return self._data[self._offsets[i] : self._offsets[i + 1]].tobytes()
 
 
-def _encode(value: str | float | bool) -> bytes:
-    if isinstance(value, str):
-        return normal_string(value).encode(errors="surrogatepass")
-    return encode_value(value)
+def _comparable(value: str | float | bool) -> bytes | float:
+    return normal_string(value).encode(errors="surrogatepass") if isinstance(value, str) else value
 
 
 def _show(value: Scalar) -> str:

@@ -25,7 +25,7 @@ from service.engine.union import Union, n_scored, size
 # served as often as they were when listed at training, and a fifth less often with no score.
 _LOG_SCORE_AT_0, _LOG_SCORE_SLOPE = -16.0, 14.5
 # With fewer labels a path is shorter, and all scores are higher.
-_FEW_LABELS, _MANY_LABELS = 30, 50_000
+_FEW_LABELS, _MANY_LABELS = 8, 50_000
 
 
 @routine
