@@ -18,6 +18,8 @@ from model_store.kernels.cache_folder import cache_root
 from service.workers.launch import Launch, Report
 
 _HUNG_SECONDS = 60.0  # of silence, after which it is killed. A compile can hold the GIL for some.
+# glibc would raise these as it saw large arrays, and keep those that checking a catalogue had used.
+_FREE_LARGE_ARRAYS = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**22))
 
 
 class WorkerProcess:
@@ -35,7 +37,8 @@ class WorkerProcess:
     async def start(cls, launch: Launch) -> Self:
         ours, theirs = socket.socketpair()
         ours.setblocking(False)
-        environment = os.environ | {
+        environment = _FREE_LARGE_ARRAYS | os.environ
+        environment |= {
             "PYTHONPATH": os.pathsep.join(sys.path),  # with -P: our modules, whatever is in `.`
             "NUMBA_CACHE_DIR": str(cache_root().parent),
             "OPENBLAS_NUM_THREADS": "1",  # it would start a thread for each core, never to be used
