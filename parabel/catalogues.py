@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,8 +12,7 @@ from model_store.catalogue.catalogue import Catalogue
 from model_store.catalogue.live_model import LiveModel
 from model_store.catalogue.values import fold_column
 from model_store.errors import CatalogueError, DataWarning, ParabelError, StoreError
-from model_store.inputs.strings import pack_stream, take_strings
-from model_store.kernels.bitmaps import numbers_in
+from model_store.inputs.strings import take_strings
 from model_store.model.model_file import ModelFile
 from model_store.options import parse_options
 from model_store.store.catalogues import Recompile, change_catalogue
@@ -22,15 +20,13 @@ from model_store.store.ledger import read_ledger
 from parabel.options import count_threads
 from trainer.catalogue import changes
 from trainer.catalogue.ads import read_ads
-from trainer.catalogue.compiling import number_labels
+from trainer.catalogue.doubts import note_new_ads, note_unfindable
 from trainer.catalogue.inference import parse_types
 from trainer.catalogue.options import CatalogueOptions
 from trainer.catalogue.reading import open_sheet, read_labels
-from trainer.catalogue.table import AdTable
 from trainer.readers.reading import Report
 
 _NAME_HEADING = re.compile("(?i)name|title|text|description|headline")
-_MOST_RESPELT = 1000  # new labels that are looked for in another case
 
 
 class TooManyGoneError(ParabelError):
@@ -64,7 +60,7 @@ def attach_catalogue(
     with open_sheet(given, options, report) as sheet:
         table = read_ads(sheet, parse_types(options.types), {})
     catalogue = changes.set_ads(model, table, count_threads(threads))
-    _note_new_ads(model, catalogue, table, sheet.title, report)
+    note_new_ads(model, table, sheet.title, report)
     if table.n_ads == 0:
         report.note(sheet.title, "it has no ads, so nothing will be served")
     _warn(report)
@@ -74,7 +70,7 @@ def attach_catalogue(
 def recompiler(threads: int | None) -> Recompile:
     def recompile(catalogue: Catalogue, model: ModelFile) -> Catalogue:
         compiled, report = changes.recompile(catalogue, model, count_threads(threads)), Report()
-        _note_unfindable(model, compiled, "the catalogue", report)
+        note_unfindable(model, compiled.info.n_new, "the catalogue", report)
         _warn(report)
         return compiled
 
@@ -94,11 +90,8 @@ class StoreEditor:
     ) -> None:
         read_ledger(store)
         self._store, self._options, self._force, self._on_wait = store, options, force, on_wait
-        self._threads, self._types, self._report = (
-            count_threads(threads),
-            parse_types(options.types),
-            Report(),
-        )
+        self._threads, self._types = count_threads(threads), parse_types(options.types)
+        self._report = Report()
 
     def set(self, path: Path) -> Outcome:
         with open_sheet(path, self._options, self._report) as sheet:
@@ -107,9 +100,8 @@ class StoreEditor:
         def change(model: ModelFile, current: Callable[[], Catalogue | None]) -> Outcome:
             try:
                 old = current()
-                n_old, n_gone = (
-                    (old.info.n_ads, changes.count_dropped(old, table)) if old else (0, 0)
-                )
+                n_old = old.info.n_ads if old else 0
+                n_gone = changes.count_dropped(old, table) if old else 0
             except CatalogueError:  # a damaged one is to be replaced, and only its size is known
                 version = read_ledger(self._store).catalogue
                 n_old = version.n_ads if version else 0
@@ -118,7 +110,7 @@ class StoreEditor:
             if table.n_ads == 0 and not self._force:
                 raise TooManyGoneError(f"{path}: it has no ads; --force sets it all the same")
             new = changes.set_ads(model, table, self._threads)
-            _note_new_ads(model, new, table, str(path), self._report)
+            note_new_ads(model, table, str(path), self._report)
             return _outcome(model, new, table.n_ads - n_old + n_gone, n_gone, [])
 
         return self._apply(change)
@@ -131,7 +123,7 @@ class StoreEditor:
                 table = read_ads(sheet, self._types, changes.kept_types(old))
                 new = changes.upsert_ads(model, old, table, self._threads)
                 added = table.take(np.flatnonzero(changes.find_live(model, old, table.labels) < 0))
-                _note_new_ads(model, new, added, str(path), self._report)
+                note_new_ads(model, added, str(path), self._report)
                 columns = [name for name in table.columns if old.column(fold_column(name)) is None]
                 if columns and not table.has_name.any():
                     self._note_possible_names(path, columns)
@@ -192,45 +184,6 @@ def _outcome(
 ) -> Outcome:
     n_unlisted = len(model.contents.labels.numbers) - (new.info.n_ads - new.info.n_new)
     return Outcome(new, n_added, n_removed, columns, n_unlisted)
-
-
-def _note_new_ads(
-    model: ModelFile, catalogue: Catalogue, added: AdTable, title: str, report: Report
-) -> None:
-    """Those that may never be found, or that were meant to be ads that the model knows."""
-    is_new = number_labels(model, None, added.labels) < 0
-    if not is_new.any() or _note_unfindable(model, catalogue, title, report):
-        return
-    if n_unnamed := np.count_nonzero(is_new & (np.diff(added.names.offsets) == 0)):
-        note = (
-            f"new ads that have no name, and are found only by their label's words: {n_unnamed:,}"
-        )
-        report.note(title, f"{note}; --name-column says where the names are")
-    numbers = numbers_in(catalogue.live)[-catalogue.info.n_new :][-_MOST_RESPELT:]
-    labels = [catalogue.label(number) for number in numbers.tolist()]
-    for respell in (str.lower, str.upper, str.title, partial(_without, "0"), _without_point):
-        others = list(map(respell, labels))
-        for i in np.flatnonzero(
-            number_labels(model, None, pack_stream(map(str.encode, others))) >= 0
-        ):
-            note = f"{labels[i]!r} is taken for a new ad, though the model has {others[i]!r}"
-            report.note(title, f"{note}; labels must be spelt as in training")
-            return
-
-
-def _without(start: str, label: str) -> str:
-    return label.lstrip(start)
-
-
-def _without_point(label: str) -> str:
-    return label.removesuffix(".0")
-
-
-def _note_unfindable(model: ModelFile, catalogue: Catalogue, title: str, report: Report) -> bool:
-    if is_unfindable := model.info.input != "text" and catalogue.info.n_new > 0:
-        note = "the model takes vectors, so it can never serve the ads that it does not know"
-        report.note(title, f"{note}: {catalogue.info.n_new:,}")
-    return is_unfindable
 
 
 def _warn(report: Report) -> None:

@@ -32,7 +32,7 @@ def run(*arguments: object) -> float:
 
 
 async def wait_for_ad(port: int, word: str, label: str) -> float:
-    """Until it comes on as many new connections in a row as there are workers, and twice more."""
+    """Until it comes first on each of two connections for every worker."""
     began, n_found, request = time.perf_counter(), 0, post(json.dumps({"text": word}).encode())
     clients = [Client(port) for _ in range(2 * _N_WORKERS)]  # the supervisor spreads them evenly
     while n_found < len(clients):

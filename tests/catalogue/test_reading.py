@@ -213,3 +213,9 @@ def test_wrong_types_are_refused(read, types):
 def test_doubtful_file_is_read_with_a_warning(read, text, words):
     with pytest.warns(parabel.DataWarning, match=words):
         read(text)
+
+
+def test_ids_that_a_spreadsheet_stripped_of_zeros_get_a_warning():
+    model = parabel.train(["red drill", "blue sofa"], [["00123"], ["00456"]], rerank=False)
+    with pytest.warns(parabel.DataWarning, match="'123' is taken for a new ad.* has '00123'"):
+        model.with_catalogue([{"label": 123, "name": "Drill"}])

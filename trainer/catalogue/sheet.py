@@ -61,10 +61,8 @@ class Sheet:
         self.title, self.place, self.report, self.separator = title, place, report, separator
         self.n_rows, self.columns = 0, dict[str, Cells]()
         self.label_column = options.label_column or "label"
-        self._name_columns, self._must_have_names = (
-            options.name_column or ("name",),
-            bool(options.name_column),
-        )
+        self._name_columns = options.name_column or ("name",)
+        self._must_have_names = bool(options.name_column)
         self.reserved = {"", *map(fold_column, [self.label_column, *self._name_columns])}
         self._seen: dict[str, str] = {}  # each column's name, by its folded one
         self._labels, self._names = [pack_strings([])], [pack_strings([])]
