@@ -140,8 +140,16 @@ class StoreFollower:
             if seen != self._seen or time.monotonic() >= self._retry_at:
                 self._adopt(ledger)
         except Exception as error:  # whatever it is, the old model keeps serving
+            if seen and self._has_moved_on(seen[0]):
+                return
             self._fail(error, has_changed=seen != self._seen)
         self._seen = seen
+
+    def _has_moved_on(self, ledger: Ledger) -> bool:
+        """If so, a file that this ledger names may be gone for good reason."""
+        with contextlib.suppress(ParabelError):
+            return read_ledger(self._store) != ledger
+        return False
 
     def _adopt(self, ledger: Ledger) -> None:
         served, published_at = self._served, ledger.current_version.published_at.timestamp()

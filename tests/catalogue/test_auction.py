@@ -103,3 +103,8 @@ def test_every_control_at_once_keeps_its_promise(request, name, k):
         assert all(ads[p.label]["in_stock"] and word not in p.name.lower().split() for p in found)
         owners = Counter(filter(None, (ads[label]["advertiser"] for label, _ in found)))
         assert max(owners.values(), default=0) <= 3
+
+
+def test_cap_does_not_depend_on_an_earlier_requests_k(changed):
+    model, options = changed[0], {"max_per": {"in_stock": 3}, "where": {"in_stock": False}}
+    assert [len(model.predict(TEXTS[0], k, **options)) for k in (1, 10)] == [1, 3]

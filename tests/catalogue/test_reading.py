@@ -126,6 +126,11 @@ def test_column_with_no_value_yet_can_be_asked_anything(read):
     assert live.predict("drill", where={"bid": {"$gt": 0}}).reason == "filtered"
 
 
+def test_row_of_totals_is_no_ad(read):
+    with pytest.warns(parabel.DataWarning, match="line 5: a row of totals is left out"):
+        assert read(CLEAN + "Total,,1200.81,,,\n").catalogue_id == read(CLEAN).catalogue_id
+
+
 def test_long_ids_and_json_strings_stay_strings(read):
     assert read("label,id\nad1,12345678901234567891\n").fields_of("ad1") == {
         "id": "12345678901234567891"
@@ -206,6 +211,7 @@ def test_wrong_types_are_refused(read, types):
         ("label,ends\nad1,15/01/2030\n", "line 2: ends: '15/01/2030' is compared as text"),
         ('label,bid\nad1,0.3\nad2,"1,250"\n', "line 3: bid: '1,250' is read as 1250"),
         ("label,bid,us\nad1,1\nad2,2,yes\n", "line 2: it has 2 cells, but the header has 3"),
+        ("label,ends\nad1,2030/01/15\n", "is compared as text"),
         ("label,bid\n", "it has no ads"),
         (",label\n0,ad1\n", "a column that has no name is left out"),
     ],

@@ -1,5 +1,6 @@
 """From a sheet to a table of ads: each label once, and each column of one type."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from model_store.catalogue.values import ColumnType, fold_column
 from model_store.errors import OptionError
 from model_store.inputs.strings import Strings, string_at, unique_strings
+from model_store.kernels.arrays import Longs
 from trainer.catalogue.cells import ColumnReader
 from trainer.catalogue.sheet import Sheet
 from trainer.catalogue.table import AdTable
+
+_TOTAL = re.compile(rb"(?i)(grand )?totals?(:.*)?")
 
 
 def read_ads(
@@ -38,10 +42,19 @@ def read_ads(
     for column in columns.values():
         is_blank &= column.codes < 0
     rows = np.flatnonzero(~is_blank)
+    if len(rows) > 1 and _is_total(labels, names, rows[-1]):
+        sheet.report.note(f"{sheet.title}, {sheet.place(rows[-1])}", "a row of totals is left out")
+        rows = rows[:-1]
     return AdTable(labels, names, has_name, columns).take(_order_rows(sheet, labels, rows))
 
 
-def _order_rows(sheet: Sheet, labels: Strings, rows: np.ndarray) -> np.ndarray:
+def _is_total(labels: Strings, names: Strings, row: int) -> bool:
+    """As an ad, it would have the sum of all the bids. An ad of that label has a name."""
+    is_unnamed = len(names.data) > 0 and not string_at(names, row)
+    return is_unnamed and bool(_TOTAL.fullmatch(string_at(labels, row)))
+
+
+def _order_rows(sheet: Sheet, labels: Strings, rows: Longs) -> Longs:
     if len(unlabelled := rows[np.diff(labels.offsets)[rows] == 0]):
         raise sheet.error(unlabelled[0], f"it has no {sheet.label_column}; every ad needs one")
     places = unique_strings(labels)[1][rows]
@@ -51,5 +64,5 @@ def _order_rows(sheet: Sheet, labels: Strings, rows: np.ndarray) -> np.ndarray:
         label, first = string_at(labels, rows[again]).decode(), rows[firsts[which[again]]]
         problem = f"the label {label[:60]!r} is also on {sheet.place(first)}; keep one of them"
         raise sheet.error(rows[again], problem)
-    ordered: np.ndarray = rows[firsts]
+    ordered: Longs = rows[firsts]
     return ordered

@@ -28,7 +28,8 @@ _OTHER_SEPARATOR = re.compile(r"\s*[,;]\s*")
 _PLAIN_ITEM = re.compile(r"[^\W\d][\w -]*")  # and not part of a number such as 25,000
 _FEW_CELLS = 10  # one distinct cell in so many may look like a date by chance
 _OTHER_DATE = re.compile(
-    r"\d\d?[./-]\d\d?[./-](\d\d){1,2}( \d\d?:.*)?|(\d\d? )?\w{3,9}\.? (\d\d?, )?20\d\d"
+    r"(\d\d?[./-]\d\d?[./-](\d\d){1,2}|20\d\d[./]\d\d?[./]\d\d?)( \d\d?:.*)?"
+    r"|(\d\d? )?\w{3,9}\.? (\d\d?, )?20\d\d"
 )
 
 

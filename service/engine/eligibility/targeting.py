@@ -22,7 +22,7 @@ from model_store.inputs.strings import Strings, find_strings, pack_strings
 from model_store.kernels.arrays import Longs
 from service.engine.conditions import Junction, Scalar, Test, Where, show
 from service.engine.eligibility.selection import NO_TARGETING, Step
-from service.engine.options import SearchOptions
+from service.engine.options import MAX_K, SearchOptions
 
 _KINDS = {"number": float, "boolean": bool, "string": str, "list": str}
 _HOLDS = {
@@ -72,7 +72,7 @@ class Targeter:
             column, kind = self._find("max_per", name)
             if kind == "list":
                 raise _wrong_kind("max_per", name, kind, "it must have one value for each ad")
-            caps += column, min(most, options.k)
+            caps += column, min(most, MAX_K)
         if options.where:
             height = self._write(Where(options.where).condition, programs[: len(self._indexes)])
         headings = boost, len(caps) // 2, height, *map(len, programs)

@@ -175,7 +175,7 @@ def check_row_widths(table: Table, report: Report) -> None:
                 firsts.setdefault(len(cells), number)
 
     def describe(size: int) -> str:
-        return f"it has {size} cells, but the header has {width}"
+        return f"it has {size} cell{'s' * (size > 1)}, but the header has {width}"
 
     if last[1] < width and last[1] == min(counts) and counts[last[1]] == 1:
         cure = "if the file was not cut short, fill the line with separators"
