@@ -7,6 +7,8 @@ import pytest
 from tests.catalogue.ads import auction, labels_of, make_ads, matches
 from tests.shop import NAMES, queries
 
+pytestmark = pytest.mark.slow
+
 TEXTS = queries(20, seed=6)[0]
 AUCTIONS = [
     {"boost_by": "bid"},

@@ -12,6 +12,8 @@ from model_store.catalogue.segment_file import SegmentFile
 from model_store.model.container import map_container, write_container
 from tests.fuzz.targets.model_arrays import ARRAY_EDITS
 
+pytestmark = pytest.mark.slow
+
 ADS = [
     {"label": f"ad{i}" if i % 3 else f"new{i}", "name": f"Zorblat{'s' * (i % 2)} drill {i}"}
     | {"bid": i % 7, "tags": ["a", f"b{i % 9}"], "owner": f"é{i % 5}", "negative_keywords": "[x]|y"}

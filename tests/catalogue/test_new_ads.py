@@ -8,6 +8,8 @@ import parabel
 from tests.catalogue.ads import labels_of
 from tests.shop import N_ADS, NAMES, queries, train_shop
 
+pytestmark = pytest.mark.slow
+
 TEXTS = queries(20, seed=7)[0]
 KNOWN = [{"label": label} for label in NAMES]
 NEW = [

@@ -17,6 +17,8 @@ from tests.catalogue.ads import editor, labels_of, make_ad, make_ads, write_ads
 from tests.shop import NAMES, queries
 from trainer.catalogue import changes
 
+pytestmark = pytest.mark.slow
+
 TEXTS = queries(5, seed=9)[0]
 NEW = {"label": "new", "name": "Zorblat drill", "bid": 2}
 RECOMPILE = recompiler(1)

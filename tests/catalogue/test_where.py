@@ -10,6 +10,8 @@ from service.engine.conditions import MOST_DEPTH, MOST_TESTS, MOST_VALUES
 from tests.catalogue.ads import MARKETS, labels_of, make_ads, matches
 from tests.shop import queries
 
+pytestmark = pytest.mark.slow
+
 TEXTS = queries(30, seed=5)[0]
 VALUES = {
     "advertiser": st.sampled_from(["big", "a1", "a2", "a20", "a39", "b", "", "zzz", "Big"]),
