@@ -15,7 +15,7 @@ from model_store.inputs.features import Vocabulary, count_texts
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Bytes, Indices, Longs, Reals, SparseRows
 from model_store.kernels.jit import helper
-from model_store.model.embeddings import Clusters, Vectors8
+from model_store.model.embeddings import Clusters, PackedVectors
 from model_store.model.sources import absent
 from model_store.model.words import Words
 
@@ -69,7 +69,7 @@ class Texts(NamedTuple):
     vectors: SparseRows
     words: Words  # with a lexicon of its own. Only the novel words are in its `near`.
     is_novel: Bytes  # by word: the model's lexicon lacks it
-    labels: Vectors8  # these two are empty if the model has no embeddings
+    labels: PackedVectors  # these two are empty if the model has no embeddings
     clusters: Clusters
 
 
@@ -87,7 +87,7 @@ def _none(dtype: str) -> NDArray[Any]:
 
 
 _LONGS, _INDICES, _BYTES = map(_none, ("i8", "u4", "u1"))
-_STRINGS, _VECTORS = Strings(np.zeros(1, np.int64), _BYTES), Vectors8(_none("i1"), _none("f4"))
+_STRINGS, _VECTORS = Strings(np.zeros(1, np.int64), _BYTES), PackedVectors(_none("i1"), _none("f4"))
 _START = _STRINGS.offsets
 # It also gives the type of each array.
 EMPTY = Segment(

@@ -29,6 +29,7 @@ from model_store.kernels.heap import (
     lower_bound,
     make_key,
     sort_keys,
+    sort_spread,
 )
 from model_store.kernels.jit import allocator, by_kind, helper
 from model_store.kernels.simd import float_bits, padded, prefetch
@@ -94,7 +95,7 @@ def text_row(vocabulary: Vocabulary, kinds: Bytes, text: Bytes, limit: int) -> T
     n_terms = find_terms(text, kinds, vocabulary.ngrams, terms)
     keys, weights = np.empty(n_terms, np.int64), np.empty(n_terms, np.float64)
     n_known, n_words, n_unknown_words = look_up(vocabulary, terms[:n_terms], keys)
-    sort_keys(keys, n_known)
+    sort_spread(keys[:n_known], len(vocabulary.terms), terms.view(np.int64))
     size = first = 0
     for at in range(n_known):
         if at + 1 == n_known or keys[at + 1] != keys[at]:

@@ -10,10 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Longs
-from model_store.kernels.jit import allocator, helper
-from model_store.kernels.simd import borrow
+from model_store.kernels.jit import helper, lender, routine
+from model_store.kernels.simd import allocate, array_at, borrow, free
 
-Arena = Longs  # its first item is how many of its items are in use
+# It starts with how many of its items are in use, and the address of the last block that did not
+# fit, or 0. Each such block starts with the address of the one before.
+Arena = Longs
+_N_USED, _LAST_BLOCK = range(2)
 
 KEPT_BYTES = 2**20  # at its start, which no call resets
 # A plain search takes a tenth of this, and only what it takes is in memory. From 4 MiB in all,
@@ -32,11 +35,15 @@ this_thread = _PerThread()
 
 @helper
 def reset(arena: Arena) -> None:
-    """Each call does this first. It must return no array that it has taken."""
-    arena[0] = _first_line(arena) + KEPT_BYTES // 8
+    """Free all that was taken. Each call does this first and last, and returns none of it."""
+    arena[_N_USED] = _first_line(arena) + KEPT_BYTES // 8
+    while arena[_LAST_BLOCK]:
+        block = arena[_LAST_BLOCK]
+        arena[_LAST_BLOCK] = array_at(block, 1, np.int64)[0]
+        free(block)
 
 
-@allocator
+@lender
 def take_kept(arena: Arena, count: int, dtype: Any) -> NDArray[Any]:
     """What this thread's last call left there. It has one user, who takes up to `KEPT_BYTES`."""
     array: NDArray[Any] = borrow(arena, _first_line(arena), count, dtype)
@@ -45,15 +52,26 @@ def take_kept(arena: Arena, count: int, dtype: Any) -> NDArray[Any]:
 
 @helper
 def _first_line(arena: Arena) -> int:
-    return int(_LINE - np.int64(arena.ctypes.data // np.uint64(8)) % _LINE)
+    return int(_LINE + (-np.int64(arena.ctypes.data) >> 3) % _LINE)
 
 
-@allocator
+@lender
 def take(arena: Arena, count: int, dtype: Any) -> NDArray[Any]:
-    """As `np.empty`, which it calls when the arena has no room."""
-    array: NDArray[Any] = borrow(arena, arena[0], count, dtype)
-    end = arena[0] + (array.nbytes // (8 * _LINE) + 1) * _LINE
-    if end > len(arena):
-        return np.empty(count, dtype)
-    arena[0] = end
+    """As `np.empty`. The array counts no references, and lasts until the next `reset`."""
+    array: NDArray[Any] = array_at(_claim(arena, array_at(0, count, dtype).nbytes), count, dtype)
     return array
+
+
+@routine
+def _claim(arena: Arena, n_bytes: int) -> int:
+    """The address of a cache line, with room after it."""
+    start, line = arena[_N_USED], 8 * _LINE
+    end = start + (n_bytes // line + 1) * _LINE
+    if end <= len(arena):
+        arena[_N_USED] = end
+        return int(np.int64(arena.ctypes.data) + 8 * start)
+    block: int = allocate(n_bytes + line)
+    if block == 0:
+        raise MemoryError("no memory is left for a search")
+    array_at(block, 1, np.int64)[0], arena[_LAST_BLOCK] = arena[_LAST_BLOCK], block
+    return (block + line) & -line

@@ -16,7 +16,7 @@ from model_store.kernels.jit import specialise
 
 
 def bind(compiled: Callable[..., Any], constant: Any, *examples: Any) -> Callable[..., Any]:
-    """`specialise` a kernel whose first two arguments are those of `simd.unbundle`, and give them.
+    """`specialise` a kernel whose first two arguments are those of `unbundle`, and give them.
 
     `constant` is whole numbers and flat arrays, in named tuples to any depth. The kernel sees the
     arrays as read-only, and must not return one. `examples` are for its other arguments.
@@ -28,7 +28,7 @@ def bind(compiled: Callable[..., Any], constant: Any, *examples: Any) -> Callabl
 
 
 def kind_of(constant: Any) -> Any:
-    """The first argument of `simd.unbundle`. A kernel may also read it from a global."""
+    """The first argument of `unbundle`. A kernel may also read it from a global."""
     return numba.typeof(_read_only(constant))
 
 

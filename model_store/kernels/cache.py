@@ -26,6 +26,9 @@ class SavedKernel(NullCache):  # type: ignore[misc]
         self._function = function
         self._sources = digest_sources(function.__module__)
 
+    def folder(self) -> Path:
+        return cache_root() / self._sources
+
     def load_overload(self, signature: Any, context: Any) -> Any:
         with contextlib.suppress(OSError):
             cache = self._cache(signature, context.codegen())
@@ -42,7 +45,7 @@ class SavedKernel(NullCache):  # type: ignore[misc]
     def _cache(self, signature: Any, codegen: Any) -> Any:
         versions = numba.__version__, np.__version__
         variant = signature, codegen.magic_tuple(), versions, numba.config.BOUNDSCHECK
-        folder = cache_root() / self._sources / xxhash.xxh3_64_hexdigest(repr(variant).encode())
+        folder = self.folder() / xxhash.xxh3_64_hexdigest(repr(variant).encode())
         theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
         try:
             cache = FunctionCache(self._function)

@@ -9,9 +9,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Longs
-from model_store.kernels.jit import helper
+from model_store.kernels.jit import helper, routine
 
 _INSERTION_SORT_LIMIT = 48
+_FEWEST_DEALT, _MOST_DEALT = 12, 1024  # the second bounds the time, should all fall in one pile
 
 
 @helper
@@ -44,16 +45,11 @@ def keep_smallest(heap: Longs, size: int, capacity: int, key: int) -> int:
     return size + 1
 
 
-@helper
+@routine
 def sort_keys(keys: Longs, size: int) -> None:
     """Sort `keys[:size]` in place, in n log n time whatever their order."""
     if size <= _INSERTION_SORT_LIMIT:
-        for i in range(1, size):
-            key, at = keys[i], i
-            while at > 0 and keys[at - 1] > key:
-                keys[at] = keys[at - 1]
-                at -= 1
-            keys[at] = key
+        _insertion_sort(keys, size)
         return
     for at in range(size // 2 - 1, -1, -1):
         _sift_down(keys, at, size, keys[at])
@@ -61,6 +57,41 @@ def sort_keys(keys: Longs, size: int) -> None:
         key = keys[end]
         keys[end] = keys[0]
         _sift_down(keys, 0, end, key)
+
+
+@helper
+def sort_spread(numbers: Longs, limit: int, spare: Longs) -> None:
+    """Sort numbers that are spread evenly from 0 up to a `limit` under 2^31, as features are.
+
+    Dealing them into as many piles leaves little to do. `spare` is scratch, at least as long.
+    """
+    size = len(numbers)
+    if not _FEWEST_DEALT <= size <= _MOST_DEALT:
+        sort_keys(numbers, size)
+        return
+    # The upper half of a spare item is a copy of a number, and the lower half is a pile's end.
+    factor, end = (size << 32) // limit, 0
+    for i in range(size):
+        spare[i] = make_key(numbers[i], 0)
+    for number in numbers:
+        spare[number * factor >> 32] += 1
+    for pile in range(size):
+        end, spare[pile] = end + key_index(spare[pile]), make_key(key_order(spare[pile]), end)
+    for i in range(size):
+        number = key_order(spare[i])
+        numbers[key_index(spare[number * factor >> 32])] = number
+        spare[number * factor >> 32] += 1
+    _insertion_sort(numbers, size)
+
+
+@helper
+def _insertion_sort(keys: Longs, size: int) -> None:
+    for i in range(1, size):
+        key, at = keys[i], i
+        while at > 0 and keys[at - 1] > key:
+            keys[at] = keys[at - 1]
+            at -= 1
+        keys[at] = key
 
 
 @helper

@@ -12,7 +12,7 @@ from numba.extending import overload
 
 from model_store.errors import ParabelError
 from model_store.kernels.cache import SavedKernel
-from model_store.kernels.linking import LinkOnly
+from model_store.kernels.linking import LinkAll, LinkOnly
 
 if numba.config.DISABLE_JIT:
     raise ParabelError("Parabel runs only as compiled code; unset NUMBA_DISABLE_JIT")
@@ -26,9 +26,14 @@ _HELPER = _INNER | {"_nrt": False}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    compiled = numba.njit(**_COMMON)(function)
+    compiled = numba.njit(**_COMMON, pipeline_class=LinkAll)(function)
     compiled._cache = SavedKernel(function)  # where `cache=True` would put numba's own
     return cast(Function, compiled)
+
+
+def was_saved(compiled: Any) -> bool:
+    """Whether the cache has had this kernel's present source, for any types and CPU."""
+    return bool(compiled._cache.folder().exists())
 
 
 def specialise(compiled: Function, *examples: Any) -> Function:
@@ -57,16 +62,22 @@ def allocator(function: Function) -> Function:
     return _inner(function, _INNER)
 
 
+def lender(function: Function) -> Function:
+    """Compile a function that returns an array that counts no references. Helpers may call it."""
+    return _inner(function, _INNER | {"_nrt": True})
+
+
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and that neither makes nor returns an array.
 
-    Without numba's runtime it counts no references, which are atomic operations in a hot loop.
+    Without numba's runtime it counts no references, which are atomic operations in a hot loop. So
+    a tuple that it returns may hold arrays from the arena, but none that it was given.
     """
     return _inner(function, _HELPER)
 
 
 def routine(function: Function) -> Function:
-    """A long helper. It is not copied into each caller, which would slow compiling down."""
+    """A long helper, or a stage. It is not copied into its callers, which slows compiling down."""
     return _inner(function, _HELPER | {"forceinline": False})
 
 

@@ -1,4 +1,4 @@
-"""Every LLVM intrinsic that the kernels use.
+"""The LLVM intrinsics that the kernels use, apart from those of `references`.
 
 `Lanes` is 16 floats in registers, with `+ - * /`; a number beside it stands for 16 copies. All of
 this is portable LLVM IR, which becomes AVX, SSE or NEON as the CPU allows. Loads and stores obey
@@ -6,10 +6,9 @@ this is portable LLVM IR, which becomes AVX, SSE or NEON as the CPU allows. Load
 """
 
 import functools
-import itertools
 import operator
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
@@ -24,9 +23,9 @@ N_BYTES = 32
 
 Lanes: TypeAlias = Any
 
-_I8, _I32, _I64, _F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+(_I8, _I16, _I32, _I64), _F32 = map(ir.IntType, (8, 16, 32, 64)), ir.FloatType()
 _FLOATS, _BYTES = ir.VectorType(_F32, N_LANES), ir.VectorType(_I8, N_BYTES)
-_INTS, _PAIRS = ir.VectorType(_I32, N_LANES), ir.VectorType(ir.IntType(16), N_LANES)
+_INTS, _PAIRS = ir.VectorType(_I32, N_LANES), ir.VectorType(_I16, N_LANES)
 
 
 def whole_vectors(count: int) -> int:
@@ -82,6 +81,12 @@ class _Code(NamedTuple):
         count = self.context.get_abi_sizeof(kind) * 8 // array.kind.dtype.bitwidth
         pointer = self.builder.bitcast(self.address(array, at, count), kind.as_pointer())
         return self.builder.load(pointer, align=1, typ=kind)
+
+    def nibbles(self, array: _Argument, at: _Argument, vector: Any) -> tuple[Any, Any]:
+        builder, spare = self.builder, vector([vector.element.width - 4] * vector.count)
+        both = builder.sext(self.load(array, at, ir.VectorType(_I8, vector.count)), vector)
+        low = builder.ashr(builder.shl(both, spare), spare)
+        return low, builder.ashr(both, vector([4] * vector.count))
 
     def store(self, array: _Argument, at: _Argument, value: Any) -> None:
         pointer = self.address(array, at, value.type.count)
@@ -162,13 +167,22 @@ def store_int8(code: _Code, array: _Argument, at: _Argument, lanes: _Argument) -
     code.store(array, at, code.builder.fptosi(lanes.value, ir.VectorType(_I8, N_LANES)))
 
 
+@_returning(types.UniTuple(_LANES, 2))
+def load_nibbles(code: _Code, array: _Argument, at: _Argument) -> Any:
+    """The low halves of 16 bytes, and the high halves, each read as a signed number."""
+    halves = code.nibbles(array, at, _INTS)
+    return cgutils.pack_array(code.builder, [code.builder.sitofp(h, _FLOATS) for h in halves])
+
+
 @_returning(types.int64)
-def dot_int8(code: _Code, array: _Argument, at: _Argument, shorts: _Argument, to: _Argument) -> Any:
-    """The sum of the products of 128 signed bytes and 128 int16."""
-    builder, wide = code.builder, ir.VectorType(_I32, 128)
-    small = builder.sext(code.load(array, at, ir.VectorType(_I8, 128)), wide)
-    large = builder.sext(code.load(shorts, to, ir.VectorType(ir.IntType(16), 128)), wide)
-    total = code.call("llvm.vector.reduce.add.v128i32", _I32, builder.mul(small, large))
+def dot_nibbles(code: _Code, array: _Argument, at: _Argument, shorts: _Argument) -> Any:
+    """The dot product of 128 int16 with the low halves of 64 bytes and then the high halves."""
+    builder, narrow, wide = code.builder, ir.VectorType(_I16, 64), ir.VectorType(_I32, 64)
+    total = _I32(0)
+    for i, half in enumerate(code.nibbles(array, at, narrow)):
+        large = code.load(shorts, _Argument(_I64(64 * i), types.int64), narrow)
+        products = builder.mul(builder.sext(half, wide), builder.sext(large, wide))
+        total = builder.add(total, code.call("llvm.vector.reduce.add.v64i32", _I32, products))
     return builder.sext(total, _I64)
 
 
@@ -239,7 +253,7 @@ def count_and_sum_below(
 @_returning(types.int64)
 def load_uint16(code: _Code, array: _Argument, at: _Argument) -> Any:
     """Two bytes as one number, at any alignment."""
-    return code.builder.zext(code.load(array, at, ir.IntType(16)), _I64)
+    return code.builder.zext(code.load(array, at, _I16), _I64)
 
 
 @_returning(types.int64)
@@ -325,40 +339,51 @@ def unsigned(code: _Code, index: _Argument) -> Any:
     return code.cast(index, types.int64)
 
 
+@_returning(types.int64)
+def allocate(code: _Code, n_bytes: _Argument) -> Any:
+    """The address of new memory, or 0."""
+    pointer = code.call("malloc", _I8.as_pointer(), code.cast(n_bytes, types.int64))
+    return code.builder.ptrtoint(pointer, _I64)
+
+
+@_returning(types.void)
+def free(code: _Code, address: _Argument) -> None:
+    """Give back what `allocate` gave."""
+    code.call("free", ir.VoidType(), code.builder.inttoptr(address.value, _I8.as_pointer()))
+
+
 @intrinsic  # type: ignore[untyped-decorator]
-def unbundle(_: Any, kind: Any, words: Any) -> Any:
-    """The named tuple that `bundles.bind` wrote down as its type and an array of numbers."""
+def array_at(_: Any, address: Any, count: Any, dtype: Any) -> Any:
+    """`count` items of any dtype. It keeps nothing alive."""
+    kind = types.Array(dtype.dtype, 1, "C")
 
-    def emit(code: _Code, _: _Argument, words: _Argument) -> Any:
-        places = (_Argument(_I64(place), types.int64) for place in itertools.count())
-        return _rebuild(code, kind.instance_type, (code.load(words, at, _I64) for at in places))
+    def emit(code: _Code, address: _Argument, count: _Argument, _: _Argument) -> Any:
+        start, length = (code.cast(number, types.int64) for number in (address, count))
+        return view_at(*code, kind, start, [length])
 
-    return kind.instance_type(kind, words), _lowering(emit)
+    return kind(address, count, dtype), _lowering(emit)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def borrow(_: Any, array: Any, at: Any, count: Any, dtype: Any) -> Any:
-    """`count` items of any dtype, in an array's memory from `at` on. It keeps nothing alive."""
+    """As `array_at`, in another array's memory from `at` on."""
     kind = types.Array(dtype.dtype, 1, "C")
 
     def emit(code: _Code, array: _Argument, at: _Argument, count: _Argument, _: _Argument) -> Any:
         address = code.builder.ptrtoint(code.address(array, at, 0), _I64)
-        return _rebuild(code, kind, iter([address, code.cast(count, types.int64)]))
+        return view_at(*code, kind, address, [code.cast(count, types.int64)])
 
     return kind(array, at, count, dtype), _lowering(emit)
 
 
-def _rebuild(code: _Code, kind: Any, words: Iterator[Any]) -> Any:
-    """A number is one word. An array is its address and its length, and counts no references."""
-    context, builder = code
-    if isinstance(kind, types.BaseTuple):
-        return context.make_tuple(builder, kind, [_rebuild(code, part, words) for part in kind])
-    if not isinstance(kind, types.Array):
-        return next(words)
+def view_at(context: Any, builder: Any, kind: Any, address: Any, shape: list[Any]) -> Any:
+    """For intrinsics: a contiguous array that counts no references."""
     array = context.make_array(kind)(context, builder)
-    step = _I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
-    data, shape = builder.inttoptr(next(words), array.data.type), [next(words)]
+    strides = [_I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
+    for length in shape[:0:-1]:
+        strides.insert(0, builder.mul(strides[0], length))
+    data = builder.inttoptr(address, array.data.type)
     context.populate_array(
-        array, data=data, shape=shape, strides=[step], itemsize=step, meminfo=None
+        array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None
     )
     return array._getvalue()

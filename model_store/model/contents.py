@@ -224,6 +224,19 @@ def read_contents(container: Container) -> Contents:
     )
 
 
+def placeholder() -> Contents:
+    """It has the types of a model of text, to compile for. It must not be searched."""
+
+    def part(name: str) -> dict[str, Any]:
+        return {field: np.arange(2, dtype=dtype) for field, dtype in _DTYPES[name].items()}
+
+    space = Vocabulary(**part("vocabulary"), ngrams=1)
+    labels = LabelTable(2, LabelArrays(*part("label_counts").values()))
+    forest = Forest(**part("forest"), edge_cost=0)._replace(is_leaf=np.ones(1, np.uint8))
+    paths, weights = Paths(**part("paths")), Weights(**part("weights"))
+    return Contents(Settings(), 1, space, labels, forest, paths, weights, None)
+
+
 def recorded_settings(container: Container) -> dict[str, Any]:
     """Those that this release knows. The writer may have had fewer, or other ranges."""
     written = dict(container.facts["settings"])

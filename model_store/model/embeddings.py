@@ -18,8 +18,9 @@ from model_store.kernels.hashing import combine, mix
 from model_store.kernels.jit import helper
 from model_store.kernels.simd import (
     N_LANES,
-    dot_int8,
-    load_int8,
+    dot_nibbles,
+    load,
+    load_nibbles,
     prefetch,
     splat,
     store,
@@ -29,6 +30,9 @@ from model_store.kernels.simd import (
 
 N_PARTS, PART_SIZE = 2, 64
 N_DIMENSIONS = N_PARTS * PART_SIZE
+# A stored vector is one cache line. The low half of each byte is of the first part, and the high
+# half of the second.
+VECTOR_BYTES = PART_SIZE
 
 _FIRST_TOKENS = 32  # only these give pairs and trigrams
 MOST_PIECES = MOST_TOKENS + _FIRST_TOKENS * (MOST_LETTERS + 1)
@@ -38,8 +42,8 @@ _UNIT = np.float32(2**14)
 Shorts = NDArray[np.int16]
 
 
-class Vectors8(NamedTuple):
-    """Vectors of `N_DIMENSIONS` bytes. Each is to be multiplied by its scale."""
+class PackedVectors(NamedTuple):
+    """Vectors of `VECTOR_BYTES`. Each is to be multiplied by its scale."""
 
     values: NDArray[np.int8]
     scales: Floats
@@ -51,15 +55,15 @@ class Clusters(NamedTuple):
     starts: Longs  # node `i` has the labels at the positions `starts[i]:stops[i]`
     stops: Longs
     children: Longs  # and is the parent of nodes `children[i]:children[i + 1]`
-    centres: Vectors8  # by node
+    centres: PackedVectors  # by node
     places: Indices  # of the label at each position
     positions: Indices  # by place
 
 
 class Embeddings(NamedTuple):
     pieces: Vocabulary  # its `idf` are the scales of the table
-    table: NDArray[np.int8]  # pieces by `N_DIMENSIONS`
-    labels: Vectors8  # by position. The dot product with a text's vector is their cosine.
+    table: NDArray[np.int8]  # pieces by `VECTOR_BYTES`
+    labels: PackedVectors  # by position. The dot product with a text's vector is their cosine.
     clusters: Clusters
 
 
@@ -85,21 +89,30 @@ def find_pieces(tokens: Tokens, terms: Hashes) -> int:
 def sum_pieces(table: NDArray[np.int8], scales: Floats, pieces: Longs, vector: Floats) -> None:
     """Overwrite `vector` with that of a text. Without pieces it is all zeros."""
     for piece in pieces:
-        prefetch(table, piece * N_DIMENSIONS)
-        prefetch(table, piece * N_DIMENSIONS + PART_SIZE)
-    for part in range(0, N_DIMENSIONS, PART_SIZE):
+        prefetch(table, piece * VECTOR_BYTES)
+    for at in range(0, PART_SIZE, 2 * N_LANES):
         a = b = c = d = splat(0)
         for piece in pieces:
-            at, scale = piece * N_DIMENSIONS + part, scales[piece]
-            a += scale * load_int8(table, at)
-            b += scale * load_int8(table, at + N_LANES)
-            c += scale * load_int8(table, at + 2 * N_LANES)
-            d += scale * load_int8(table, at + 3 * N_LANES)
-        factor = 1 / max(math.sqrt(sum_lanes(a * a + b * b + c * c + d * d)), 1e-20)
-        store(vector, part, factor * a)
-        store(vector, part + N_LANES, factor * b)
-        store(vector, part + 2 * N_LANES, factor * c)
-        store(vector, part + 3 * N_LANES, factor * d)
+            start, scale = piece * VECTOR_BYTES + at, scales[piece]
+            (e, f), (g, h) = load_nibbles(table, start), load_nibbles(table, start + N_LANES)
+            a, b, c, d = a + scale * e, b + scale * f, c + scale * g, d + scale * h
+        store(vector, at, a)
+        store(vector, at + PART_SIZE, b)
+        store(vector, at + N_LANES, c)
+        store(vector, at + N_LANES + PART_SIZE, d)
+    for part in range(0, N_DIMENSIONS, PART_SIZE):
+        scale_part(1.0, vector[part:])
+
+
+@helper
+def scale_part(length: float, vector: Floats) -> None:
+    """Give the first `PART_SIZE` numbers this length, unless they are all zeros."""
+    squares = splat(0)
+    for at in range(0, PART_SIZE, N_LANES):
+        squares += load(vector, at) * load(vector, at)
+    factor = length / max(math.sqrt(sum_lanes(squares)), 1e-20)
+    for at in range(0, PART_SIZE, N_LANES):
+        store(vector, at, factor * load(vector, at))
 
 
 @helper
@@ -110,6 +123,6 @@ def round_vector(vector: Floats, rounded: Shorts) -> None:
 
 
 @helper
-def dot(vectors: Vectors8, i: int, rounded: Shorts) -> np.float32:
-    product = np.float32(dot_int8(vectors.values, i * N_DIMENSIONS, rounded, 0))
+def dot(vectors: PackedVectors, i: int, rounded: Shorts) -> np.float32:
+    product = np.float32(dot_nibbles(vectors.values, i * VECTOR_BYTES, rounded))
     return np.float32(product * vectors.scales[unsigned(i)] * (np.float32(1) / _UNIT))

@@ -16,7 +16,15 @@ FINDERS: tuple[Finder, ...] = get_args(Finder)
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    trees: Annotated[int, Meta(ge=1, le=100, description="Trees in the forest.")] = 3
+    trees: Annotated[
+        int,
+        Meta(
+            ge=1,
+            le=100,
+            description="Trees in the forest. Unless this is given, a model of over 2,000 labels "
+            "gets 1 where its other sources make up for the rest.",
+        ),
+    ] = 3
     max_leaf: Annotated[int, Meta(ge=1, le=2**31, description="Most labels in a leaf.")] = 100
     arity: Annotated[int, Meta(ge=2, le=2**16, description="Most children of a node.")] = 16
     split: Annotated[
@@ -91,6 +99,10 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = "default"
 
 
+class FixedTrees(Settings, frozen=True):
+    """Settings in which the user gave `trees`, so that training must not choose fewer."""
+
+
 _PAPER = {"arity": 2, "hinge_power": 2, "label_text": False, "rerank": False}
 _LOG_LOSS = {"cost": 10.0, "prune": 0.5}
 
@@ -104,7 +116,7 @@ def choose_settings(given: dict[str, Any]) -> Settings:
     implied = (_PAPER if asked.preset == "paper" else {}) | (
         _LOG_LOSS if asked.loss == "log" else {}
     )
-    settings = parse_options(implied | given, Settings)
+    settings = parse_options(implied | given, FixedTrees if "trees" in given else Settings)
     if settings.rerank is False and settings.sources not in (None, "trees"):
         raise OptionError("`sources` other than trees need the re-ranker, which is switched off")
     return settings

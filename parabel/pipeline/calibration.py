@@ -4,6 +4,7 @@ The service describes that model's candidates for the trainer, just as it will i
 """
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,12 @@ from trainer.runtime.randomness import derive_seed
 from trainer.runtime.sparse import as_scipy
 from trainer.solving.forest import store_matrices, train_forest
 
-_STAGE, _FITTED = "Re-ranker", "network"
+_STAGE = "Re-ranker"
+
+
+class Searching(NamedTuple):
+    threads: int
+    wait: Callable[[], object]  # until the kernel is compiled
 
 
 class Fitted(NamedTuple):
@@ -41,9 +47,15 @@ class Fitted(NamedTuple):
     def sources(self) -> list[Source]:
         return [name for name, is_used in zip(SOURCES, self.is_used, strict=True) if is_used]
 
+    @property
+    def gain(self) -> float:
+        """What the other sources add to the trees: the mean of that in P@1 and that in R@10."""
+        used = self.figures.reshape(-1, 2)[self.is_used > 0]
+        return float((used[-1] - used[0]).mean())
+
 
 def fit_reranker(
-    examples: Examples, trial: Trial, orders: Indices, job: Job, threads: int
+    examples: Examples, trial: Trial, orders: Indices, job: Job, searching: Searching
 ) -> Fitted | None:
     """None if the held-out rows have too few hits or too few misses."""
 
@@ -53,32 +65,35 @@ def fit_reranker(
             job.progress(_STAGE, start + (stop - start) * share)
 
     job.progress(_STAGE, 0.0)
-    inner = job._replace(disk=job.disk.inside("trial"), progress=progress)
-    if _FITTED not in job.disk.names():
-        job.disk.write(_FITTED, _fit(examples, trial, orders, job, inner, threads))
+    inner = job._replace(disk=job.disk.inside(f"trial-{len(orders)}"), progress=progress)
+    if (name := f"network-{len(orders)}") not in job.disk.names():
+        job.disk.write(name, _fit(examples, trial, orders, job, inner, searching))
     inner.disk.discard()
     job.progress(_STAGE, 1.0)
-    fitted = job.disk.read(_FITTED, Fitted)
+    fitted = job.disk.read(name, Fitted)
     return fitted if len(fitted.reranker.inputs) else None
 
 
 def _fit(
-    examples: Examples, trial: Trial, orders: Indices, job: Job, inner: Job, threads: int
+    examples: Examples, trial: Trial, orders: Indices, job: Job, inner: Job, searching: Searching
 ) -> Fitted:
     # The trial has its own vocabulary, since a term that held-out rows keep in would flatter them.
     rest = trial_examples(examples, trial).spilled(inner.disk.folder)
     store_matrices(rest, inner)
     trees = train_forest(rest, orders, make_reranker(FORMAT_1_INPUTS), inner).contents
     asked, seed = job.settings.sources, derive_seed(job.settings.seed, "rerank")
-    held, figures = _Held(examples, trial, seed, threads), np.full((len(SOURCES), 2), np.nan)
+    has_others = isinstance(examples.rows, Strings) and asked != "trees"
+    wanted = [name for name in SOURCES[1:] if has_others and (asked is None or name in asked)]
+    parts = {name: train_source(name, rest, orders, inner, job.disk) for name in wanted}
+    searching.wait()
+    held = _Held(examples, trial, seed, searching.threads)
+    figures = np.full((len(SOURCES), 2), np.nan)
     model, reranker, knee = trees, None, None
-    if isinstance(examples.rows, Strings) and asked != "trees":
+    if has_others:
         candidates = held.describe(model)
         best = held.judge(candidates, job, figures[0])
         for i, name in enumerate(SOURCES[1:], 1):
-            is_wanted = asked is None or name in asked
-            part = train_source(name, rest, orders, inner, job.disk) if is_wanted else None
-            if part is not None:
+            if (part := parts.get(name)) is not None:
                 more = with_source(model, part)
                 its = held.describe(more)
                 score = held.judge(its, job, figures[i])

@@ -8,12 +8,14 @@ from msgspec.structs import replace
 
 from model_store.errors import OptionError
 from model_store.inputs.features import Vocabulary
+from model_store.inputs.rows import count_rows
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Indices, SparseRows, VectorRows
 from model_store.model.forest import Weights
 from model_store.model.model_file import ModelFile
-from model_store.model.settings import Settings, Source, choose_settings
-from parabel.pipeline.calibration import Fitted, fit_reranker
+from model_store.model.settings import FixedTrees, Settings, Source, choose_settings
+from parabel.pipeline.calibration import Fitted, Searching, fit_reranker
+from parabel.pipeline.compiling import compiling_search
 from parabel.pipeline.sources import describe_gains, train_source
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices
@@ -22,6 +24,9 @@ from trainer.runtime.job import Job
 from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
 
 _SAMPLE_ROWS = 10_000
+# Two more trees cost little up to so many labels. On held-out rows they added under a point beside
+# other sources, so one tree is enough where those add more than that.
+_FEW_LABELS, _LEAST_GAIN = 2000, 0.01
 _NO_RERANKER = "too little data to fit the re-ranker ({})"
 UNCALIBRATED = ", so scores are not calibrated"
 _NOTHING_FOR = {
@@ -40,6 +45,19 @@ def learn(
     examples: Examples, job: Job, threads: int, report_needs: Callable[[Matrices, Settings], None]
 ) -> Learnt:
     """`report_needs` is called before the long stages."""
+    may_rerank = job.settings.rerank is not False and count_rows(examples.rows) >= FEWEST_ROWS
+    with compiling_search(
+        isinstance(examples.rows, Strings) and may_rerank and threads > 1
+    ) as wait:
+        return _learn(examples, job, Searching(threads, wait), report_needs)
+
+
+def _learn(
+    examples: Examples,
+    job: Job,
+    searching: Searching,
+    report_needs: Callable[[Matrices, Settings], None],
+) -> Learnt:
     asked = (job.settings.sources or "trees").split(",")
     if len(asked) > 1 and not isinstance(examples.rows, Strings):
         raise OptionError("`sources` other than trees need rows of text, and these are vectors")
@@ -48,11 +66,13 @@ def learn(
     if isinstance(matrices.space, Vocabulary):
         ngrams, rerank = matrices.space.ngrams, job.settings.rerank is not False
         job = job._replace(settings=replace(job.settings, ngrams=ngrams, rerank=rerank))
-    report_needs(matrices, job.settings)
+    counts = _tree_counts(examples, job.settings)
+    report_needs(matrices, replace(job.settings, trees=counts[0]))
     job.progress("Features", 1.0)
-    orders, fitted = _calibrate(examples, job, threads, notes) or (None, None)
+    orders, fitted = _calibrate(examples, counts, job, searching, notes) or (None, None)
     if orders is None:
         orders = order_labels(matrices.label_rows, "all-rows", job)
+    job = _with_trees(job, len(orders))
     used: list[Source] = fitted.sources if fitted else ["trees"]
     parts = {name: train_source(name, examples, orders, job, job.disk) for name in used[1:]}
     file = train_forest(examples, orders, fitted.reranker if fitted else None, job, **parts)
@@ -68,8 +88,20 @@ def learn(
     return Learnt(file, notes, describe_gains(used, fitted.figures) if fitted else [])
 
 
+def _tree_counts(examples: Examples, settings: Settings) -> list[int]:
+    """The sizes of forest to try, in turn."""
+    has_others = isinstance(examples.rows, Strings) and settings.sources != "trees"
+    is_large = len(examples.numbers) > _FEW_LABELS
+    may_have_one = has_others and settings.rerank and is_large
+    return [1] * bool(may_have_one and not isinstance(settings, FixedTrees)) + [settings.trees]
+
+
+def _with_trees(job: Job, n_trees: int) -> Job:
+    return job._replace(settings=replace(job.settings, trees=n_trees))
+
+
 def _calibrate(
-    examples: Examples, job: Job, threads: int, notes: list[str]
+    examples: Examples, tree_counts: list[int], job: Job, searching: Searching, notes: list[str]
 ) -> tuple[Indices, Fitted] | None:
     """The labels' orders and the re-ranker, if one is asked for and can be fitted."""
     if not job.settings.rerank:
@@ -78,8 +110,12 @@ def _calibrate(
     if trial is None:
         notes.append(_NO_RERANKER.format(f"it takes {FEWEST_ROWS:,} distinct rows") + UNCALIBRATED)
         return None
-    orders = order_labels(for_clustering(read_matrices(job.disk), trial), "kept-rows", job)
-    fitted = fit_reranker(examples, trial, orders, job, threads)
+    for n_trees in tree_counts:
+        own, name = _with_trees(job, n_trees), f"kept-rows-{n_trees}"
+        orders = order_labels(for_clustering(read_matrices(job.disk), trial), name, own)
+        fitted = fit_reranker(examples, trial, orders, own, searching)
+        if fitted is not None and fitted.gain >= _LEAST_GAIN:
+            break
     if fitted is None:
         notes.append(
             _NO_RERANKER.format("held-out rows had too few hits, or too few misses") + UNCALIBRATED

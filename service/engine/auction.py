@@ -15,7 +15,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Longs, Reals
 from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import keep_smallest, key_index, key_order, make_key
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, lender, routine
 from model_store.kernels.simd import bits_float, float_bits
 from service.engine.eligibility.selection import (
     BOOST,
@@ -51,7 +51,7 @@ class Auction(NamedTuple):
     facts: Reals
 
 
-@allocator
+@lender
 def new_auction(arena: Arena, targeting: Longs, k: int) -> Auction:
     boost, n_caps = (targeting[BOOST], targeting[N_CAPS]) if len(targeting) else (-1, 0)
     return Auction(

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Floats, Longs
 from model_store.kernels.heap import keep_smallest, key_index, make_key, sort_keys
-from model_store.kernels.jit import helper
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import float_bits
 from model_store.model.label_table import LabelArrays, count_of, inverse_propensities
 from service.engine.auction import Auction, boosted_order, choose, is_held
@@ -20,7 +20,7 @@ _LAST_KEY = 2**63 - 1
 _inverse_propensity = helper(inverse_propensities)
 
 
-@helper
+@routine
 def order(
     union: Union,
     table: LabelArrays,

@@ -14,8 +14,8 @@ from model_store.inputs.features import InputColumns, Vocabulary
 from model_store.inputs.strings import Strings
 from model_store.kernels.arena import Arena, reset, take
 from model_store.kernels.arrays import Bytes, Floats, Longs, VectorRows
-from model_store.kernels.jit import allocator, helper, kernel
-from model_store.kernels.simd import unbundle
+from model_store.kernels.jit import helper, kernel, routine
+from model_store.kernels.references import hold, refer, unbundle
 from model_store.model.label_table import LabelArrays, prefetch_strings
 from model_store.model.reranker import Reranker
 from service.engine.answers import Status
@@ -118,23 +118,23 @@ def search(
     """
     reset(arena)
     engine: Engine = unbundle(kind, bundle)
-    eligibility = new_eligibility(
-        arena, controls, engine.table, engine.normaliser, engine.shelves, engine.kinds
-    )
+    of_model = engine.table, engine.normaliser, engine.shelves, engine.kinds
+    eligibility = refer(new_eligibility(arena, controls, *of_model))
     is_described = plan.reranks or len(results.inputs) > 0
     limit = quick_reach(plan.reach) if _may_run_short(eligibility) else plan.reach
     i = n_words = n_unknown_words = 0
     while i < len(results.labels):
-        scratch = _new_scratch(arena, engine, plan.k, limit, eligibility, is_described)
+        scratch = refer(_new_scratch(arena, engine, plan.k, limit, eligibility, is_described))
         while i < len(results.labels):
             query = read_row(
                 engine.space, engine.kinds, engine.sources, scratch.sources,
                 rows, start + i, plan.most_features, engine.shelves.has_keywords,
             )  # fmt: skip
             status, n_labels = _rank(
-                engine, query, plan, eligibility, is_described, scratch,
+                engine, refer(query), plan, eligibility, is_described, scratch,
                 results.labels[i], results.scores[i],
             )  # fmt: skip
+            hold(query)
             if status != Status.TOO_WIDE:
                 n_words += query.n_words
                 n_unknown_words += query.n_unknown_words
@@ -143,6 +143,7 @@ def search(
                 break
             _write(engine, plan, status, n_labels, scratch, results, i)
             i += 1
+    reset(arena)
     return n_words, n_unknown_words
 
 
@@ -151,7 +152,7 @@ def _may_run_short(eligibility: Eligibility) -> bool:
     return eligibility.controls.has_filters or has_catalogue(eligibility.selection)
 
 
-@allocator
+@helper
 def _new_scratch(
     arena: Arena, engine: Engine, k: int, limit: Reach, eligibility: Eligibility, is_described: bool
 ) -> _Scratch:
@@ -174,7 +175,7 @@ def _new_scratch(
     )
 
 
-@helper
+@routine
 def _rank(
     engine: Engine,
     query: Query,
@@ -257,7 +258,7 @@ def _gather(
     return Supply.ALL.value if is_listed else max(supply, Supply.SOME.value)
 
 
-@helper
+@routine
 def _write(
     engine: Engine,
     plan: Plan,

@@ -178,6 +178,10 @@ class Searcher:
         plan = plan._replace(k=plan.reach.depth * self._n_searches, blends=False)
         return Ranking(*self.search_many(rows, plan, NO_CONTROLS, threads)[:2])
 
+    def compile(self) -> None:
+        """Make or load the kernel now."""
+        _ = self._search
+
     @functools.cached_property
     def _search(self) -> _Search:
         return self._bind(self._engine)

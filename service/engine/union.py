@@ -14,7 +14,7 @@ import numpy as np
 
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 
 _SIZE, _N_SCORED, _TAKES_PLAIN = range(3)
 IS_PLAIN, IS_BARRED = 64, 128  # bits of `Union.finders`
@@ -30,7 +30,7 @@ class Union(NamedTuple):
     homes: Indices  # where each slot is in the table
 
 
-@allocator
+@helper
 def new_union(arena: Arena, capacity: int) -> Union:
     counts, table = take(arena, 3, np.int64), take(arena, 4 * capacity, np.uint32)
     counts[:], table[:] = 0, 0

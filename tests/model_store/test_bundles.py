@@ -7,7 +7,7 @@ import pytest
 from model_store.kernels.arena import KEPT_BYTES, reset, take
 from model_store.kernels.bundles import bind
 from model_store.kernels.jit import kernel
-from model_store.kernels.simd import unbundle
+from model_store.kernels.references import unbundle
 
 
 class Inner(NamedTuple):

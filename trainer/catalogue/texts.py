@@ -33,7 +33,7 @@ from model_store.model.embeddings import (
     N_DIMENSIONS,
     Clusters,
     Embeddings,
-    Vectors8,
+    PackedVectors,
     find_pieces,
     sum_pieces,
 )
@@ -123,7 +123,7 @@ def _as_mapped(strings: Strings) -> Strings:
     return strings._replace(offsets=offsets)
 
 
-def _embed(embeddings: Embeddings, texts: Strings, job: Job) -> tuple[Vectors8, Clusters]:
+def _embed(embeddings: Embeddings, texts: Strings, job: Job) -> tuple[PackedVectors, Clusters]:
     n_ads = len(texts.offsets) - 1
     values = empty_array(n_ads * N_DIMENSIONS, np.float32, job.disk.folder)
 

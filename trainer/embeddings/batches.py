@@ -16,7 +16,8 @@ from trainer.runtime.randomness import draw
 BATCH = 256  # pairs
 
 # Pairs come in runs from one neighbourhood of a tree, so that some wrong labels are hard ones.
-_RUN, _NEIGHBOURS = 4, 100
+# Long runs did better on some data and short ones on other, so each part of the table has its own.
+RUNS, _NEIGHBOURS = (4, 32), 100
 _ALONE = 4  # once in so many times a label's text stands alone, as that of a new label must
 
 
@@ -27,6 +28,7 @@ class Course(NamedTuple):
     pairs_before: Longs  # each label in that order
     seed: int
     n_batches: int
+    run: int
 
 
 class Batch(NamedTuple):
@@ -74,7 +76,7 @@ def _draw_pairs(lessons: Lessons, course: Course, number: int, batch: Batch) -> 
     span = min(_NEIGHBOURS * n_pairs // len(order) + 1, n_pairs)
     for i in range(BATCH):
         turn = 2 * (number * BATCH + i)
-        first = first if i % _RUN else draw(course.seed, turn, n_pairs)
+        first = first if i % course.run else draw(course.seed, turn, n_pairs)
         pair = (first + draw(course.seed, turn + 1, span)) % n_pairs
         position = lower_bound(before, 0, len(before), pair + 1) - 1
         label = order[position]

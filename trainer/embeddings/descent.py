@@ -15,19 +15,18 @@ from model_store.kernels.simd import (
     N_LANES,
     load,
     padded,
-    prefetch,
     splat,
     store,
     sum_lanes,
     unsigned,
 )
-from model_store.model.embeddings import MOST_PIECES, PART_SIZE
+from model_store.model.embeddings import PART_SIZE
 from trainer.embeddings.batches import BATCH, Batch, Course, draw_batch, new_batch
-from trainer.embeddings.lessons import NO_OWN, Lessons, count_rows
+from trainer.embeddings.encoding import AHEAD, encode, prefetch_row
+from trainer.embeddings.lessons import Lessons, count_rows
 
 _RATE = 0.4  # for half of the course, after which it falls to 0
 _SHARPNESS = 15.0  # a cosine times this is a logit
-_AHEAD = 96  # pieces. At 8, waiting for the table made a batch a fifth to two thirds slower.
 
 
 class Part(NamedTuple):
@@ -48,9 +47,7 @@ def descend(lessons: Lessons, course: Course, start: int, stop: int, part: Part)
         labels[n_labels * PART_SIZE : width * PART_SIZE] = 0
         for i in range(BATCH + n_labels):
             pieces, size = batch.pieces[offsets[i] :], offsets[i + 1] - offsets[i]
-            lengths[i] = _encode(
-                part.table, lessons.weights, pieces, size, vectors[i * PART_SIZE :]
-            )
+            lengths[i] = encode(part.table, lessons.weights, pieces, size, vectors[i * PART_SIZE :])
         for label in range(width):
             for at in range(PART_SIZE):
                 turned[unsigned(at * width + label)] = labels[unsigned(label * PART_SIZE + at)]
@@ -68,36 +65,6 @@ def descend(lessons: Lessons, course: Course, start: int, stop: int, part: Part)
             )
         for text in batch.texts[BATCH : BATCH + n_labels]:
             batch.slots[text - count_rows(lessons)] = 0
-
-
-@kernel
-def encode_labels(lessons: Lessons, table: Floats, start: int, vectors: Floats) -> None:
-    """Fill `vectors`, which is labels from the place `start` on by `PART_SIZE`."""
-    pieces = np.zeros(MOST_PIECES + 1 + _AHEAD, np.uint32)
-    for i in range(len(vectors)):
-        text, own = count_rows(lessons) + start + i, lessons.own[start + i]
-        size = lessons.offsets[text + 1] - lessons.offsets[text]
-        for at in range(size):
-            pieces[at] = lessons.texts[lessons.offsets[text] + at]
-        pieces[size] = own
-        _encode(table, lessons.weights, pieces, size + (own != NO_OWN), vectors[i])
-
-
-@helper
-def _encode(table: Floats, weights: Floats, pieces: Indices, size: int, vector: Floats) -> float:
-    """Write the vector of the first `size` pieces, of length 1 or 0. Gives the length it had."""
-    a = b = c = d = splat(0)
-    for at in range(size):
-        _prefetch_row(table, weights, pieces[at + _AHEAD])
-        first, weight = pieces[at] * PART_SIZE, weights[pieces[at]]
-        a += weight * load(table, first)
-        b += weight * load(table, first + N_LANES)
-        c += weight * load(table, first + 2 * N_LANES)
-        d += weight * load(table, first + 3 * N_LANES)
-    length = max(math.sqrt(sum_lanes(a * a + b * b + c * c + d * d)), 1e-6)
-    for i, lanes in enumerate((a, b, c, d)):
-        store(vector, i * N_LANES, lanes * (1 / length))
-    return length
 
 
 @helper
@@ -144,20 +111,13 @@ def _step(
     a, b = load(slope, 0), load(slope, N_LANES)
     c, d = load(slope, 2 * N_LANES), load(slope, 3 * N_LANES)
     for at in range(size):
-        _prefetch_row(table, squares, pieces[at + _AHEAD])
+        prefetch_row(table, squares, pieces[at + AHEAD])
         squares[pieces[at]] += square
         first, step = pieces[at] * PART_SIZE, np.float32(rate) / math.sqrt(squares[pieces[at]])
         store(table, first, load(table, first) - step * a)
         store(table, first + N_LANES, load(table, first + N_LANES) - step * b)
         store(table, first + 2 * N_LANES, load(table, first + 2 * N_LANES) - step * c)
         store(table, first + 3 * N_LANES, load(table, first + 3 * N_LANES) - step * d)
-
-
-@helper
-def _prefetch_row(table: Floats, numbers: Floats, row: int) -> None:
-    prefetch(numbers, row)
-    for lane in range(0, PART_SIZE, N_LANES):
-        prefetch(table, row * PART_SIZE + lane)
 
 
 @routine

@@ -19,7 +19,8 @@ from trainer.runtime.job import Job
 from trainer.runtime.sparse import as_scipy, from_scipy
 from trainer.runtime.spill import Spool
 
-_FEWEST_TEXTS, _MOST_PIECES = 3, 2**18
+_FEWEST_WITH_TOKEN, _FEWEST_WITH_OTHER = 3, 10  # texts, for a piece to get a vector
+_MOST_PIECES = 2**18
 _TOKEN_PRIORITY, _OTHER_WEIGHT = 4, 0.4  # of a token beside a pair or a trigram, and the reverse
 # A label with this many rows gets a vector of its own too, for what its text does not say.
 _FEWEST_ROWS, _MOST_OWN = 2, 2**18
@@ -71,7 +72,8 @@ def _choose_pieces(spans: list[tuple[Strings, int, int]], n_texts: int, job: Job
     runs = job.threads.map(lambda span: np.sort(_distinct_pieces(alphabet, *span)), spans)
 
     def keep(terms: Hashes, counts: Longs) -> tuple[Hashes, Longs]:
-        return terms[counts >= _FEWEST_TEXTS], counts[counts >= _FEWEST_TEXTS]
+        is_kept = counts >= np.where(terms & 1, _FEWEST_WITH_TOKEN, _FEWEST_WITH_OTHER)
+        return terms[is_kept], counts[is_kept]
 
     terms, counts = count_terms(runs, keep, job.threads, job.disk.folder)
     is_token = (terms & 1) == 1

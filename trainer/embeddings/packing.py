@@ -1,6 +1,7 @@
-"""From the learnt table to what a model stores: bytes, and a tree to find labels by."""
+"""From the learnt table to what a model stores: short vectors, and a tree to find labels by."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -10,11 +11,12 @@ from model_store.model.embeddings import (
     N_DIMENSIONS,
     N_PARTS,
     PART_SIZE,
+    VECTOR_BYTES,
     Clusters,
     Embeddings,
-    Vectors8,
+    PackedVectors,
 )
-from trainer.embeddings.descent import encode_labels
+from trainer.embeddings.encoding import encode_labels, encode_rows
 from trainer.embeddings.lessons import Lessons
 from trainer.runtime.arrays_on_disk import LABEL_VECTORS
 from trainer.runtime.job import Job
@@ -24,6 +26,7 @@ from trainer.tree.clustering import cluster_labels
 from trainer.tree.shape import Shape, tree_shape
 
 _MAX_LEAF, _ARITY = 32, 16
+_STEP = 0.34  # of a vector's root mean square. For normal numbers, it rounds with the least error.
 _SPAN = 2**13  # vectors that are worked on at once
 
 
@@ -31,7 +34,7 @@ def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Emb
     """The job's disk is for the clustering of the labels."""
     n_pieces, n_labels = len(lessons.pieces.terms), len(lessons.own)
     parts = [table.reshape(-1, PART_SIZE)[:n_pieces] for table in tables]
-    table = _as_bytes(np.hstack(parts), np.arange(n_pieces, dtype=np.uint32), job)
+    table = _round(np.hstack(parts), np.arange(n_pieces, dtype=np.uint32), job)
     pieces = lessons.pieces._replace(idf=table.scales * lessons.weights[:n_pieces])
 
     disk = job.disk
@@ -40,15 +43,15 @@ def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Emb
     return Embeddings(pieces, table.values, *index_vectors(n_labels, job))
 
 
-def index_vectors(n_labels: int, job: Job) -> tuple[Vectors8, Clusters]:
+def index_vectors(n_labels: int, job: Job) -> tuple[PackedVectors, Clusters]:
     """For the `LABEL_VECTORS` on the job's disk."""
     settings = replace(job.settings, trees=1, max_leaf=_MAX_LEAF)
     quiet = job._replace(settings=settings, progress=silent)
     (places,) = cluster_labels(n_labels, N_DIMENSIONS, quiet)
     vectors = job.disk.read(LABEL_VECTORS, DenseRows).values.reshape(n_labels, N_DIMENSIONS)
-    labels, shape = _as_bytes(vectors, places, job), tree_shape(n_labels, _MAX_LEAF, _ARITY)
+    labels, shape = _round(vectors, places, job), tree_shape(n_labels, _MAX_LEAF, _ARITY)
     labels.scales[:] /= N_PARTS
-    centres = _as_bytes(_centres(shape, vectors, places), np.arange(len(shape.starts)), job)
+    centres = _round(_centres(shape, vectors, places), np.arange(len(shape.starts)), job)
     positions = np.empty(n_labels, np.uint32)
     positions[places] = np.arange(n_labels)
     return labels, Clusters(*shape, centres, places, positions)
@@ -57,15 +60,19 @@ def index_vectors(n_labels: int, job: Job) -> tuple[Vectors8, Clusters]:
 def _label_vectors(lessons: Lessons, tables: Sequence[Floats], job: Job) -> DenseRows:
     n_labels = len(lessons.own)
     values = empty_array(n_labels * N_DIMENSIONS, np.float32, job.disk.folder)
+    n_rows = len(lessons.offsets) - 1 - n_labels
+    of_rows = empty_array(n_rows * PART_SIZE, np.int8, job.disk.folder)
 
-    def encode(start: int) -> None:
+    def fill(part: int, start: int) -> None:
         some = values.reshape(n_labels, N_PARTS, PART_SIZE)[start : start + _SPAN]
         vectors = np.empty((len(some), PART_SIZE), np.float32)
-        for part, table in enumerate(tables):
-            encode_labels(lessons, table, start, vectors)
-            some[:, part] = vectors
+        encode_labels(lessons, tables[part], of_rows, start, vectors)
+        some[:, part] = vectors
 
-    list(job.threads.map(encode, range(0, n_labels, _SPAN)))
+    for part, table in enumerate(tables):
+        encode = partial(encode_rows, lessons, table, of_rows, _SPAN)
+        list(job.threads.map(encode, range(0, n_rows, _SPAN)))
+        list(job.threads.map(partial(fill, part), range(0, n_labels, _SPAN)))
     return DenseRows(np.arange(n_labels + 1) * N_DIMENSIONS, values)
 
 
@@ -81,15 +88,20 @@ def _centres(shape: Shape, vectors: Floats, places: Indices) -> Floats:
     return sums
 
 
-def _as_bytes(vectors: Floats, which: Indices | Longs, job: Job) -> Vectors8:
-    values = empty_array(len(which) * N_DIMENSIONS, np.int8, job.disk.folder)
+def _round(vectors: Floats, which: Indices | Longs, job: Job) -> PackedVectors:
+    """To four bits. A scale keeps the dot product of a vector with its own rounding as it was."""
+    values = empty_array(len(which) * VECTOR_BYTES, np.int8, job.disk.folder)
     scales = np.empty(len(which), np.float32)
 
     def convert(start: int) -> None:
         span = slice(start, start + _SPAN)
         some = vectors[which[span]]
-        scales[span] = np.maximum(np.abs(some).max(axis=1) / 127, 1e-20)
-        values.reshape(-1, N_DIMENSIONS)[span] = np.rint(some / scales[span, None])
+        squares = np.square(some).sum(axis=1)
+        steps = np.maximum(_STEP * np.sqrt(squares / N_DIMENSIONS), 1e-20)
+        whole = np.clip(np.rint(some / steps[:, None]), -8, 7)
+        scales[span] = np.maximum(squares / np.maximum((whole * some).sum(axis=1), 1e-20), 1e-20)
+        low, high = np.hsplit(whole.astype(np.int8), N_PARTS)
+        values.reshape(-1, VECTOR_BYTES)[span] = high << 4 | low & 15
 
     list(job.threads.map(convert, range(0, len(which), _SPAN)))
-    return Vectors8(values, scales)
+    return PackedVectors(values, scales)

@@ -8,7 +8,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Floats, Indices, offsets_of
 from model_store.model.embeddings import N_PARTS, PART_SIZE, Embeddings
-from trainer.embeddings.batches import BATCH, Course
+from trainer.embeddings.batches import BATCH, RUNS, Course
 from trainer.embeddings.descent import Part, descend
 from trainer.embeddings.lessons import NO_OWN, Lessons, make_lessons
 from trainer.embeddings.packing import pack_embeddings
@@ -20,8 +20,10 @@ from trainer.tree.shape import Order
 
 _STAGE, _LESSONS, _PACKED = "Embeddings", "lessons", "packed"
 # Passes over the pairs. On held-out rows twice as many gained little, and large data needs fewer.
-_MOST_PASSES, _FEWEST_PASSES, _ENOUGH_BATCHES = 6, 4, 10_000
-_N_MORE_PASSES = 2  # when it goes on from a table that was learnt without the held-out rows
+_MOST_PASSES, _FEWEST_PASSES, _ENOUGH_BATCHES = 12, 4, 10_000
+# When it goes on from a table that was learnt without the held-out rows: a share of the batches
+# that that had, or some passes if those are more.
+_MORE_SHARE, _N_MORE_PASSES = 0.25, 2
 _MOST_BATCHES = 2**22  # about an hour
 _ROUND_BATCHES = 2**13  # of one task, after which its part is saved
 _FIRST_SQUARES, _CACHE_LINE = 0.5, 64
@@ -33,7 +35,7 @@ def train_embeddings(
     """None if no piece is common enough. It goes on from the table that was learnt in `first`."""
     disk = job.disk
     if _LESSONS not in disk.names():
-        disk.write(ORDERS, Order(orders[np.arange(N_PARTS) % len(orders)].ravel()))
+        disk.write(ORDERS, Order(orders[0]))
         disk.write(_LESSONS, make_lessons(examples, job))
     lessons = disk.read(_LESSONS, Lessons)
     if len(lessons.pieces.terms) == 0:
@@ -51,7 +53,8 @@ def train_embeddings(
 def _count_batches(n_pairs: int, is_first: bool) -> int:
     one_pass = n_pairs / BATCH
     wanted = min(_MOST_PASSES * one_pass, max(_FEWEST_PASSES * one_pass, _ENOUGH_BATCHES))
-    return min(math.ceil(wanted if is_first else _N_MORE_PASSES * one_pass), _MOST_BATCHES)
+    more = max(_MORE_SHARE * wanted, _N_MORE_PASSES * one_pass)
+    return min(math.ceil(wanted if is_first else more), _MOST_BATCHES)
 
 
 class _Learner(NamedTuple):
@@ -73,11 +76,12 @@ class _Learner(NamedTuple):
             if (first := self.first) is not None:
                 earlier = first.read(_LESSONS, Lessons), first.read(_name(part), Part)
                 _take_over(*earlier, lessons, state)
-        order = disk.read(ORDERS, Order).labels.reshape(N_PARTS, -1)[part]
+        order = disk.read(ORDERS, Order).labels
         before = offsets_of(np.diff(lessons.label_rows.offsets)[order])
         seed = derive_seed(self.seed, "batches", part, self.first is None) >> 1
         stop = min(start + _ROUND_BATCHES, self.n_batches)
-        descend(lessons, Course(order, before, seed, self.n_batches), start, stop, state)
+        course = Course(order, before, seed, self.n_batches, RUNS[part])
+        descend(lessons, course, start, stop, state)
         disk.write(self.name(part, stop), state)
 
 

@@ -34,9 +34,10 @@ from model_store.model.reranker import (
 from trainer.runtime.randomness import derive_seed, draw
 
 _FEWEST_OF_EACH = 100  # hits, and misses
-_BATCH, _FEWEST_STEPS, _RATE, _AHEAD = 256, 500, 0.02, 4
+_BATCH, _FEWEST_STEPS, _AHEAD = 256, 500, 4
+_SURE_MISS, _LEAST_KEPT = 0.05, 0.1  # a chance, and the share that thinning keeps far below it
 _LEAST_SLOPE = 0.05  # so that labels that the inputs cannot tell apart keep the forest's order
-_N_MEMBERS, _PAIRS_A_STEP = 2, 40
+_N_MEMBERS, _MANY_PAIRS = 2, 240_000
 
 
 class Effort(NamedTuple):
@@ -46,11 +47,13 @@ class Effort(NamedTuple):
     penalty: float  # on the summed loss, so that a few rows get a simpler network
     top_share: float  # of the candidates: about a row's best ten, where thresholds lie
     has_spare: bool = False  # if so, the first hidden unit is left at 0
+    rate: float = 0.02
+    thins: bool = False  # the misses that are easy to tell, so that its steps go to the others
 
 
 PLAIN = Effort(1, 12, 3000, 4.0, 1 / 3)  # for trees alone. 2,000 steps did as well as 8,000.
 QUICK = Effort(1, 4, 800, 10.0, 1 / 3)  # to compare sources by
-_WIDE = Effort(1, 24, 3000, 10.0, 1 / 6)
+_WIDE = Effort(1, 24, 12_000, 5.0, 1 / 6, rate=0.01, thins=True)
 
 
 def fit_wide_network(
@@ -62,10 +65,8 @@ def fit_wide_network(
     threads: Executor,
     has_spare: bool = False,
 ) -> Reranker | None:
-    """The mean of several networks' log odds. It takes longer for data of more pairs."""
-    most_steps = int(np.clip(n_pairs // _PAIRS_A_STEP, _WIDE.most_steps, 4 * _WIDE.most_steps))
-    n_blocks = 1 + (most_steps > 2 * _WIDE.most_steps)
-    effort = _WIDE._replace(most_steps=most_steps, n_blocks=n_blocks, has_spare=has_spare)
+    """The mean of several networks' log odds. They are wider for data of many pairs."""
+    effort = _WIDE._replace(n_blocks=1 + (n_pairs > _MANY_PAIRS), has_spare=has_spare)
     seeds = [derive_seed(seed, member) for member in range(_N_MEMBERS)]
     members = list(threads.map(lambda own: fit_network(names, inputs, weights, own, effort), seeds))
     if members[0] is None:
@@ -146,7 +147,16 @@ def _fit_standard(
     direct = blocks[0].direct
     direct[one] = math.log(is_hit.sum() / (~is_hit).sum())
     n_steps = min(max(effort.n_passes * len(inputs) // _BATCH, _FEWEST_STEPS), effort.most_steps)
-    _adam(inputs, weights, signs, n_steps, effort.penalty / len(inputs), seed, network)
+
+    def descend(these: Floats, their_weights: Floats, n_steps: int, start: Floats) -> None:
+        penalty = effort.penalty / len(these)
+        _adam(these, their_weights, signs, n_steps, effort.rate, penalty, seed, start)
+
+    kept, kept_weights = inputs, weights
+    if effort.thins:
+        descend(inputs, weights, _FEWEST_STEPS, rough := network.copy())
+        kept, kept_weights = _thin(inputs, weights, _all_log_odds(rough, inputs), seed)
+    descend(kept, kept_weights, n_steps, network)
     direct[log_score] = max(direct[log_score], _LEAST_SLOPE)
     odds = _all_log_odds(network, inputs)
     is_top = odds >= np.quantile(odds, 1 - effort.top_share)
@@ -156,6 +166,13 @@ def _fit_standard(
         block.direct[:] *= slope
     direct[one] += shift
     return network.reshape(effort.n_blocks, -1)
+
+
+def _thin(inputs: Floats, weights: Floats, odds: Reals, seed: int) -> tuple[Floats, Floats]:
+    """All hits, and a sample of the misses. One that stands for n misses gets the weight -n."""
+    shares = np.clip((0.5 + 0.5 * np.tanh(0.5 * odds)) / _SURE_MISS, _LEAST_KEPT, 1)
+    is_kept = (weights > 0) | (np.random.default_rng(seed).random(len(odds)) < shares)
+    return inputs[is_kept], np.where(weights > 0, weights, -1 / shares)[is_kept].astype(np.float32)
 
 
 def _signs(names: Sequence[Input]) -> Floats:
@@ -198,6 +215,7 @@ def _adam(
     weights: Floats,
     signs: Floats,
     n_steps: int,
+    first_rate: float,
     penalty: float,
     seed: int,
     network: Floats,
@@ -214,7 +232,7 @@ def _adam(
             for at in range(0, inputs.shape[1], N_LANES):
                 prefetch(inputs[coming], at)
             _add_gradient(network, inputs[i], weights[i], units, gradient)
-        rate = _RATE * (1 - step / n_steps) * math.sqrt(1 - 0.99 ** (step + 1))
+        rate = first_rate * (1 - step / n_steps) * math.sqrt(1 - 0.99 ** (step + 1))
         for at in range(len(network)):
             slope = gradient[at] / _BATCH + penalty * network[at] * (at % size < direct)
             mean[at] += 0.1 * (slope - mean[at])
@@ -235,7 +253,7 @@ def _add_gradient(
         odds += log_odds(network[block * size :], inputs, hidden)
         store(units, block * N_UNITS, hidden)
     chance = 1 / (1 + math.exp(-max(odds, -30)))
-    error = (chance - 1) * weight if weight > 0 else chance
+    error = (chance - 1) * weight if weight > 0 else chance * max(-weight, 1)
     for block in range(n_blocks):
         hidden = load(units, block * N_UNITS)
         _add_to_block(network[block * size :], inputs, hidden, error, gradient[block * size :])

@@ -26,7 +26,7 @@ from trainer.prepare.matrices import Matrices
 from trainer.runtime.sparse import only_entries
 
 FEWEST_ROWS = 1500  # distinct ones, of which a fifth are held out
-_SHARE, _MOST_HELD = 5, 6000
+_SHARE, _MOST_HELD = 5, 8000
 
 
 class Trial(NamedTuple):

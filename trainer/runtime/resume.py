@@ -15,7 +15,7 @@ from model_store.disk.temporary import remove_leftovers
 from model_store.disk.urls import refuse_url
 from model_store.errors import ModelError, OptionError
 from model_store.model.container import map_container
-from model_store.model.settings import Settings
+from model_store.model.settings import FixedTrees, Settings
 from trainer.runtime.arrays_on_disk import ArraysOnDisk
 
 # Nothing else in the user's folder is touched. A folder of DATA is read without names like this.
@@ -72,7 +72,9 @@ def work_folder(given: Path, release: str, settings: Settings) -> Iterator[WorkF
     own = given.absolute() / _OWN
     with _claim(given, own):
         try:
-            yield WorkFolder(own, _Run(release, msgspec.structs.asdict(settings)))
+            asked = msgspec.structs.asdict(settings)
+            unset = {} if isinstance(settings, FixedTrees) else {"trees": None}
+            yield WorkFolder(own, _Run(release, asked | unset))
             (own / _RUN).unlink(missing_ok=True)
         finally:
             shutil.rmtree(own / _SCRATCH if (own / _RUN).exists() else own, ignore_errors=True)

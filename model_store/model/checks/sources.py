@@ -14,7 +14,7 @@ from model_store.model.checks.arrays import (
     need,
 )
 from model_store.model.contents import Contents
-from model_store.model.embeddings import N_DIMENSIONS, Clusters, Embeddings, Vectors8
+from model_store.model.embeddings import VECTOR_BYTES, Clusters, Embeddings, PackedVectors
 from model_store.model.reranker import SOURCE_INPUTS
 from model_store.model.words import MOST_LABEL_WORDS, LabelWords, Lexicon, Postings, Words
 
@@ -75,18 +75,18 @@ def _check_label_words(labels: LabelWords, n_words: int, n_labels: int) -> None:
 def _check_embeddings(embeddings: Embeddings, n_labels: int) -> None:
     pieces, table, labels, clusters = embeddings
     check_vocabulary(pieces)
-    need(0 < len(table) == len(pieces.terms) * N_DIMENSIONS, "pieces")
+    need(0 < len(table) == len(pieces.terms) * VECTOR_BYTES, "pieces")
     check_nearest(labels, clusters, n_labels)
 
 
-def check_nearest(labels: Vectors8, clusters: Clusters, n_labels: int) -> None:
+def check_nearest(labels: PackedVectors, clusters: Clusters, n_labels: int) -> None:
     _check_vectors(labels, n_labels, "label vectors")
     _check_vectors(clusters.centres, len(clusters.starts), "clusters")
     _check_clusters(clusters, n_labels)
 
 
-def _check_vectors(vectors: Vectors8, count: int, part: str) -> None:
-    need(len(vectors.values) == count * N_DIMENSIONS, part)
+def _check_vectors(vectors: PackedVectors, count: int, part: str) -> None:
+    need(len(vectors.values) == count * VECTOR_BYTES, part)
     need(_are_within(vectors.scales, count, 1), part)
 
 

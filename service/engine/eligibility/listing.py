@@ -1,7 +1,7 @@
 """Scoring every eligible label, which is exact, and quicker than a search when there are few."""
 
 from model_store.kernels.arrays import Longs
-from model_store.kernels.jit import helper
+from model_store.kernels.jit import helper, routine
 from service.engine.eligibility.eligible import Eligibility, keep_eligible
 from service.engine.eligibility.negatives import Said
 from service.engine.eligibility.selection import count_open, has_catalogue, list_open
@@ -16,7 +16,7 @@ def most_listed(eligibility: Eligibility, reach: Reach) -> int:
     return min(max(reach.depth, FEW_ADS), DEEPEST) * has_catalogue(eligibility.selection)
 
 
-@helper
+@routine
 def list_all(
     eligibility: Eligibility, said: Said, reach: Reach, spare: Longs, union: Union
 ) -> bool:

@@ -13,7 +13,8 @@ from model_store.kernels.arrays import Longs
 from model_store.kernels.bitmaps import has, ones_by_word
 from model_store.kernels.bundles import kind_of, make_bundle
 from model_store.kernels.jit import helper, routine
-from model_store.kernels.simd import count_ones, unbundle
+from model_store.kernels.references import unbundle
+from model_store.kernels.simd import count_ones
 
 _ADS, _TEXTS = kind_of(EMPTY.ads), kind_of(EMPTY.texts)
 _ADS_SIZE = len(make_bundle(EMPTY.ads))

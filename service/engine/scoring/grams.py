@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Indices
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper
 
 _ROW_GRAMS, _LABEL_GRAMS = 2048, 128  # the pieces that are read, from the start of each text
 _SLOTS_A_GRAM, _FEWEST_SLOTS = 16, 4096
@@ -26,7 +26,7 @@ class Grams(NamedTuple):
     firsts: NDArray[np.uint16]  # by hash: where the row first has the piece, from 1; else 0
 
 
-@allocator
+@helper
 def new_grams(arena: Arena, is_used: bool) -> Grams:
     n_grams = _ROW_GRAMS * is_used
     return Grams(take(arena, n_grams, np.uint32), take(arena, _SLOTS_A_GRAM * n_grams, np.uint16))

@@ -9,7 +9,7 @@ from model_store.inputs.features import Row
 from model_store.inputs.strings import Strings
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Longs, SparseRows
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import prefetch
 from model_store.model.label_table import LabelArrays, place_of
 from model_store.model.reranker import Input
@@ -27,14 +27,14 @@ class Notes(NamedTuple):
     sizes: Longs  # how many grams the row has, and how many slots they are spread over
 
 
-@allocator
+@helper
 def new_notes(arena: Arena, is_used: bool) -> Notes:
     return Notes(
         new_grams(arena, is_used), new_term_table(arena, is_used), take(arena, 2, np.int64)
     )
 
 
-@helper
+@routine
 def describe_labels(
     table: LabelArrays, query: Query, union: Union, notes: Notes, known: Floats
 ) -> None:

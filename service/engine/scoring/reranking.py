@@ -11,7 +11,7 @@ import numpy as np
 
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import padded
 from model_store.model.reranker import N_INPUTS, Reranker, total_log_odds
 from service.engine.union import Union, n_scored, size
@@ -24,7 +24,7 @@ class Inputs(NamedTuple):
     listed: Floats  # slots by the network's width: those that the model lists, and then zeros
 
 
-@allocator
+@helper
 def new_inputs(arena: Arena, reranker: Reranker, capacity: int) -> Inputs:
     width = padded(len(reranker.inputs))
     known = take(arena, capacity * N_INPUTS, np.float32).reshape(capacity, N_INPUTS)
@@ -46,7 +46,7 @@ def list_slot(reranker: Reranker, inputs: Inputs, slot: int) -> None:
     listed[len(reranker.inputs) :] = 0
 
 
-@helper
+@routine
 def rerank(reranker: Reranker, union: Union, inputs: Inputs) -> None:
     """Score the labels of this round."""
     for slot in range(n_scored(union), size(union)):

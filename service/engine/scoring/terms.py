@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from model_store.inputs.features import Row
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, lender
 from service.engine.plan import MAX_FEATURES
 
 # By slot: a feature's place in the row, from 1, or else 0. A text's row has at most 1,024 features,
@@ -15,7 +15,7 @@ TermTable = NDArray[np.uint16]
 _N_SLOTS = 4 * MAX_FEATURES
 
 
-@allocator
+@lender
 def new_term_table(arena: Arena, is_used: bool) -> TermTable:
     return take(arena, _N_SLOTS * is_used, np.uint16)
 

@@ -14,7 +14,7 @@ from model_store.inputs.features import Vocabulary
 from model_store.inputs.tokens import MOST_TOKENS, TOKEN, Tokens
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Longs
-from model_store.kernels.jit import allocator, by_kind, helper
+from model_store.kernels.jit import by_kind, helper
 from model_store.model.clicks import Counts
 from model_store.model.contents import Contents
 from model_store.model.embeddings import Embeddings
@@ -81,7 +81,7 @@ def open_sources(contents: Contents) -> Sources:
     return TextSources(forest, *others)
 
 
-@allocator
+@helper
 def _vector_scratch(
     arena: Arena, sources: VectorSources, reach: Reach, eligibility: Eligibility
 ) -> VectorScratch:
@@ -89,7 +89,7 @@ def _vector_scratch(
     return VectorScratch(of_trees, trees.most_proposals(of_trees))
 
 
-@allocator
+@helper
 def _text_scratch(
     arena: Arena, sources: TextSources, reach: Reach, eligibility: Eligibility
 ) -> TextScratch:

@@ -5,7 +5,7 @@ from model_store.inputs.features import feature_of
 from model_store.inputs.tokens import Tokens
 from model_store.kernels.arrays import Longs
 from model_store.kernels.heap import key_index
-from model_store.kernels.jit import helper, routine
+from model_store.kernels.jit import routine
 from model_store.model.words import can_be_mended, find_near
 from service.engine.eligibility.eligible import Eligibility
 from service.engine.eligibility.shelves import Shelves, locate, texts_of
@@ -24,7 +24,7 @@ from service.engine.union import Union
 N_SEARCHES = 4  # by words and by vectors, in each segment
 
 
-@helper
+@routine
 def propose(
     dictionary: Dictionary,
     query: Query,

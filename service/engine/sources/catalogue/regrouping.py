@@ -17,7 +17,7 @@ from model_store.inputs.text import DIGIT
 from model_store.inputs.tokens import TOKEN, Token, Tokens
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Longs
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.model.words import can_be_mended, spell_word
 from service.engine.eligibility.shelves import Shelves, texts_of
 from service.engine.sources.words.groups import (
@@ -50,7 +50,7 @@ class Regrouping(NamedTuple):
     totals: NDArray[Any]  # as in `Mending`
 
 
-@allocator
+@helper
 def new_regrouping(arena: Arena) -> Regrouping:
     novel, spelt = take(arena, MOST_NOVEL, np.int64), take(arena, MOST_NOVEL, TOKEN)
     return Regrouping(novel, spelt, new_groups(arena), take(arena, 1, TOTALS))

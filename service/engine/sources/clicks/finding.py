@@ -16,7 +16,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Hashes, Indices, Longs
 from model_store.kernels.hashing import mix
 from model_store.kernels.heap import lower_bound
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.model.clicks import Counts, Knob, find_text
 from service.engine.sources.words.guessing import Dictionary
 
@@ -39,7 +39,7 @@ class Finding(NamedTuple):
     states: Hashes  # of the fingerprint, before each letter
 
 
-@allocator
+@helper
 def new_finding(arena: Arena) -> Finding:
     letters, states = take(arena, MOST_LETTERS, np.uint32), take(arena, MOST_LETTERS + 1, np.uint64)
     return Finding(take(arena, SECOND + 1, np.int64), letters, states)

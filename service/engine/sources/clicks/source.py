@@ -7,7 +7,7 @@ import numpy as np
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Longs
 from model_store.kernels.bitmaps import has
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, routine
 from model_store.model.clicks import Counts
 from model_store.model.contents import Contents
 from model_store.model.settings import FINDERS
@@ -40,7 +40,7 @@ def is_present(counts: Counts) -> bool:
     return len(counts.knobs) > 0
 
 
-@allocator
+@helper
 def new_scratch(arena: Arena, counts: Counts, reach: Reach) -> Scratch:
     keys = take(arena, deep_depth(reach) * is_present(counts), np.int64)
     return Scratch(new_finding(arena), keys, take(arena, 1, np.int64))
@@ -52,7 +52,7 @@ def most_proposals(scratch: Scratch) -> int:
     return N_TEXTS * len(scratch.keys) + _MOST_BARRED * (len(scratch.keys) > 0)
 
 
-@helper
+@routine
 def propose(
     counts: Counts,
     words: Dictionary,

@@ -8,16 +8,16 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Indices, Longs
 from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import keep_smallest, key_index, make_key
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import float_bits, prefetch
-from model_store.model.embeddings import N_DIMENSIONS, Clusters, Shorts, Vectors8, dot
+from model_store.model.embeddings import VECTOR_BYTES, Clusters, PackedVectors, Shorts, dot
 from model_store.model.label_table import number_at, place_of
 from service.engine.eligibility.selection import Selection, count_open, list_open
 from service.engine.plan import DEEPEST, FEW_ADS
 
 SHIFT = np.float32(4)  # is added to every product, so that its bits sort as it does
 
-_LINE, _AHEAD = 64, 16  # bytes, and vectors
+_AHEAD = 16  # vectors
 _LEAST_BEAM = 6  # of a plain search. From 2^16 labels on it is 2 wider each time they double.
 _FEWEST_IN_A_LEAF = 16
 _LABELS_A_NODE = 4  # a deeper one has a node in its beam for every so many labels
@@ -32,14 +32,14 @@ class Beams(NamedTuple):
     next: Longs
 
 
-@allocator
+@helper
 def new_beams(arena: Arena) -> Beams:
     """`this` also has room for the positions of the ads that a selection lists."""
     return Beams(take(arena, DEEPEST, np.int64), take(arena, _WIDEST, np.int64))
 
 
 @helper
-def beam_width(labels: Vectors8, depth: int) -> int:
+def beam_width(labels: PackedVectors, depth: int) -> int:
     width, n_labels = _LEAST_BEAM + 0, len(labels.scales)
     while n_labels >= 2**16:
         width, n_labels = width + 2, n_labels >> 1
@@ -48,7 +48,7 @@ def beam_width(labels: Vectors8, depth: int) -> int:
 
 @routine
 def find_open(
-    labels: Vectors8,
+    labels: PackedVectors,
     clusters: Clusters,
     numbers: Indices,
     selection: Selection,
@@ -84,7 +84,7 @@ def find_open(
 
 @routine
 def find_nearest(
-    labels: Vectors8,
+    labels: PackedVectors,
     clusters: Clusters,
     open: Longs,
     numbers: Indices,
@@ -125,20 +125,19 @@ def _is_open(clusters: Clusters, open: Longs, numbers: Indices, position: int) -
 
 
 @helper
-def _key(vectors: Vectors8, i: int, vector: Shorts) -> int:
+def _key(vectors: PackedVectors, i: int, vector: Shorts) -> int:
     return make_key(-float_bits(dot(vectors, i, vector) + SHIFT), i)
 
 
 @helper
-def _prefetch_vector(vectors: Vectors8, i: int) -> None:
+def _prefetch_vector(vectors: PackedVectors, i: int) -> None:
     prefetch(vectors.scales, i)
-    prefetch(vectors.values, i * N_DIMENSIONS)
-    prefetch(vectors.values, i * N_DIMENSIONS + _LINE)
+    prefetch(vectors.values, i * VECTOR_BYTES)
 
 
 @helper
 def _prefetch_below(
-    labels: Vectors8, clusters: Clusters, open: Longs, numbers: Indices, node: int
+    labels: PackedVectors, clusters: Clusters, open: Longs, numbers: Indices, node: int
 ) -> None:
     """The vectors of a node's children, or of a leaf's open labels."""
     values, scales = clusters.centres
@@ -152,5 +151,5 @@ def _prefetch_below(
             return
     prefetch(scales, start)
     prefetch(scales, stop - 1)
-    for at in range(start * N_DIMENSIONS, stop * N_DIMENSIONS, _LINE):
-        prefetch(values, at)
+    for at in range(start, stop):
+        prefetch(values, at * VECTOR_BYTES)

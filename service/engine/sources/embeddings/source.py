@@ -8,13 +8,13 @@ from model_store.inputs.features import look_up
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Hashes, Longs
 from model_store.kernels.heap import key_index, key_order, sort_keys
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import bits_float, prefetch
 from model_store.model.contents import Contents
 from model_store.model.embeddings import (
     MOST_PIECES,
     N_DIMENSIONS,
-    PART_SIZE,
+    VECTOR_BYTES,
     Embeddings,
     Shorts,
     dot,
@@ -63,7 +63,7 @@ def is_present(embeddings: Embeddings) -> bool:
     return len(embeddings.table) > 0
 
 
-@allocator
+@helper
 def new_scratch(arena: Arena, embeddings: Embeddings, reach: Reach) -> Scratch:
     return Scratch(
         take(arena, MOST_PIECES, np.uint64),
@@ -87,7 +87,7 @@ def has_vector(scratch: Scratch) -> bool:
     return bool(scratch.facts[2] > 0)
 
 
-@helper
+@routine
 def propose(
     embeddings: Embeddings,
     query: Query,
@@ -135,8 +135,7 @@ def describe(embeddings: Embeddings, scratch: Scratch, union: Union, known: Floa
     positions, labels = embeddings.clusters.positions, embeddings.labels
     for place in union.places[n_scored(union) : size(union)]:
         prefetch(labels.scales, positions[place])
-        prefetch(labels.values, positions[place] * N_DIMENSIONS)
-        prefetch(labels.values, positions[place] * N_DIMENSIONS + PART_SIZE)
+        prefetch(labels.values, positions[place] * VECTOR_BYTES)
     for slot in range(n_scored(union), size(union)):
         cosine = dot(labels, positions[union.places[slot]] + 0, scratch.rounded)
         describe_cosine(cosine, scratch.facts, known[slot])

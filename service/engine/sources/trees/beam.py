@@ -1,6 +1,7 @@
-"""Algorithm 3's descent of one tree.
+"""Algorithm 3's descent of the trees.
 
-It compares costs, which are negative log-likelihoods, so it needs no `exp`.
+It compares costs, which are negative log-likelihoods, so it needs no `exp`. Several trees go down
+side by side, a level at a time, so that their waits for memory overlap.
 """
 
 import math
@@ -12,7 +13,7 @@ from model_store.inputs.features import Row
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices, Longs
 from model_store.kernels.heap import keep_smallest, key_index, key_order, make_key, sort_keys
-from model_store.kernels.jit import allocator, by_kind, helper
+from model_store.kernels.jit import by_kind, helper, routine
 from model_store.kernels.simd import (
     N_LANES,
     bits_float,
@@ -39,13 +40,16 @@ from service.engine.sources.trees.dense_margins import dot_columns
 from service.engine.sources.trees.margins import Frontier, new_frontier, sum_weights
 
 NO_LABEL = 2**32 - 1
+_MOST_SIDE_BY_SIDE = 4  # trees
 
 
 class Beam(NamedTuple):
-    """Scratch for a descent that keeps `len(best)` nodes."""
+    """Scratch."""
 
-    best: Longs  # a heap of keys: a cost's bits, and a node
+    best: Longs  # for each tree in turn, a heap of the nodes it keeps: a cost's bits, and a node
+    n_best: Longs  # by tree
     opened: Longs  # the nodes whose columns are being worked out, ascending: a node, and a cost
+    ends: Longs  # by tree: where its opened nodes end
     frontier: Frontier
 
 
@@ -59,60 +63,85 @@ class Reached(NamedTuple):
     costs: Floats
 
 
-@allocator
-def new_beam(arena: Arena, beam: int, most_blocks: int, most_columns: int) -> Beam:
-    frontier = new_frontier(arena, most_blocks, most_columns)
-    return Beam(take(arena, beam, np.int64), take(arena, beam, np.int64), frontier)
+@helper
+def new_beam(arena: Arena, n_trees: int, width: int, most_blocks: int, most_columns: int) -> Beam:
+    """The last three are for one tree."""
+    n = min(n_trees, _MOST_SIDE_BY_SIDE)
+    best, opened = take(arena, n * width, np.int64), take(arena, n * width, np.int64)
+    frontier = new_frontier(arena, n * most_blocks, n * most_columns)
+    return Beam(best, take(arena, n, np.int64), opened, take(arena, n, np.int64), frontier)
+
+
+@routine
+def beam_search(
+    forest: Forest, weights: AnyWeights, row: Row, width: int, beam: Beam, reached: Reached
+) -> tuple[int, int]:
+    """Write the labels of each tree's `width` most likely leaves to `reached`.
+
+    Gives where those of the first tree end, and where all do.
+    """
+    n_first = n_reached = 0
+    for first in range(0, len(forest.roots), len(beam.ends)):
+        roots = forest.roots[first : first + len(beam.ends)]
+        n_leaves = _descend(forest, weights, roots, row, width, beam)
+        for key in beam.opened[: 0 if first else beam.ends[0]]:
+            start, stop = _columns(forest, key)
+            n_first += padded(stop - start)
+        n_reached = _list_labels(forest, beam, n_leaves, reached, n_reached)
+    return n_first, n_reached
 
 
 @helper
-def beam_search(
-    forest: Forest, weights: AnyWeights, tree: int, row: Row, beam: Beam, reached: Reached, at: int
+def _descend(
+    forest: Forest, weights: AnyWeights, roots: Indices, row: Row, width: int, beam: Beam
 ) -> int:
-    """Write the labels of a tree's most likely leaves to `reached[at:]`, and give where they end.
+    """Until it has opened the leaves that the trees kept, and gives their number.
 
     A leaf above the last level stays in the beam, and competes with the nodes below it.
     """
-    beam.best[0], n_best = make_key(0, forest.roots[tree] + 0), 1
+    n_trees = len(roots)
+    for tree in range(n_trees):
+        beam.best[tree * width], beam.n_best[tree] = make_key(0, roots[tree] + 0), 1
     while True:
-        n_best, n_opened = _take_inner_nodes(forest, beam, n_best)
-        at_leaves = n_opened == 0
+        for at_leaves in range(2):
+            n_opened = _open(forest, beam, n_trees, width, at_leaves)
+            if n_opened:
+                break
+        _cost_columns(forest, weights, row, beam, n_opened)
         if at_leaves:
-            n_opened = _take_all(beam, n_best)
-        n_columns = _cost_columns(forest, weights, row, beam, n_opened)
-        if at_leaves:
-            return _list_labels(forest, beam, n_opened, reached, at)
-        n_best = _retain_top(forest, beam, n_opened, n_columns, n_best)
+            return n_opened
+        start = place = 0
+        for tree in range(n_trees):
+            opened, best = beam.opened[start : beam.ends[tree]], beam.best[tree * width :][:width]
+            beam.n_best[tree], n_columns = _retain_top(
+                forest, opened, beam.frontier.sums[place:], best, beam.n_best[tree]
+            )
+            start, place = beam.ends[tree], place + n_columns
 
 
 @helper
-def _take_inner_nodes(forest: Forest, beam: Beam, n_best: int) -> tuple[int, int]:
-    """Move them from `best` to `opened`. Gives the size of each."""
-    n_leaves = n_opened = 0
-    for i in range(n_best):
-        key = beam.best[i]
-        if forest.is_leaf[key_index(key)]:
-            n_leaves = keep_smallest(beam.best, n_leaves, len(beam.best), key)
-        else:
-            beam.opened[n_opened] = make_key(key_index(key), key_order(key))
-            n_opened += 1
-    return n_leaves, n_opened
+def _open(forest: Forest, beam: Beam, n_trees: int, width: int, with_leaves: int) -> int:
+    """Move each tree's inner nodes, or all its nodes, from `best` to `opened`. Gives how many."""
+    n_opened = 0
+    for tree in range(n_trees):
+        best, start, n_leaves = beam.best[tree * width :], n_opened, 0
+        for key in best[: beam.n_best[tree]]:
+            if forest.is_leaf[key_index(key)] > with_leaves:
+                n_leaves = keep_smallest(best, n_leaves, width, key)
+            else:
+                beam.opened[n_opened] = make_key(key_index(key), key_order(key))
+                n_opened += 1
+        sort_keys(beam.opened[start:], n_opened - start)
+        beam.n_best[tree], beam.ends[tree] = n_leaves, n_opened
+    return n_opened
 
 
 @helper
-def _take_all(beam: Beam, n_best: int) -> int:
-    for i in range(n_best):
-        beam.opened[i] = make_key(key_index(beam.best[i]), key_order(beam.best[i]))
-    return n_best
-
-
-@helper
-def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_opened: int) -> int:
-    """Leave the path costs of each opened node's columns in `frontier.sums`, and give their end.
+def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_opened: int) -> None:
+    """Leave the path costs of each opened node's columns in `frontier.sums`.
 
     Each node's are padded to whole vectors, with infinite costs.
     """
-    sort_keys(beam.opened, n_opened)
     _sum_opened(weights, forest, row, beam, n_opened)
     place = 0
     for key in beam.opened[:n_opened]:
@@ -124,7 +153,6 @@ def _cost_columns(forest: Forest, weights: AnyWeights, row: Row, beam: Beam, n_o
         add_edge_costs(costs, bits_float(key_index(key)), forest.edge_cost)
         costs[stop - first :] = np.inf
         place += len(costs)
-    return place
 
 
 @helper
@@ -180,20 +208,28 @@ def add_edge_costs(margins: Floats, parent_cost: np.float32, edge_cost: int) -> 
 
 
 @helper
-def _retain_top(forest: Forest, beam: Beam, n_opened: int, n_columns: int, n_best: int) -> int:
-    """Offer the opened nodes' children to `best`. Of equal costs, the earlier node stays."""
-    costs, place = beam.frontier.sums[:n_columns], 0
-    limit = bound_lowest(costs, len(beam.best))
-    for key in beam.opened[:n_opened]:
+def _retain_top(
+    forest: Forest, opened: Longs, costs: Floats, best: Longs, n_best: int
+) -> tuple[int, int]:
+    """Offer the opened nodes' children to `best`. Of equal costs, the earlier node stays.
+
+    Gives its new size, and how many of the `costs` were theirs.
+    """
+    n_columns = place = 0
+    for key in opened:
+        first, stop = _columns(forest, key)
+        n_columns += padded(stop - first)
+    limit = bound_lowest(costs[:n_columns], len(best))
+    for key in opened:
         first, stop = _columns(forest, key)
         for start in range(0, stop - first, N_LANES):
             bits = bits_less(load(costs, place + start), limit)
             while bits:
                 i, bits = start + trailing_zeros(bits), bits & (bits - 1)
                 child = make_key(float_bits(costs[place + i]), forest.targets[first + i] + 0)
-                n_best = keep_smallest(beam.best, n_best, len(beam.best), child)
+                n_best = keep_smallest(best, n_best, len(best), child)
         place += padded(stop - first)
-    return n_best
+    return n_best, n_columns
 
 
 @helper

@@ -1,8 +1,11 @@
 """What each feature of a row adds to the margins on a label's paths, for `explain`."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from model_store.inputs.features import Row
+from model_store.kernels.arena import Arena, reset, this_thread
 from model_store.kernels.arrays import Floats, Indices, Longs, Reals
 from model_store.kernels.heap import lower_bound
 from model_store.kernels.jit import helper, kernel
@@ -10,14 +13,22 @@ from model_store.kernels.simd import padded
 from model_store.model.contents import Contents
 from model_store.model.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Forest, Paths, Weights
 from model_store.model.runs import find_segment
-from service.engine.sources.trees.paths import Steps, new_steps, trace_paths
+from service.engine.sources.trees.paths import new_steps, trace_paths
+
+
+class _Traced(NamedTuple):
+    """As in `Steps`."""
+
+    lasts: Longs
+    columns: Longs
+    parents: Longs
 
 
 def path_gains(contents: Contents, row: Row, labels: Longs) -> Reals:
     """Labels by the row's features: value × weight, summed over each label's classifiers."""
     assert isinstance(contents.weights, Weights)
-    forest = contents.forest
-    steps = _trace(forest, contents.paths, contents.labels.arrays.numbers, labels)
+    forest, trained = contents.forest, contents.labels.arrays.numbers
+    steps = _trace(forest, contents.paths, trained, labels, this_thread.arena)
     columns, places = np.unique(steps.columns, return_inverse=True)
     weights = _read_weights(forest, contents.weights, row.features, columns)
     weights *= forest.scales[columns, None]
@@ -31,13 +42,15 @@ def path_gains(contents: Contents, row: Row, labels: Longs) -> Reals:
 
 
 @kernel
-def _trace(forest: Forest, paths: Paths, trained: Indices, labels: Longs) -> Steps:
-    no_room = np.zeros(1, np.int64)  # so that the steps' arrays are their own
-    room = new_steps(no_room, forest, paths, len(labels))
+def _trace(forest: Forest, paths: Paths, trained: Indices, labels: Longs, arena: Arena) -> _Traced:
+    reset(arena)
+    room = new_steps(arena, forest, paths, len(labels))
     for i in range(len(labels)):
         room.labels[i] = labels[i]
     n_steps = trace_paths(forest, paths, trained, len(labels), room)
-    return Steps(labels, room.lasts, room.columns[:n_steps], room.nodes, room.parents, room.costs)
+    steps = _Traced(room.lasts.copy(), room.columns[:n_steps].copy(), room.parents.copy())
+    reset(arena)
+    return steps
 
 
 @kernel

@@ -12,7 +12,7 @@ import numpy as np
 from model_store.inputs.features import Row
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import (
     N_LANES,
     copy_even_bytes,
@@ -50,7 +50,7 @@ class Frontier(NamedTuple):
     entry_terms: Floats
 
 
-@allocator
+@helper
 def new_frontier(arena: Arena, most_blocks: int, most_columns: int) -> Frontier:
     return Frontier(
         take(arena, most_blocks, np.int64),
@@ -71,7 +71,7 @@ def prefetch_features(weights: Weights, row: Row) -> None:
         prefetch(weights.run_starts, weights.feature_runs[feature])
 
 
-@helper
+@routine
 def sum_weights(weights: Weights, row: Row, frontier: Frontier, n_blocks: int) -> None:
     """Overwrite `frontier.sums` with Σ value × int8 weight. No sum depends on the other blocks."""
     frontier.sums[: frontier.places[n_blocks]] = 0

@@ -9,7 +9,7 @@ from model_store.inputs.features import Row
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices, Longs
 from model_store.kernels.heap import key_index, lower_bound, make_key, sort_keys
-from model_store.kernels.jit import allocator, by_kind, helper
+from model_store.kernels.jit import by_kind, helper, routine
 from model_store.kernels.simd import N_LANES, float_bits, padded
 from model_store.model.forest import BLOCK_COLUMNS, AnyWeights, DenseWeights, Forest, Paths, Weights
 from model_store.model.label_table import place_of
@@ -33,7 +33,7 @@ class Steps(NamedTuple):
     costs: Floats  # scratch, of whole vectors
 
 
-@allocator
+@helper
 def new_steps(arena: Arena, forest: Forest, paths: Paths, n_labels: int) -> Steps:
     """Room for the paths to so many labels."""
     n_lasts = len(forest.roots) * n_labels
@@ -44,7 +44,7 @@ def new_steps(arena: Arena, forest: Forest, paths: Paths, n_labels: int) -> Step
     return Steps(labels, lasts, columns, nodes, parents, costs)
 
 
-@helper
+@routine
 def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, room: Steps) -> int:
     """To the first `n_labels` in `room`, which are distinct and trained. Gives how many steps."""
     (labels, lasts, columns, nodes, parents, _), n_trees = room, len(forest.roots)
@@ -77,7 +77,7 @@ def traced(room: Steps, n_labels: int, n_steps: int) -> Steps:
     return Steps(labels[:n_labels], lasts, steps[0], steps[1], steps[2], costs[: padded(n_steps)])
 
 
-@helper
+@routine
 def score_paths(
     forest: Forest, weights: AnyWeights, row: Row, steps: Steps, frontier: Frontier, keys: Longs
 ) -> None:

@@ -9,7 +9,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
 from model_store.kernels.exponential import exp_minus
 from model_store.kernels.heap import keep_smallest, make_key
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import (
     N_LANES,
     bits_less,
@@ -36,7 +36,7 @@ class Tally(NamedTuple):
     used: Indices  # the slots that hold a label
 
 
-@allocator
+@helper
 def new_tally(arena: Arena, most_reached: int) -> Tally:
     return Tally(
         take(arena, _N_MARKS, np.uint8),
@@ -48,7 +48,7 @@ def new_tally(arena: Arena, most_reached: int) -> Tally:
     )
 
 
-@helper
+@routine
 def best_labels(
     reached: Reached, n_first: int, n_trees: int, others: Indices, tally: Tally, keys: Longs
 ) -> int:

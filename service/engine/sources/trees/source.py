@@ -15,7 +15,7 @@ from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Longs, offsets_of
 from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import key_index, key_order, sort_keys
-from model_store.kernels.jit import allocator, by_kind, helper, routine
+from model_store.kernels.jit import by_kind, helper, routine
 from model_store.kernels.simd import N_LANES, bits_float
 from model_store.model.contents import Contents
 from model_store.model.forest import BLOCK_COLUMNS, AnyWeights, DenseWeights, Forest, Paths, Weights
@@ -67,13 +67,13 @@ def open_source(contents: Contents) -> Trees:
     return Trees(*parts, most_blocks, most_columns, int(contents.has_only_trees))
 
 
-@allocator
+@helper
 def new_scratch(arena: Arena, trees: Trees, reach: Reach, eligibility: Eligibility) -> Scratch:
     most_blocks, most_columns = trees.most_blocks[reach.beam], trees.most_columns[reach.beam]
     most_reached = len(trees.forest.roots) * most_columns
     n_traced = most_listed(eligibility, reach) * trees.is_alone
     return Scratch(
-        new_beam(arena, reach.beam, most_blocks, most_columns),
+        new_beam(arena, len(trees.forest.roots), reach.beam, most_blocks, most_columns),
         Reached(take(arena, most_reached, np.uint32), take(arena, most_reached, np.float32)),
         new_tally(arena, most_reached),
         take(arena, max(min(reach.depth, most_reached), n_traced), np.int64),
@@ -87,7 +87,7 @@ def most_proposals(scratch: Scratch) -> int:
     return len(scratch.keys)
 
 
-@helper
+@routine
 def propose(
     trees: Trees,
     query: Query,
@@ -108,11 +108,9 @@ def propose(
     # Algorithm 3.
     _prefetch(weights, row)
     n_trees, (labels, costs) = len(forest.roots), scratch.reached
-    beam = Beam(scratch.beam.best[: reach.beam], scratch.beam.opened, scratch.beam.frontier)
-    n_first = n_reached = 0
-    for tree in range(n_trees):
-        n_reached = beam_search(forest, weights, tree, row, beam, scratch.reached, n_reached)
-        n_first = n_first or n_reached
+    n_first, n_reached = beam_search(
+        forest, weights, row, reach.beam, scratch.beam, scratch.reached
+    )
     reached = Reached(labels[:n_reached], costs[:n_reached])
     is_all = False
     for is_deep in range(DEEP + 1):
@@ -139,7 +137,7 @@ def propose(
             forest, trees.paths, eligibility.table.numbers, n_labels, scratch.steps
         )
         steps = traced(scratch.steps, n_labels, n_steps)
-        score_paths(forest, weights, row, steps, beam.frontier, scratch.keys)
+        score_paths(forest, weights, row, steps, scratch.beam.frontier, scratch.keys)
         _add_scored(scratch.keys[:n_labels], union, source, _NONE_PLAIN)
     is_all &= not has_catalogue(eligibility.selection)
     return Supply.ALL.value if is_all else Supply.SOME.value

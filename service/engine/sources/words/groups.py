@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from model_store.inputs.tokens import MOST_TOKENS
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Longs
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper
 
 MOST_MENDED = 32  # of a row's first tokens. Later ones match only as they are.
 MOST_OPTIONS = 6  # of a group
@@ -50,7 +50,7 @@ class Groups(NamedTuple):
     counts: Longs
 
 
-@allocator
+@helper
 def new_groups(arena: Arena) -> Groups:
     return Groups(
         take(arena, _MOST_GROUPS, GROUP),

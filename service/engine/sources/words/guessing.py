@@ -16,7 +16,7 @@ from model_store.inputs.text import NO_LETTERS, add_letter, term_of
 from model_store.inputs.tokens import TOKEN, Token, Tokens, add_letters
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Hashes, Indices, Longs
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import prefetch
 from model_store.model.words import MOST_NEAR, Lexicon, find_near, spell_word
 from service.engine.sources.words.groups import MOST_OPTIONS
@@ -52,7 +52,7 @@ class Guesses(NamedTuple):
     spare: Tokens
 
 
-@allocator
+@helper
 def new_guesses(arena: Arena) -> Guesses:
     return Guesses(
         take(arena, MOST_OPTIONS, np.int64),

@@ -8,7 +8,7 @@ import numpy as np
 from model_store.inputs.tokens import MOST_TOKENS
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Indices
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, lender
 from model_store.kernels.simd import trailing_zeros
 from model_store.model.reranker import Input
 from service.engine.sources.words.groups import Groups, count_groups, first_option, may_match
@@ -24,7 +24,7 @@ class Sums(NamedTuple):
     heaviest: int  # which group
 
 
-@allocator
+@lender
 def new_qualities(arena: Arena) -> Floats:
     """Scratch, by group: how well the label at hand matches it. All zeros between labels."""
     qualities = take(arena, 2 * MOST_TOKENS, np.float32)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from model_store.inputs.tokens import Token
 from model_store.kernels.arena import KEPT_BYTES, Arena, take_kept
 from model_store.kernels.hashing import bucket_of, combine
-from model_store.kernels.jit import allocator, helper
+from model_store.kernels.jit import helper, lender
 from model_store.kernels.simd import prefetch
 from service.engine.sources.words.groups import MOST_OPTIONS
 from service.engine.sources.words.guessing import Dictionary, Guesses
@@ -30,7 +30,7 @@ _N_ENTRIES = KEPT_BYTES // _ENTRY.itemsize
 Memo = NDArray[Any]  # a hash table, in which a word takes the place of any other
 
 
-@allocator
+@lender
 def take_memo(arena: Arena) -> Memo:
     return take_kept(arena, _N_ENTRIES, _ENTRY)
 

@@ -10,7 +10,7 @@ from model_store.inputs.features import feature_of
 from model_store.inputs.text import DIGIT, LETTER, NO_LETTERS, UNSPACED, term_of
 from model_store.inputs.tokens import Token, Tokens, add_letters
 from model_store.kernels.arena import Arena, take
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.model.words import can_be_mended, spell_word
 from service.engine.sources.words.groups import (
     MOST_MENDED,
@@ -70,7 +70,7 @@ class Mending(NamedTuple):
     memo: Memo
 
 
-@allocator
+@helper
 def new_mending(arena: Arena) -> Mending:
     changes, totals = take(arena, MOST_MENDED, CHANGE), take(arena, 1, TOTALS)
     return Mending(new_groups(arena), changes, totals, new_guesses(arena), take_memo(arena))

@@ -12,7 +12,7 @@ from model_store.kernels.arena import Arena, reset, this_thread
 from model_store.kernels.arrays import Bytes, Hashes, Indices, Longs
 from model_store.kernels.bundles import bind
 from model_store.kernels.jit import kernel
-from model_store.kernels.simd import unbundle
+from model_store.kernels.references import unbundle
 from service.engine.sources.words.groups import count_groups
 from service.engine.sources.words.guessing import Dictionary
 from service.engine.sources.words.mending import mend, new_mending

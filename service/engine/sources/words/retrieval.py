@@ -22,7 +22,7 @@ from model_store.kernels.heap import (
     make_key,
     sort_keys,
 )
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import bits_float, float_bits, prefetch, unsigned
 from model_store.model.label_table import number_at
 from model_store.model.words import Postings
@@ -56,7 +56,7 @@ class Retrieval(NamedTuple):
     touched: NDArray[np.uint16]  # the offsets that are marked
 
 
-@allocator
+@helper
 def new_retrieval(arena: Arena, n_labels: int) -> Retrieval:
     """It suits any index, unless `n_labels` is 0."""
     width = _WIDE_WINDOW if n_labels > _MANY_LABELS else _WINDOW

@@ -12,7 +12,7 @@ from model_store.inputs.features import Vocabulary
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Floats, Longs
 from model_store.kernels.heap import key_index, key_order, sort_keys
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import helper, routine
 from model_store.kernels.simd import bits_float, prefetch
 from model_store.model.contents import Contents
 from model_store.model.reranker import Input
@@ -61,7 +61,7 @@ def is_present(index: Index) -> bool:
     return len(index.labels.masses) > 0
 
 
-@allocator
+@helper
 def new_scratch(arena: Arena, index: Index, reach: Reach, is_lent: bool) -> Scratch:
     """If it `is_lent` to the catalogue, it is needed even where the model lacks this source."""
     keys = take(arena, deep_depth(reach) * is_present(index), np.int64)
@@ -76,7 +76,7 @@ def most_proposals(scratch: Scratch) -> int:
     return len(scratch.keys) + min(len(scratch.keys), POOL)
 
 
-@helper
+@routine
 def propose(
     index: Index,
     query: Query,
