@@ -15,12 +15,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 import parabel
+from benchmarks.catalogue.ads import synthetic_filter, write_synthetic_ads
+from benchmarks.catalogue.million import run
 from benchmarks.environments import ROOT
 from benchmarks.measure import median_query_time
 from benchmarks.pages import docs_parser, publish, table
 from benchmarks.service import N_ROUNDS, wrk
 from benchmarks.synthetic import write_rows
 from loadtests.servers import PARABEL, running
+from model_store.model.settings import SOURCES
 
 PAGE = ROOT / "docs" / "scale.md"
 _RESULTS = ROOT / ".bench" / "scale.json"
@@ -39,9 +42,9 @@ Figures = dict[str, float]
 def measure_training(data: Path, model: Path) -> Figures:
     """Memory and disk are read ten times a second."""
     folder, peaks = model.parent, {"private_gb": 0.0, "resident_gb": 0.0, "disk_gb": 0.0}
-    began, used = time.perf_counter(), shutil.disk_usage(folder).used
+    began, used, written = time.perf_counter(), shutil.disk_usage(folder).used, _bytes_written()
     command = [*PARABEL, "train", data, "--out", model, "--work-dir", folder]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen([*command, "--sources", ",".join(SOURCES)]) as process:
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
             now = {"disk_gb": (shutil.disk_usage(folder).used - used) / 1e9}
@@ -51,19 +54,42 @@ def measure_training(data: Path, model: Path) -> Figures:
             time.sleep(0.1)
     if process.returncode:
         raise SystemExit("training failed")
-    return peaks | {"train_s": time.perf_counter() - began, "model_gb": model.stat().st_size / 1e9}
+    return peaks | {
+        "train_s": time.perf_counter() - began,
+        "written_gb": (_bytes_written() - written) / 1e9,
+        "model_gb": model.stat().st_size / 1e9,
+    }
+
+
+def _bytes_written() -> int:
+    """By this process and its ended children, less what was deleted before it reached the disk."""
+    counts = dict(re.findall(r"(\w+): (\d+)", Path("/proc/self/io").read_text()))
+    return int(counts["write_bytes"]) - int(counts["cancelled_write_bytes"])
+
+
+def time_requests(port: int, test: Path, name: str, **options: object) -> Figures:
+    bodies, rows = test.with_name("bodies"), map(json.loads, test.read_text().splitlines())
+    bodies.write_text("".join(json.dumps({"text": row["text"]} | options) + "\n" for row in rows))
+    rounds = [wrk(port, bodies, 1) for _ in range(N_ROUNDS)]
+    return {
+        f"{name}{part}_ms": statistics.median(one[f"{part}_us"] for one in rounds) / 1000
+        for part in ("p50", "p99")
+    }
 
 
 def measure_serving(model: Path, test: Path) -> Figures:
-    bodies = test.with_name("bodies")
-    rows = map(json.loads, test.read_text().splitlines())
-    bodies.write_text("".join(json.dumps({"text": row["text"]}) + "\n" for row in rows))
+    """From a store: first alone, and then with a catalogue that has an ad for each label."""
+    store, ads = model.with_name("store"), model.with_name("ads.csv.gz")
+    shutil.rmtree(store, ignore_errors=True)
+    run("publish", model, store)
     began = time.perf_counter()
-    with running([*PARABEL, "serve", model]) as (_, port, _):
-        figures = {"ready_s": time.perf_counter() - began}
-        rounds = [wrk(port, bodies, 1) for _ in range(N_ROUNDS)]
-    for name in ("p50", "p99"):
-        figures[f"{name}_ms"] = statistics.median(run[f"{name}_us"] for run in rounds) / 1000
+    with running([*PARABEL, "serve", store]) as (_, port, _):
+        figures = {"ready_s": time.perf_counter() - began} | time_requests(port, test, "")
+    write_synthetic_ads(ads, parabel.load(model).labels)
+    figures["set_s"] = run("catalogue", store, "--set", ads)
+    with running([*PARABEL, "serve", store]) as (_, port, _):
+        figures |= time_requests(port, test, "all_")
+        figures |= time_requests(port, test, "few_", where=synthetic_filter(0.01))
     metrics = json.loads(subprocess.check_output([*PARABEL, "evaluate", model, test, "--json"]))
     return figures | {"P@1": metrics["P@1"]}
 
@@ -91,21 +117,36 @@ def measure(n_labels: int, n_rows: int, folder: Path) -> Figures:
     return figures | measure_serving(model, test) | measure_common_words(model)
 
 
-def figures_table(results: list[Figures]) -> str:
+def training_table(results: list[Figures]) -> str:
     header = [
         "synthetic labels", "rows", "`train`, s", "memory, GB", "with mapped files", "disk, GB",
-        "model, GB", "bytes a label", "P@1", "ready, s", "HTTP median, ms", "p99, ms",
+        "written, GB", "model, GB", "bytes a label", "P@1",
     ]  # fmt: skip
+    sizes = "private_gb", "resident_gb", "disk_gb", "written_gb", "model_gb"
     rows = (
         [
             f"{r['labels']:,}", f"{r['rows']:,}", f"{r['train_s']:,.1f}",
-            *(f"{r[key]:.2f}" for key in ("private_gb", "resident_gb", "disk_gb", "model_gb")),
-            f"{1e9 * r['model_gb'] / r['labels']:,.0f}", f"{r['P@1']:.1f}", f"{r['ready_s']:.1f}",
-            f"{r['p50_ms']:.2f}", f"{r['p99_ms']:.2f}",
+            *(f"{r[key]:.2f}" for key in sizes),
+            f"{1e9 * r['model_gb'] / r['labels']:,.0f}", f"{r['P@1']:.1f}",
         ]
         for r in results
     )  # fmt: skip
     return table([header, *rows])
+
+
+def serving_table(results: list[Figures]) -> str:
+    header = [
+        "synthetic labels", "ready, s", "HTTP median / p99, ms", "`catalogue --set`, s",
+        "HTTP with that catalogue, ms", "and under a 1% filter, ms",
+    ]  # fmt: skip
+
+    def row(r: Figures) -> list[str]:
+        plain, *rest = (
+            f"{r[f'{n}p50_ms']:.2f} / {r[f'{n}p99_ms']:.2f}" for n in ("", "all_", "few_")
+        )
+        return [f"{r['labels']:,}", f"{r['ready_s']:.1f}", plain, f"{r['set_s']:.1f}", *rest]
+
+    return table([header, *map(row, results)])
 
 
 def words_table(results: list[Figures]) -> str:
@@ -150,7 +191,8 @@ def main() -> None:
             results[labels] = measure(int(labels), int(rows or 2 * int(labels)), Path(name))
             _RESULTS.write_text(json.dumps(results))
     ordered = sorted(results.values(), key=lambda figures: figures["labels"])
-    publish({"sizes": figures_table(ordered), "words": words_table(ordered)}, arguments.docs, PAGE)
+    tables = {"sizes": training_table, "serving": serving_table, "words": words_table}
+    publish({name: make(ordered) for name, make in tables.items()}, arguments.docs, PAGE)
     plot(ordered, (PAGE if arguments.docs else _RESULTS).with_name("scale.png"))
 
 

@@ -2,10 +2,12 @@
 
 import csv
 import gzip
+import math
 import random
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from service.engine.options import SearchOptions
 K = 10
 SHARES = 0.5, 0.1, 0.01, 0.001
 _ROWS_AT_ONCE, _DEEPEST_AUCTION = 32, 20_000
+# Of synthetic ads: the chance of each market and of being in stock, and the log of a bid.
+_MARKETS, _IN_STOCK, _LOG_BID = {"us": 0.8, "ca": 0.3, "mx": 0.1}, 0.9, NormalDist(-0.5, 0.8)
 
 
 class Ads:
@@ -36,8 +40,7 @@ class Ads:
     def filter(self, share: float) -> tuple[dict[str, Any], np.ndarray]:
         """Three conditions that leave about this share of the ads, and which ads those are."""
         least = float(np.sort(self.bids[self._is_offered])[-round(share * len(self.bids))])
-        where = {"markets": "us", "in_stock": True, "bid": {"$gte": least}}
-        return where, self._is_offered & (self.bids >= least)
+        return _offered_from(least), self._is_offered & (self.bids >= least)
 
     def auction(self, scores: np.ndarray, options: dict[str, Any]) -> tuple[list[int], np.ndarray]:
         """The winners among every ad, and what each ad is worth."""
@@ -66,10 +69,20 @@ def write_synthetic_ads(path: Path, labels: Sequence[str], seed: int = 0) -> Non
         writer = csv.writer(file)
         writer.writerow(["label", "name", "advertiser", "markets", "bid", "in_stock"])
         for label in labels:
-            shares = (("us", 0.8), ("ca", 0.3), ("mx", 0.1))
-            markets = "|".join(name for name, share in shares if rng.random() < share) or "us"
-            bid, in_stock = round(rng.lognormvariate(-0.5, 0.8), 2), str(rng.random() < 0.9).lower()
+            markets = "|".join(m for m, share in _MARKETS.items() if rng.random() < share) or "us"
+            bid = round(rng.lognormvariate(_LOG_BID.mean, _LOG_BID.stdev), 2)
+            in_stock = str(rng.random() < _IN_STOCK).lower()
             writer.writerow([label, label, label.split()[-2:][0], markets, bid, in_stock])
+
+
+def synthetic_filter(share: float) -> dict[str, Any]:
+    """As `Ads.filter`, from the chances alone, for more ads than should be Python objects."""
+    in_us = _MARKETS["us"] + math.prod(1 - chance for chance in _MARKETS.values())
+    return _offered_from(math.exp(_LOG_BID.inv_cdf(1 - share / (in_us * _IN_STOCK))))
+
+
+def _offered_from(least_bid: float) -> dict[str, Any]:
+    return {"markets": "us", "in_stock": True, "bid": {"$gte": least_bid}}
 
 
 def score_every_label(model: parabel.Model, texts: list[str]) -> Iterator[np.ndarray]:

@@ -31,9 +31,9 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def was_saved(compiled: Any) -> bool:
-    """Whether the cache has had this kernel's present source, for any types and CPU."""
-    return bool(compiled._cache.folder().exists())
+def is_compiled(compiled: Any) -> bool:
+    """Whether this process or the cache has had a kernel's present source, for any types."""
+    return bool(compiled.signatures or compiled._cache.folder().exists())
 
 
 def specialise(compiled: Function, *examples: Any) -> Function:

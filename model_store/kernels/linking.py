@@ -51,6 +51,8 @@ class _Piece(_Tidied):
 class _Whole(_Tidied):
     """A kernel's code, with that of everything that it reaches."""
 
+    _linking_libraries: list[Any]
+
     def finalize(self) -> None:
         module, reached = self._final_module, list(dict.fromkeys(self._linking_libraries))
         own = {function.name for function in module.functions if not function.is_declaration}
@@ -71,7 +73,7 @@ class _Whole(_Tidied):
 
 
 class LinkOnly(Compiler):  # type: ignore[misc]
-    """For numba's `pipeline_class`. Python cannot call what it compiles."""
+    """For numba's `pipeline_class`. Only `LinkAll` can link what it compiles."""
 
     def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
         super().__init__(typing, target, library or _Piece(target.codegen(), "piece"), *rest)

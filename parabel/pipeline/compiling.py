@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from model_store.kernels.cache_folder import cache_root
-from model_store.kernels.jit import was_saved
+from model_store.kernels.jit import is_compiled
 from model_store.model.contents import placeholder
 from service.engine.pipeline import search
 from service.engine.searcher import Searcher
@@ -20,11 +20,14 @@ from service.engine.searcher import Searcher
 def compiling_search(is_wanted: bool) -> Iterator[Callable[[], object]]:
     """Gives a function that waits for it. If it fails, the caller's first search compiles."""
     process = None
-    if is_wanted and not search.signatures and not was_saved(search):  # type: ignore[attr-defined]
-        places = {"PYTHONPATH": os.pathsep.join(sys.path), "NUMBA_CACHE_DIR": cache_root().parent}
+    if is_wanted and not is_compiled(search):
+        places = {
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "NUMBA_CACHE_DIR": str(cache_root().parent),
+        }
         with contextlib.suppress(OSError):
             process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__], env={**os.environ, **places},
+                [sys.executable, "-P", "-m", __name__], env=os.environ | places,
                 stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
             )  # fmt: skip
     try:

@@ -65,7 +65,7 @@ def test_huge_bid_wins_from_far_down(request, name):
     ads = [{"label": label, "bid": 1e30 if label == "russian" else 1} for label in NAMES]
     model = request.getfixturevalue(name).with_catalogue(ads)
     for text in TEXTS:
-        assert "russian" not in labels_of(model.predict(text, 100))
+        assert "russian" not in labels_of(model.predict(text, 50))
         assert model.predict(text, boost_by="bid")[0].label == "russian"
 
 

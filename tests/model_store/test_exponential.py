@@ -1,11 +1,11 @@
-import numba
 import numpy as np
 
 from model_store.kernels.exponential import exp_minus
+from model_store.kernels.jit import kernel
 from model_store.kernels.simd import load, store
 
 
-@numba.njit
+@kernel
 def _in_place(x):
     for at in range(0, len(x), 16):
         store(x, at, exp_minus(load(x, at)))

@@ -1,6 +1,5 @@
 import unicodedata
 
-import numba
 import numpy as np
 import pytest
 import xxhash
@@ -9,15 +8,17 @@ from hypothesis import strategies as st
 
 from model_store.inputs.characters import character_spans
 from model_store.inputs.text import _NEEDS_NFKC, character_kinds, find_terms, most_terms, normalise
+from model_store.kernels.jit import kernel
 from tests.odd_text import odd_texts
 from tests.released.words import fingerprints, normalised, word_hash
 
 
-@numba.njit(boundscheck=True)
+@kernel
 def _terms(text, kinds, ngrams):
-    terms = np.empty(most_terms(len(text), ngrams), np.uint64)
+    room = most_terms(len(text), ngrams)
+    terms = np.empty(room + 3 * len(text), np.uint64)
     count = find_terms(text, kinds, ngrams, terms)
-    return terms[:count], count <= len(terms)
+    return terms[:count], count <= room
 
 
 def terms(text, ngrams=1):

@@ -110,6 +110,7 @@ def writer(request, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(shards, "_N_SHARDS", 2)
     monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 2000)
+    monkeypatch.setattr(spill, "_MOST_FOR_A_WHILE", 2000)
     return Writer(*WRITERS[request.param], folder / "place", request.param in WITH_ADS)
 
 

@@ -158,7 +158,8 @@ class VectorSearch:
 
     def _vectors(self, name):
         scales = self.arrays[f"{name}.scales"].astype(float)
-        return self.arrays[f"{name}.values"].reshape(-1, 128) * scales[:, None]
+        both = self.arrays[f"{name}.values"].reshape(-1, 64).astype(int)
+        return np.hstack([(both + 8) % 16 - 8, both // 16]) * scales[:, None]
 
     def best(self, depth):
         starts, stops, children, places = (

@@ -18,6 +18,7 @@ from tests.samples import dense, unit
 from tests.shop import N_ADS, NAMES, queries
 from trainer.embeddings.batches import BATCH, Course, draw_batch, new_batch
 from trainer.embeddings.descent import Part, descend
+from trainer.embeddings.encoding import encode_labels, encode_rows
 from trainer.embeddings.lessons import NO_OWN, make_lessons
 from trainer.prepare.selection import select_examples
 from trainer.readers.memory import read_memory
@@ -39,7 +40,7 @@ def made(pages, tmp_path_factory):
 
 def course_of(lessons):
     order = np.arange(len(lessons.own), dtype=np.uint32)[::-1].copy()
-    return Course(order, offsets_of(np.diff(lessons.label_rows.offsets)[order]), 7, 10)
+    return Course(order, offsets_of(np.diff(lessons.label_rows.offsets)[order]), 7, 10, 4)
 
 
 @kernel
@@ -49,15 +50,17 @@ def draw(lessons, course, number):
     return batch.texts[:size], batch.offsets[: size + 1], batch.pieces
 
 
-def test_texts_are_lists_of_the_pieces_that_three_of_them_have(made):
+def test_texts_are_lists_of_the_pieces_that_enough_of_them_have(made):
     examples, lessons = made
     texts = [string_at(examples.rows, i) for i in range(N_ROWS)]
     texts += [string_at(examples.texts, i) for i in range(len(lessons.own))]
     pieces = [pieces_of(tokens_of(text.decode())) for text in texts]
     counts = Counter(piece for own in pieces for piece in set(own))
-    assert lessons.pieces.terms.tolist() == sorted(key for key, n in counts.items() if n >= 3)
+    named = Counter(piece for own in pieces[N_ROWS:] for piece in set(own))
+    kept = {p for p, n in counts.items() if n >= (3 if p & 1 or named[p] >= 3 else 10)}
+    assert lessons.pieces.terms.tolist() == sorted(kept)
     for own, listed in zip(pieces, np.split(lessons.texts, lessons.offsets[1:-1]), strict=True):
-        assert sorted(lessons.pieces.terms[listed]) == sorted(p for p in own if counts[p] >= 3)
+        assert sorted(lessons.pieces.terms[listed]) == sorted(p for p in own if p in kept)
     assert ((lessons.own != NO_OWN) == (examples.counts >= 2)).all()
 
 
@@ -118,3 +121,20 @@ def test_clusters_lead_to_most_of_the_nearest_labels(shop_file):
         nearest = file.arrays["clusters.places"][np.argsort(-search.cosines)[:10]]
         n_found += np.isin(nearest, search.best(24)).sum()
     assert n_found > 0.5 * 300  # it reads a tenth of the labels
+
+
+def test_label_adds_half_the_direction_of_its_rows_to_its_own(made):
+    _, lessons = made
+    table = np.random.default_rng(0).normal(0, 0.1, (len(lessons.weights), PART_SIZE))
+    flat, n_labels = table.astype(np.float32).ravel(), len(lessons.own)
+    of_rows, found = np.empty(N_ROWS * PART_SIZE, np.int8), np.empty((n_labels, PART_SIZE), "f4")
+    for start in range(0, N_ROWS, 128):
+        encode_rows(lessons, flat, of_rows, 128, start)
+    encode_labels(lessons, flat, of_rows, 0, found)
+
+    lists = np.split(lessons.texts, lessons.offsets[1:-1])
+    sums = np.array([lessons.weights[some] @ table[some] for some in lists])
+    has_own = lessons.own != NO_OWN
+    sums[N_ROWS:][has_own] += table[lessons.own[has_own]]
+    centres = unit(dense(lessons.label_rows, N_ROWS) @ unit(sums[:N_ROWS]))
+    np.testing.assert_allclose(found, unit(unit(sums[N_ROWS:]) + centres / 2), atol=0.005)

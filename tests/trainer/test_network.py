@@ -3,7 +3,7 @@ import pytest
 
 from model_store.model.reranker import FORMAT_1_INPUTS, RISING, Input
 from tests.twins import probabilities
-from trainer.reranker.network import fit_network
+from trainer.reranker.network import PLAIN, fit_network
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,15 @@ def test_network_learns_a_known_probability_and_never_falls_with_the_score(names
     for place in rising:
         raised = inputs + np.eye(len(names), dtype=np.float32)[place]
         assert (probabilities(against, raised) >= probabilities(against, inputs) - 1e-6).all()
+
+
+def test_thinning_the_easy_misses_leaves_the_probabilities_as_they_are():
+    rng, names = np.random.default_rng(0), (Input.ONE, Input.LOG_SCORE, Input.COSINE)
+    inputs = np.column_stack([np.ones(100_000), *rng.normal(0, 2, (2, 100_000))]).astype("f4")
+    chances = 1 / (1 + np.exp(4 - inputs[:, 1] + np.abs(inputs[:, 2])))
+    hits = (rng.random(100_000) < chances).astype(np.float32)
+    fitted = fit_network(names, inputs, hits, 0, PLAIN._replace(thins=True))
+    found = probabilities(fitted.network, inputs)
+    for low, high in (0.002, 0.02), (0.02, 0.2), (0.2, 1):
+        are_in = (low < chances) & (chances <= high)
+        assert found[are_in].mean() == pytest.approx(chances[are_in].mean(), rel=0.2)

@@ -16,6 +16,7 @@ def test_parts_join_alike_in_memory_and_on_disk(tmp_path_factory, parts):
     strings = [string for part in parts for string in part]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(spill, "_MOST_IN_MEMORY", 20)
+        patch.setattr(spill, "_MOST_FOR_A_WHILE", 20)
         for folder in (None, tmp_path_factory.getbasetemp()):
             joined = spill.join_parts(map(pack_strings, parts), folder)
             assert [string_at(joined, i) for i in range(len(joined.offsets) - 1)] == strings

@@ -180,6 +180,7 @@ def test_bytes_do_not_depend_on_what_is_kept_on_disk(
     pages_file, text_model, matrices, vector_model, dense_file, monkeypatch
 ):
     monkeypatch.setattr(spill, "_MOST_IN_MEMORY", 4096)
+    monkeypatch.setattr(spill, "_MOST_FOR_A_WHILE", 4096)
     monkeypatch.setattr(lines, "_MOST_LINES", 300)
     assert parabel.train(pages_file, max_leaf=20).model_id == text_model.model_id
     assert parabel.train(*matrices, max_leaf=8, arity=4).model_id == vector_model.model_id

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from model_store.kernels.arrays import Floats, Longs, Reals, sum_by
 from model_store.model.click_settings import DAY, HOUR
@@ -218,6 +217,8 @@ def _minimise(trial: Trial, half_life: float | None, start: Reals) -> tuple[Real
 
     centre, bounds = fitted_form(usual), np.column_stack([fitted_form(least), fitted_form(most)])
     options = {"maxiter": 30, "ftol": min(0.02 / scale, 1e-6), "gtol": 0, "eps": 1e-6}
+    from scipy.optimize import minimize  # which would add a third of a second to every `train`
+
     found = minimize(
         total, fitted_form(start[free]), method="L-BFGS-B", bounds=bounds, options=options
     )

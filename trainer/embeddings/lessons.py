@@ -1,5 +1,6 @@
 """What the embeddings learn from: which pieces have a vector, and each text as a list of them."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from model_store.inputs.alphabet import Alphabet, make_alphabet
 from model_store.inputs.features import Vocabulary, look_up, make_vocabulary
 from model_store.inputs.strings import Strings
 from model_store.inputs.tokens import MOST_TOKENS, TOKEN, find_tokens
-from model_store.kernels.arrays import Floats, Hashes, Indices, Longs, SparseRows, offsets_of
+from model_store.kernels.arrays import Floats, Hashes, Indices, Longs, Mask, SparseRows, offsets_of
 from model_store.kernels.jit import helper, kernel
 from model_store.model.embeddings import MOST_PIECES, find_pieces
 from trainer.prepare.examples import Examples
@@ -19,7 +20,8 @@ from trainer.runtime.job import Job
 from trainer.runtime.sparse import as_scipy, from_scipy
 from trainer.runtime.spill import Spool
 
-_FEWEST_WITH_TOKEN, _FEWEST_WITH_OTHER = 3, 10  # texts, for a piece to get a vector
+# That must have a piece. A pair or a trigram is doubtful, unless enough labels' texts have it.
+_FEWEST_TEXTS, _FEWEST_IF_DOUBTFUL = 3, 10
 _MOST_PIECES = 2**18
 _TOKEN_PRIORITY, _OTHER_WEIGHT = 4, 0.4  # of a token beside a pair or a trigram, and the reverse
 # A label with this many rows gets a vector of its own too, for what its text does not say.
@@ -49,7 +51,7 @@ def make_lessons(examples: Examples, job: Job) -> Lessons:
     n_rows, n_labels = len(examples.rows.offsets) - 1, len(examples.numbers)
     no_texts = Strings(np.zeros(n_labels + 1, np.int64), examples.rows.data[:0])
     spans = text_spans([examples.rows, examples.texts or no_texts])
-    pieces = _choose_pieces(spans, n_rows + n_labels, job)
+    pieces = _choose_pieces(examples.rows, examples.texts or no_texts, job)
     lengths, texts = [], Spool(np.uint32, job.disk.folder)
     convert = partial(_list_pieces, make_alphabet(), pieces)
     for some, its in job.threads.map(lambda span: convert(*span), spans):
@@ -66,16 +68,25 @@ def make_lessons(examples: Examples, job: Job) -> Lessons:
     return Lessons(pieces, weights, own, offsets, texts.finish(), examples.label_rows, row_labels)
 
 
-def _choose_pieces(spans: list[tuple[Strings, int, int]], n_texts: int, job: Job) -> Vocabulary:
-    """The commonest. Each has its weight for its idf."""
-    alphabet = make_alphabet()
-    runs = job.threads.map(lambda span: np.sort(_distinct_pieces(alphabet, *span)), spans)
+def _choose_pieces(rows: Strings, names: Strings, job: Job) -> Vocabulary:
+    """The commonest. Each has its weight for its idf. `names` are the labels' texts."""
+    alphabet, n_texts = make_alphabet(), len(rows.offsets) + len(names.offsets) - 2
 
-    def keep(terms: Hashes, counts: Longs) -> tuple[Hashes, Longs]:
-        is_kept = counts >= np.where(terms & 1, _FEWEST_WITH_TOKEN, _FEWEST_WITH_OTHER)
-        return terms[is_kept], counts[is_kept]
+    def count(
+        parts: list[Strings], is_sure: Callable[[Hashes], Mask | bool]
+    ) -> tuple[Hashes, Longs]:
+        def keep(terms: Hashes, counts: Longs) -> tuple[Hashes, Longs]:
+            is_kept = counts >= np.where(is_sure(terms), _FEWEST_TEXTS, _FEWEST_IF_DOUBTFUL)
+            return terms[is_kept], counts[is_kept]
 
-    terms, counts = count_terms(runs, keep, job.threads, job.disk.folder)
+        spans = text_spans(parts)
+        runs = job.threads.map(lambda span: np.sort(_distinct_pieces(alphabet, *span)), spans)
+        return count_terms(runs, keep, job.threads, job.disk.folder)
+
+    named = np.append(count([names], lambda _: True)[0], np.uint64(2**64 - 1))
+    terms, counts = count(
+        [rows, names], lambda some: (some & 1 == 1) | (named[named.searchsorted(some)] == some)
+    )
     is_token = (terms & 1) == 1
     priorities = np.where(is_token, _TOKEN_PRIORITY * counts, counts)
     kept = np.sort(np.argsort(-priorities, kind="stable")[:_MOST_PIECES])

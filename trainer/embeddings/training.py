@@ -25,7 +25,7 @@ _MOST_PASSES, _FEWEST_PASSES, _ENOUGH_BATCHES = 12, 4, 10_000
 # that that had, or some passes if those are more.
 _MORE_SHARE, _N_MORE_PASSES = 0.25, 2
 _MOST_BATCHES = 2**22  # about an hour
-_ROUND_BATCHES = 2**13  # of one task, after which its part is saved
+_ROUND_BATCHES = 2**15  # of one task, after which its part is saved
 _FIRST_SQUARES, _CACHE_LINE = 0.5, 64
 
 

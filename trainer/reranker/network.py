@@ -37,7 +37,7 @@ _FEWEST_OF_EACH = 100  # hits, and misses
 _BATCH, _FEWEST_STEPS, _AHEAD = 256, 500, 4
 _SURE_MISS, _LEAST_KEPT = 0.05, 0.1  # a chance, and the share that thinning keeps far below it
 _LEAST_SLOPE = 0.05  # so that labels that the inputs cannot tell apart keep the forest's order
-_N_MEMBERS, _MANY_PAIRS = 2, 240_000
+_N_MEMBERS, _MANY_CANDIDATES, _MANY_PAIRS = 2, 300_000, 240_000
 
 
 class Effort(NamedTuple):
@@ -53,7 +53,9 @@ class Effort(NamedTuple):
 
 PLAIN = Effort(1, 12, 3000, 4.0, 1 / 3)  # for trees alone. 2,000 steps did as well as 8,000.
 QUICK = Effort(1, 4, 800, 10.0, 1 / 3)  # to compare sources by
-_WIDE = Effort(1, 24, 12_000, 5.0, 1 / 6, rate=0.01, thins=True)
+_WIDE = Effort(1, 24, 3000, 10.0, 1 / 6)
+# With many candidates this gained up to two points of P@1. With few, its scores were too sure.
+_THOROUGH = Effort(1, 24, 12_000, 5.0, 1 / 6, rate=0.01, thins=True)
 
 
 def fit_wide_network(
@@ -66,7 +68,8 @@ def fit_wide_network(
     has_spare: bool = False,
 ) -> Reranker | None:
     """The mean of several networks' log odds. They are wider for data of many pairs."""
-    effort = _WIDE._replace(n_blocks=1 + (n_pairs > _MANY_PAIRS), has_spare=has_spare)
+    effort = _THOROUGH if len(inputs) > _MANY_CANDIDATES else _WIDE
+    effort = effort._replace(n_blocks=1 + (n_pairs > _MANY_PAIRS), has_spare=has_spare)
     seeds = [derive_seed(seed, member) for member in range(_N_MEMBERS)]
     members = list(threads.map(lambda own: fit_network(names, inputs, weights, own, effort), seeds))
     if members[0] is None:

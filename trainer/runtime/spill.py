@@ -18,9 +18,12 @@ from numpy.typing import DTypeLike, NDArray
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import DenseRows, SparseRows
 from model_store.model.container import map_file
+from trainer.runtime.allowance import count_cores, count_memory
 from trainer.runtime.scratch import writing_scratch
 
 _MOST_IN_MEMORY = 2**24  # bytes of one array
+# `empty_array`s are soon dropped, and were most of what a large run wrote. A thread has up to four.
+_MOST_FOR_A_WHILE = max(_MOST_IN_MEMORY, count_memory() // (16 * count_cores()))
 
 Ragged = TypeVar("Ragged", SparseRows, DenseRows, Strings)
 
@@ -95,7 +98,7 @@ def spilled(array: NDArray[Any], folder: Path | None) -> NDArray[Any]:
 def empty_array(length: int, dtype: DTypeLike, folder: Path | None) -> NDArray[Any]:
     size = length * np.dtype(dtype).itemsize
     # Without a claim on the room, a full disk would be a signal that kills the process.
-    if folder is None or size <= _MOST_IN_MEMORY or not hasattr(os, "posix_fallocate"):
+    if folder is None or size <= _MOST_FOR_A_WHILE or not hasattr(os, "posix_fallocate"):
         return np.empty(length, dtype)
     with writing_scratch(folder), tempfile.TemporaryFile(dir=folder) as file:
         os.posix_fallocate(file.fileno(), 0, size)

@@ -1,7 +1,7 @@
 """A shard: the classifiers of consecutive blocks, from one pure task, in the file's order."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +32,10 @@ from trainer.tree.shape import Order, Shape
 # model's bytes depend on none of these numbers.
 _N_SHARDS, _SHARD_WORK, _MOST_SHARDS = 96, 2**21, 4096
 _BAND_BITS = 10  # so about 1,000 bands, whose ends stay in cache while a shard is sorted
-_ROUGH = 0.5  # a tolerance that ranked held-out rows as well as liblinear's 0.1 did. At 1 it lost.
+# Tolerances that ranked held-out rows as well as liblinear's 0.1 did, with a re-ranker and without.
+_ROUGH, _QUICK = 0.5, 0.2
+# Other rows soon undo what a step does to the bias, so longer steps took a fifth fewer passes.
+_STRIDE = 1.35
 
 
 class Shard(NamedTuple):
@@ -111,8 +114,8 @@ def _fit_blocks(
     node_blocks = _node_blocks(shape)
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
-    # Without a re-ranker to make up for it, being rough cost up to half a point of precision.
-    is_rough = settings.rerank and settings.loss == "hinge" and settings.preset != "paper"
+    is_sparse = isinstance(rows, SparseRows)
+    is_exact = not is_sparse or settings.loss != "hinge" or settings.preset == "paper"
     for block in blocks:
         tree, block_in_tree = divmod(block, int(node_blocks[-1]))
         node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
@@ -124,11 +127,13 @@ def _fit_blocks(
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
         is_weighted = bool((node_label_rows.values != 1).any())
         objective = Objective(settings.loss == "log", settings.cost, is_weighted)
-        if not is_rough or isinstance(node_rows, DenseRows):
-            pruning = flat_pruning(len(features), settings.prune)
-        else:
-            pruning = pruning_by_rarity(node_rows, len(features), settings.prune)
+        if settings.rerank and not is_exact:  # without one, this cost up to half a point
+            pruning = pruning_by_rarity(cast(SparseRows, node_rows), len(features), settings.prune)
             objective = objective._replace(tolerance=_ROUGH)
+        else:
+            pruning = flat_pruning(len(features), settings.prune)
+            if not is_exact:
+                objective = objective._replace(tolerance=_QUICK, stride=_STRIDE)
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, pruning, seed
         )

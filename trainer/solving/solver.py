@@ -45,6 +45,7 @@ class Objective(NamedTuple):
     is_weighted: bool = False  # else every mark is ±`UNIT_MARK` or 0, which saves divisions
     tolerance: float = 0.1  # on the spread of the projected gradient, in every lane
     max_passes: int = 20
+    stride: float = 1.0  # under 2: how far a step of the hinge goes, beside the best for its row
 
 
 @kernel
@@ -80,7 +81,7 @@ def _coordinate_descent(
     biases = load(weights, len(weights) - N_LANES)
     highest = lowest = splat(0)
     cost = splat(objective.cost)
-    ridge, rate = _hinge_constants(cost)
+    ridge, rate = _hinge_constants(cost, objective.stride)
     for turn in range(len(order)):
         _look_ahead(rows, marks, duals, weights, order, turn)
         row = order[turn]
@@ -89,7 +90,7 @@ def _coordinate_descent(
         if objective.is_weighted:
             cost = where_less(0, sign, sign * sign, 1) * objective.cost
             sign = where_less(0, sign, 1, sign)
-            ridge, rate = _hinge_constants(cost)
+            ridge, rate = _hinge_constants(cost, objective.stride)
         margin = sign * (biases + dot_row(rows, row, weights))
         if objective.logistic:
             dual, step, gradient = _logistic_step(dual, margin, cost)
@@ -107,9 +108,9 @@ def _coordinate_descent(
 
 
 @helper
-def _hinge_constants(cost: Lanes) -> tuple[Lanes, Lanes]:
+def _hinge_constants(cost: Lanes, stride: float) -> tuple[Lanes, Lanes]:
     ridge = 0.5 / cost
-    return ridge, 1 / (_SQUARED_LENGTH + ridge)
+    return ridge, stride / (_SQUARED_LENGTH + ridge)
 
 
 @helper

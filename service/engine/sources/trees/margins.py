@@ -26,11 +26,11 @@ from model_store.kernels.simd import (
     unsigned,
 )
 from model_store.model.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Weights
-from model_store.model.runs import find_segment
+from model_store.model.runs import find_segment, header_size
 
 _FEATURES_AT_ONCE = 32
 _ENTRIES_AT_ONCE = 1024
-_LINE = 64
+_LINE, _FIRST_LINES = 64, 3  # of a run, which are fetched before its length is known
 
 # A feature's value, where its run starts, and the span of the frontier's blocks in the run's group.
 _RUN = np.dtype([("start", "i8"), ("value", "f4"), ("low", "u4"), ("high", "u4")], align=True)
@@ -96,7 +96,7 @@ def _find_runs(weights: Weights, row: Row, frontier: Frontier, n_blocks: int) ->
             run = _seek_group(weights.run_groups, weights.feature_runs[feature], stop, group)
             is_there = (run < stop) & (weights.run_groups[unsigned(run)] == group)
             start = (weights.feature_bytes[feature] + weights.run_starts[unsigned(run)]) * is_there
-            for line in range(3):
+            for line in range(_FIRST_LINES):
                 prefetch(weights.runs, start + line * _LINE)
             found = frontier.runs[unsigned(n_found)]
             found.start, found.value, found.low, found.high = start, row.values[at], low, high
@@ -122,11 +122,15 @@ def _find_segments(runs: Bytes, frontier: Frontier, n_runs: int) -> tuple[int, i
     """Gives how many are dense, and how many sparse."""
     front, back = 0, len(frontier.segments) - 1
     for run in frontier.runs[:n_runs]:
+        for line in range(_FIRST_LINES * _LINE, header_size(runs[unsigned(run.start)] + 1), _LINE):
+            prefetch(runs, run.start + line + _LINE - 1)
+    for run in frontier.runs[:n_runs]:
         at, value = run.start, run.value
         for i in range(run.low, run.high):
             block = frontier.blocks[i] & (GROUP_BLOCKS - 1)
             is_there, start, size = find_segment(runs, at, block)
             prefetch(runs, start)
+            prefetch(runs, start + size)
             place = frontier.places[i]
             is_dense = size == frontier.places[i + 1] - place
             found = frontier.segments[unsigned(back + (front - back) * is_dense)]

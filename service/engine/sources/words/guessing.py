@@ -11,7 +11,14 @@ import numpy as np
 
 from model_store.inputs.alphabet import Alphabet
 from model_store.inputs.features import Vocabulary, count_texts, feature_of
-from model_store.inputs.spelling import MOST_KEYS, endings_slot, shared_start, typo_chance
+from model_store.inputs.spelling import (
+    LONGEST_ENDING,
+    MOST_KEYS,
+    endings_slot,
+    shared_start,
+    typo_chance,
+)
+from model_store.inputs.strings import Strings
 from model_store.inputs.text import NO_LETTERS, add_letter, term_of
 from model_store.inputs.tokens import TOKEN, Token, Tokens, add_letters
 from model_store.kernels.arena import Arena, take
@@ -28,6 +35,8 @@ _SHORT_PART = 0.3  # of that chance, for each letter that a part has less than t
 _SHORTEST_KNOWN, _SHORTEST_MISSPELT = 3, 4  # parts of a rough split
 _SURE_COUNT = 10  # a word that more texts have is never cut into shorter parts than that
 FORM_QUALITY, TYPO_QUALITY, _LEAST_QUALITY = 0.9, 0.95, 0.35
+# A word that is not so many times as common as the token can be an option only as a form of it.
+_COMMONER = 0.99 * (_LEAST_QUALITY / TYPO_QUALITY) ** 2 / _OTHER_ENDING
 
 
 class Dictionary(NamedTuple):
@@ -97,7 +106,8 @@ def guess_word(
 ) -> tuple[int, float]:
     """Offer the words that are like a token, whose own word and count these are.
 
-    Gives the likeliest other word, or -1, and how likely it is, on the scale of the counts.
+    Gives the likeliest other word, or -1, and how likely it is, on the scale of the counts. One
+    that is far less likely than the token itself may be passed over.
     """
     lexicon, other, best, most = dictionary.lexicon, guesses.spare[0], -1, 0.0
     near = guesses.near[: find_near(lexicon.near, token, guesses.keys, guesses.near)]
@@ -106,7 +116,8 @@ def guess_word(
         prefetch(lexicon.counts, word)
     for i, word in enumerate(near):
         guesses.weights[i] = guesses.forms[i] = 0
-        if word != own:
+        may_be_typo = lexicon.counts[word] > _COMMONER * count
+        if word != own and (may_be_typo or _may_share_stem(lexicon.spellings, word + 0, token)):
             spell_word(lexicon.spellings, word + 0, dictionary.alphabet, other)
             slot, chance = endings_slot(token, other), typo_chance(token, other)
             if slot >= 0:
@@ -122,6 +133,18 @@ def guess_word(
         quality = max(TYPO_QUALITY * math.sqrt(share), FORM_QUALITY * guesses.forms[i])
         offer(guesses, word + 0, quality)
     return best, most
+
+
+@helper
+def _may_share_stem(spellings: Strings, word: int, token: Token) -> bool:
+    """True of every form of the token. Most other words show in a byte or two that they are not."""
+    spelling = spellings.data[spellings.offsets[word] : spellings.offsets[word + 1]]
+    for at in range(min(token.length - LONGEST_ENDING, len(spelling))):
+        if spelling[at] != token.letters[at]:
+            return bool(spelling[at] > 127)
+        if spelling[at] > 127:
+            break
+    return True
 
 
 @routine
