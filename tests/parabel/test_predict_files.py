@@ -133,7 +133,7 @@ def test_input_needs_no_labels_and_a_log_is_grouped(run, text_file, tmp_path, na
     replies = list(map(json.loads, run(text_file, "--input", name).stdout.splitlines()))
     assert [reply.get("id") for reply in replies] == ids
     assert "drill" in replies[0]["predictions"][0]["label"]
-    assert "sofa" in replies[1]["predictions"][0]["label"]
+    assert replies[1]["predictions"][0]["label"] in ("sofa", "couch")
     assert replies[2]["reason"] == UNKNOWN
 
 

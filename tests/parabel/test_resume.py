@@ -173,7 +173,7 @@ def test_folder_of_the_data_can_be_worked_in(pages_file, text_model, tmp_path):
 def test_killed_command_resumes(pages_file, text_file, tmp_path, how, status):
     flags = "train", pages_file, "--max-leaf", "20", "--work-dir", tmp_path, "-o", tmp_path / "m"
     with subprocess.Popen([*PARABEL, *flags]) as process:
-        while not any(Path(top).name == "trial" and files for top, _, files in os.walk(tmp_path)):
+        while not any(Path(top).name == "trial-1" and files for top, _, files in os.walk(tmp_path)):
             assert process.poll() is None
             time.sleep(0.002)
         process.send_signal(how)

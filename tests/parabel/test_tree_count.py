@@ -34,5 +34,6 @@ def test_trees_alone_are_three(train, settings):
     assert train(**settings).info["settings"]["trees"] == 3
 
 
-def test_few_labels_keep_three(pages):
-    assert parabel.train(*pages).info["settings"]["trees"] == 3
+def test_few_labels_keep_three(train, monkeypatch):
+    monkeypatch.setattr(learning, "_FEW_LABELS", 10_000)
+    assert train().info["settings"]["trees"] == 3

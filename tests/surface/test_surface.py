@@ -4,6 +4,7 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+import parabel
 from model_store.store.changes import publish
 from parabel.cli.main import parabel as parabel_command
 from tests.catalogue.ads import editor, write_ads
@@ -46,7 +47,7 @@ def test_metric_names_and_labels(store, other_file, tmp_path):
         assert_promised("metrics", facts.metric_facts(server))
 
 
-def test_keys_of_printed_json(store, other_file, pages_file, shop_file, tmp_path):
+def test_keys_of_printed_json(store, other_file, pages, pages_file, shop_file, tmp_path):
     commands = {
         "inspect": [store],
         "predict": [store, "cordless drill zzz", "--explain"],
@@ -58,6 +59,10 @@ def test_keys_of_printed_json(store, other_file, pages_file, shop_file, tmp_path
     (tmp_path / "new.jsonl").write_text('{"text": "gefrierfach", "labels": ["german"]}')
     of_new = print_json("evaluate", shop_file, tmp_path / "new.jsonl", "-k", 1)
     found = [*facts.output_facts(printed), *facts.output_facts({"evaluate": of_new})]
+    kept = [row for row in zip(*pages, strict=True) if "drill" not in " ".join(row[1])]
+    parabel.train(*zip(*kept, strict=True), rerank=False).save(tmp_path / "no drills")
+    of_less = print_json("compare", store, tmp_path / "no drills", pages_file, "-k", 1)
+    found += facts.output_facts({"compare": of_less})
     publish(other_file, store, canary=5)
     editor(store).set(write_ads(tmp_path / "ads.jsonl", [{"label": "drill", "bid": 1}]))
     commands = {

@@ -23,7 +23,8 @@ def test_parts_join_alike_in_memory_and_on_disk(tmp_path_factory, parts):
             assert spill._is_mapped(joined.data) == bool(folder and len(joined.data) > 20)
 
 
-def test_large_arrays_are_mapped_and_leave_no_name(tmp_path):
+def test_large_arrays_are_mapped_and_leave_no_name(tmp_path, monkeypatch):
+    monkeypatch.setattr(spill, "_MOST_FOR_A_WHILE", 2**24)
     large = np.arange(3_000_000)
     mapped, room = spill.spilled(large, tmp_path), spill.empty_array(len(large), "i8", tmp_path)
     room[:] = large
@@ -39,4 +40,4 @@ def test_full_disk_is_an_error_before_a_page_is_touched(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "posix_fallocate", refuse)
     with pytest.raises(ModelError, match="No space left"):
-        spill.empty_array(10**8, "u1", tmp_path)
+        spill.empty_array(spill._MOST_FOR_A_WHILE + 1, "u1", tmp_path)
