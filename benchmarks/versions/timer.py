@@ -5,6 +5,7 @@ input is `one` or `many`, and it answers with the seconds for a row.
 """
 
 import json
+import os
 import statistics
 import sys
 import time
@@ -19,6 +20,8 @@ N_PARTS = 8
 
 def main(model_path: str, rows_path: str) -> None:
     """No model sees a row twice, so that it gains nothing unfair from what it remembers."""
+    # Both versions get the same core. On a virtual machine one may be much slower for minutes.
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     if rows_path.endswith(".npz"):
         rows = scipy.sparse.load_npz(rows_path)
         each = [(row.indices, row.data) for row in rows]
