@@ -77,7 +77,7 @@ def helper(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """A long helper, or a stage. It is not copied into its callers, which slows compiling down."""
+    """A long helper, or a stage. Copying it into its callers would slow compiling down."""
     return _inner(function, _HELPER | {"forceinline": False})
 
 

@@ -22,7 +22,7 @@ from trainer.runtime.allowance import count_cores, count_memory
 from trainer.runtime.scratch import writing_scratch
 
 _MOST_IN_MEMORY = 2**24  # bytes of one array
-# `empty_array`s are soon dropped, and were most of what a large run wrote. A thread has up to four.
+# `empty_array`s are soon dropped, so writing them to disk is waste. A thread has up to four.
 _MOST_FOR_A_WHILE = max(_MOST_IN_MEMORY, count_memory() // (16 * count_cores()))
 
 Ragged = TypeVar("Ragged", SparseRows, DenseRows, Strings)
