@@ -73,3 +73,10 @@ def probabilities(network, inputs):
     hidden, output, direct = np.split(network.astype(float), [16 * width, 16 * width + 16])
     units = np.maximum(inputs @ hidden.reshape(width, 16)[:n_inputs], 0)
     return 1 / (1 + np.exp(-(units @ output + inputs @ direct[:n_inputs])))
+
+
+def described(searcher, rows, threads):
+    """The row, the label and the inputs of each candidate, without padding."""
+    labels, lines = searcher.describe_candidates(rows, threads)
+    inputs = lines[labels.ravel() >= 0, : len(searcher.contents.reranker.inputs)]
+    return np.nonzero(labels >= 0)[0], labels[labels >= 0], inputs

@@ -24,9 +24,7 @@ class LiveLabels(LabelTable):
         Labels.__init__(self, catalogue.n_numbers)
         self._trained, self._catalogue, self._servable = trained, catalogue, servable
         self.has_names = trained.has_names or any(len(s.names.data) for s in catalogue.segments)
-        self._spell_one = _Remembered(
-            functools.partial(_read_label, trained, catalogue)
-        ).__getitem__
+        self.spell_one = _Remembered(functools.partial(_read_label, trained, catalogue)).__getitem__
         self._name_of = _Remembered(functools.partial(_read_name, trained, catalogue)).__getitem__
 
     @functools.cached_property
@@ -74,7 +72,7 @@ class LiveLabels(LabelTable):
 
 # Not methods, since a cycle would keep an old catalogue mapped until Python next looked for those.
 def _read_label(trained: LabelTable, catalogue: Catalogue, number: int) -> str:
-    return catalogue.label(number) if number >= catalogue.first_new else trained[number]
+    return catalogue.label(number) if number >= catalogue.first_new else trained.spell_one(number)
 
 
 def _read_name(trained: LabelTable, catalogue: Catalogue, number: int) -> str | None:

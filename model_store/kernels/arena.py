@@ -18,10 +18,12 @@ from model_store.kernels.simd import allocate, array_at, borrow, free
 Arena = Longs
 _N_USED, _LAST_BLOCK = range(2)
 
-KEPT_BYTES = 2**20  # at its start, which no call resets
+# Then come the parts that no call resets, at these bytes. Each has one user, and starts as zeros.
+MEMO, CELLS, LAST_MARK = 0, 2**20, 2**20 + 2**19
+KEPT_BYTES = LAST_MARK + 64
 # A plain search takes a tenth of this, and only what it takes is in memory. From 4 MiB in all,
 # numpy would ask for huge pages.
-_BYTES = 3000 * 2**10
+_BYTES = 2500 * 2**10
 _LINE = 8  # items in a cache line
 
 
@@ -44,9 +46,9 @@ def reset(arena: Arena) -> None:
 
 
 @lender
-def take_kept(arena: Arena, count: int, dtype: Any) -> NDArray[Any]:
-    """What this thread's last call left there. It has one user, who takes up to `KEPT_BYTES`."""
-    array: NDArray[Any] = borrow(arena, _first_line(arena), count, dtype)
+def take_kept(arena: Arena, part: int, count: int, dtype: Any) -> NDArray[Any]:
+    """What this thread's last call left in one of the kept parts."""
+    array: NDArray[Any] = borrow(arena, _first_line(arena) + part // 8, count, dtype)
     return array
 
 

@@ -45,7 +45,7 @@ class Labels(Sequence[str]):
     def __init__(self, n_labels: int, strings: Strings | None = None) -> None:
         self._n_labels = n_labels
         self.strings = strings
-        self._spell_one = str if strings is None else Decoded(strings).__getitem__
+        self.spell_one = str if strings is None else Decoded(strings).__getitem__
 
     def __len__(self) -> int:
         return self._n_labels
@@ -79,7 +79,7 @@ class Labels(Sequence[str]):
 
     def spell(self, numbers: Sequence[int]) -> list[str]:
         """The strings of numbers that are known to be in range."""
-        return list(map(self._spell_one, numbers))
+        return list(map(self.spell_one, numbers))
 
     def find(self, others: "Labels", numbers: Longs) -> Longs:
         """Our numbers for these labels of another table, or -1 where we have no such string."""

@@ -19,7 +19,7 @@ from parabel.pipeline.sources import choose_inputs, train_source, with_source
 from service.engine.searcher import Searcher
 from trainer.prepare.examples import Examples, take_rows
 from trainer.reranker.judging import Candidates, judge
-from trainer.reranker.network import PLAIN, fit_network, fit_wide_network
+from trainer.reranker.network import PLAIN, Lines, fit_network, fit_wide_network
 from trainer.reranker.noise import JUNK, Noisy, add_noise
 from trainer.reranker.ramp import add_ramp, find_knee
 from trainer.reranker.trial import Trial, spare_labels, trial_examples
@@ -100,16 +100,16 @@ def _fit(
                 if asked is not None or score > best:
                     model, candidates, best = more, its, score
         if not model.has_only_trees:
-            names, _, inputs, weights = candidates
+            names, _, lines, weights = candidates
             n_pairs, knee = len(examples.label_rows.indices), held.find_knee(candidates)
             reranker = fit_wide_network(
-                names, inputs, weights, seed, n_pairs, job.threads, knee is not None
+                names, lines, weights, seed, n_pairs, job.threads, knee is not None
             )
     if reranker is None:
         model, candidates = trees, held.describe_plainly(trees)
-        (names, _, inputs, weights), knee = candidates, held.find_knee(candidates)
+        (names, _, lines, weights), knee = candidates, held.find_knee(candidates)
         effort = PLAIN._replace(has_spare=knee is not None)
-        reranker = fit_network(names, inputs, weights, seed, effort)
+        reranker = fit_network(names, lines, weights, seed, effort)
     if reranker is not None and knee is not None:
         add_ramp(reranker, knee)
     is_used = np.array([name in model.sources for name in SOURCES], np.uint32)
@@ -156,11 +156,11 @@ class _Held:
     def _describe(self, model: Contents, rows: Rows, origins: Longs, left_out: Mask) -> Candidates:
         names = choose_inputs(model)
         searcher = Searcher(model._replace(reranker=make_reranker(names)))
-        which, labels, inputs = searcher.describe_candidates(rows, self._threads)
-        places = model.labels.places(labels)
-        is_shown = ~left_out[places]
-        which, places, inputs = which[is_shown], places[is_shown], inputs[is_shown]
+        labels, inputs = searcher.describe_candidates(rows, self._threads)
+        places = model.labels.places(labels.ravel())
+        lines = Lines(inputs, np.flatnonzero((places >= 0) & ~left_out[places]))
+        which, places = lines.which // labels.shape[1], places[lines.which]
         weights = np.zeros(len(which), np.float32)
         if len(which):
             weights[:] = self._truth[places, origins[which]].A1 * (origins[which] != JUNK)
-        return Candidates(names, which, inputs, weights)
+        return Candidates(names, which, lines, weights)

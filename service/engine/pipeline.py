@@ -87,7 +87,7 @@ class Results(NamedTuple):
     scores: Floats  # rows by k, padded with 0
     summaries: NDArray[Any]  # of `SUMMARY`
     finders: Bytes  # rows by k, flat, as in the union. It is empty, except for `explain`.
-    inputs: Floats  # rows by k by the re-ranker's inputs, flat. It is empty, except in training.
+    inputs: Floats  # rows by k by the re-ranker's width, flat. It is empty, except in training.
 
 
 class _Scratch(NamedTuple):
@@ -276,7 +276,7 @@ def _write(
     summary.status, summary.n_labels, summary.top_score = status.value, n_labels, top_score(union)
     for rank in range(n_labels if len(results.finders) else 0):
         results.finders[i * plan.k + rank] = union.finders[slot_of(union, labels[rank] + 0)]
-    n_inputs = len(engine.reranker.inputs)
+    n_inputs = scratch.inputs.listed.shape[1]
     for rank in range(n_labels if len(results.inputs) else 0):
         listed = scratch.inputs.listed[slot_of(union, labels[rank] + 0)]
         for at in range(n_inputs):

@@ -27,6 +27,7 @@ from service.engine.eligibility.candidates import find_unknown, suggest_labels
 from service.engine.eligibility.causes import find_causes
 from service.engine.eligibility.controls import Controls
 from service.engine.eligibility.filters import NO_FILTER, Filter, Resolver
+from service.engine.eligibility.selection import make_solver
 from service.engine.eligibility.shelves import NO_SHELVES, make_shelves
 from service.engine.eligibility.targeting import Targeter
 from service.engine.explanation import Explainer
@@ -49,8 +50,8 @@ class Predictor:
         self._targeter, shelves = None, NO_SHELVES
         if isinstance(model, LiveModel):
             self.catalogue_id = model.catalogue.info.catalogue_id
-            self._targeter = Targeter(model.catalogue)
             shelves = make_shelves(model.catalogue.segments, model.servable)
+            self._targeter = Targeter(model.catalogue, shelves)
         self.searcher = Searcher(model.contents, shelves)
 
     def text(self, text: str) -> Strings:
@@ -123,6 +124,11 @@ class Predictor:
         plan = self.searcher.plan(rows if count_rows(rows) else None, options, controls)
         return self.searcher.search_many(rows, plan, controls, threads)
 
+    def count_columns(self, options: SearchOptions) -> int:
+        """As `Searcher.count_columns`, for what is not remembered."""
+        is_solved = options.where and self._targeter and self._targeter.is_solved(options)
+        return self.searcher.count_columns(options, None if is_solved else options.where)
+
     def check(self, options: SearchOptions) -> None:
         """Raise now what a search with these options would."""
         self._controls(options, NO_FILTER)
@@ -151,6 +157,7 @@ class Predictor:
         label = self._contents.labels.numbers[:1].tolist()
         spelt = (*self._contents.labels.spell(label),)
         self.predict(rows, SearchOptions())
+        make_solver(NO_SHELVES)
         self.predict(
             rows, SearchOptions(candidates=spelt, negative_keywords=spelt, explain=is_text)
         )

@@ -15,8 +15,9 @@ from model_store.inputs.rows import Rows, Vectors, count_rows, slice_rows, spars
 from model_store.inputs.strings import Strings, pack_strings
 from model_store.inputs.text import character_kinds
 from model_store.kernels.arena import Arena, this_thread
-from model_store.kernels.arrays import DenseRows, Floats, Longs, VectorRows
+from model_store.kernels.arrays import DenseRows, Floats, VectorRows
 from model_store.kernels.bundles import bind
+from model_store.kernels.simd import whole_vectors
 from model_store.model.contents import Contents
 from model_store.model.label_table import LabelTable
 from model_store.model.reranker import TEXT_INPUTS, make_reranker
@@ -118,7 +119,7 @@ class Searcher:
         k = len(self.contents.forest.roots) * self._most_columns[plan.reach.beam]
         return plan._replace(k=k, reach=plan.reach._replace(depth=EVERY_LABEL), reranks=False)
 
-    def count_columns(self, options: SearchOptions) -> int:
+    def count_columns(self, options: SearchOptions, where: object = None) -> int:
         """At most how many classifiers a search works out on one level: a measure of its cost.
 
         A wide dense one counts several times, since all of it is read however short the request.
@@ -128,9 +129,9 @@ class Searcher:
         if options.candidates:
             n_columns += len(options.candidates) * self._most_columns[1]
         cost = self._column_cost * n_columns + self._depth_cost * depth
-        if options.where:
-            where, n_words = Where(options.where), len(self._engine.shelves.servable)
-            cost += where.n_tests * n_words // _BITMAP_WORDS + where.n_values * _VALUE_COLUMNS
+        if where:
+            parsed, n_words = Where(where), len(self._engine.shelves.servable)
+            cost += parsed.n_tests * n_words // _BITMAP_WORDS + parsed.n_values * _VALUE_COLUMNS
         return cost
 
     def search_few(
@@ -147,7 +148,7 @@ class Searcher:
     def search_many(
         self, rows: Rows, plan: Plan, controls: Controls, threads: int, n_inputs: int = 0
     ) -> Results:
-        """With the re-ranker's `n_inputs`, the results have those too."""
+        """With the re-ranker's width as `n_inputs`, the results have its inputs too."""
         labels, scores, summaries, *_ = _new_results(count_rows(rows), plan.k)
         inputs = np.empty((len(labels), plan.k * n_inputs), np.float32)
         kernel = self._filtering_search if controls.has_filters else self._search
@@ -160,17 +161,16 @@ class Searcher:
         share_out(search_span, len(labels), threads)
         return Results(labels, scores, summaries, _NO_FINDERS, inputs.ravel())
 
-    def describe_candidates(self, rows: Rows, threads: int) -> tuple[Longs, Numbers, Floats]:
-        """What a re-ranker is fitted on: the row, the label and the inputs of each candidate.
+    def describe_candidates(self, rows: Rows, threads: int) -> tuple[Numbers, Floats]:
+        """What a re-ranker is fitted on: a plain request's candidates, by the forest's scores.
 
-        They are the ones that a plain request scores, in the order of the forest's scores.
+        Gives rows by labels, padded with -1, and a line of inputs for each of those places.
         """
-        plan, n_inputs = self.plan(rows, SearchOptions()), len(self._engine.reranker.inputs)
+        plan = self.plan(rows, SearchOptions())
         plan = plan._replace(k=plan.reach.depth * len(self.contents.sources), reranks=False)
-        results = self.search_many(rows, plan, NO_CONTROLS, threads, n_inputs)
-        is_found = results.labels >= 0
-        inputs = results.inputs.reshape(-1, plan.k, n_inputs)
-        return np.nonzero(is_found)[0], results.labels[is_found], inputs[is_found]
+        width = whole_vectors(len(self._engine.reranker.inputs))
+        results = self.search_many(rows, plan, NO_CONTROLS, threads, width)
+        return results.labels, results.inputs.reshape(-1, width)
 
     def score_unblended(self, rows: Rows, threads: int) -> Ranking:
         """What the clicks are fitted on: a plain request's candidates, with the model's scores."""

@@ -249,7 +249,7 @@ def _quick_request(call: Call, served: Served) -> PredictRequest | None:
     request = call.requests[0] if len(call.requests) == 1 else None
     if not isinstance(request, PredictRequest) or request.explain:
         return None
-    return request if served.predictor.searcher.count_columns(request) <= _INLINE_COLUMNS else None
+    return request if served.predictor.count_columns(request) <= _INLINE_COLUMNS else None
 
 
 def _as_refusal(error: Exception) -> RefusalError:

@@ -16,7 +16,7 @@ from service.engine.eligibility.filters import make_filter
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 from service.engine.searcher import Searcher
-from tests.twins import NaiveForest, probabilities
+from tests.twins import NaiveForest, described, probabilities
 
 
 @pytest.fixture(scope="module", params=[True, False], ids=["re-ranked", "plain"])
@@ -102,12 +102,10 @@ def test_union_has_a_label_once_with_the_sources_of_the_round_that_found_it():
 def test_search_scores_the_same_inputs_that_training_is_given_for_any_list(shop_file, pages, names):
     file = open_model(shop_file)
     rows, every = Predictor(file).texts(pages[0][:20]), make_reranker(list(Input))
-    *usual, usual_inputs = Searcher(file.contents._replace(reranker=every)).describe_candidates(
-        rows, 1
-    )
+    *usual, usual_inputs = described(Searcher(file.contents._replace(reranker=every)), rows, 1)
     network = np.random.default_rng(0).normal(0, 0.1, network_size(len(names))).astype("f4")
     searcher = Searcher(file.contents._replace(reranker=make_reranker(names, network)))
-    which, labels, inputs = searcher.describe_candidates(rows, 2)
+    which, labels, inputs = described(searcher, rows, 2)
     np.testing.assert_equal([which, labels, inputs], [*usual, usual_inputs[:, names]])
     served = searcher.search_many(rows, searcher.plan(rows, SearchOptions(k=24)), NO_CONTROLS, 1)
     for row, (found, scores) in enumerate(zip(served.labels, served.scores, strict=True)):

@@ -6,9 +6,8 @@ from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Floats, Mask, Reals
+from model_store.kernels.arrays import Floats, Longs, Mask, Reals
 from model_store.kernels.jit import helper, kernel
 from model_store.kernels.simd import (
     N_LANES,
@@ -17,7 +16,6 @@ from model_store.kernels.simd import (
     prefetch,
     store,
     where_less,
-    whole_vectors,
 )
 from model_store.model.reranker import (
     N_UNITS,
@@ -58,9 +56,27 @@ _WIDE = Effort(1, 24, 3000, 10.0, 1 / 6)
 _THOROUGH = Effort(1, 24, 12_000, 5.0, 1 / 6, rate=0.01, thins=True)
 
 
+class Lines(NamedTuple):
+    """Some candidates' inputs, left where they lie. Copying them took a tenth of a short run."""
+
+    inputs: Floats  # any number of lines, each padded to whole vectors with zeros
+    which: Longs
+
+    def only(self, is_kept: Mask) -> "Lines":
+        return Lines(self.inputs, self.which[is_kept])
+
+
+class _Scaled(NamedTuple):
+    """Lines that are read as `(input - centre) * factor`."""
+
+    lines: Lines
+    centres: Floats
+    factors: Floats
+
+
 def fit_wide_network(
     names: Sequence[Input],
-    inputs: Floats,
+    lines: Lines,
     weights: Floats,
     seed: int,
     n_pairs: int,
@@ -68,10 +84,10 @@ def fit_wide_network(
     has_spare: bool = False,
 ) -> Reranker | None:
     """The mean of several networks' log odds. They are wider for data of many pairs."""
-    effort = _THOROUGH if len(inputs) > _MANY_CANDIDATES else _WIDE
+    effort = _THOROUGH if len(weights) > _MANY_CANDIDATES else _WIDE
     effort = effort._replace(n_blocks=1 + (n_pairs > _MANY_PAIRS), has_spare=has_spare)
     seeds = [derive_seed(seed, member) for member in range(_N_MEMBERS)]
-    members = list(threads.map(lambda own: fit_network(names, inputs, weights, own, effort), seeds))
+    members = list(threads.map(lambda own: fit_network(names, lines, weights, own, effort), seeds))
     if members[0] is None:
         return None
     network = np.concatenate([member.network for member in members if member])
@@ -82,59 +98,59 @@ def fit_wide_network(
 
 
 def fit_network(
-    names: Sequence[Input], inputs: Floats, weights: Floats, seed: int, effort: Effort = PLAIN
+    names: Sequence[Input], lines: Lines, weights: Floats, seed: int, effort: Effort = PLAIN
 ) -> Reranker | None:
     """None if hits or misses are too rare.
 
-    `inputs` are candidates by `names`, among which must be `ONE` and `LOG_SCORE`. `weights` are 0
-    for a miss.
+    `names` are those of a line's inputs, among which must be `ONE` and `LOG_SCORE`. `weights` are
+    0 for a miss.
     """
     is_hit, one = weights > 0, names.index(Input.ONE)
     if min(is_hit.sum(), (~is_hit).sum()) < _FEWEST_OF_EACH:
         return None
-    inputs = _padded(inputs)
-    centres, spreads = _moments(inputs)
+    centres, spreads = _moments(lines)
     # An input that never varied, or hardly, must not decide anything where it does.
     factors = np.where(spreads > 1e-4, 1 / np.maximum(spreads, 0.1), 0)
     centres[one], factors[one] = 0, 1
-    inputs -= centres.astype(np.float32)
-    inputs *= factors.astype(np.float32)
-    blocks = _fit_standard(names, inputs, weights, seed, effort).astype(np.float64)
+    scaled = _Scaled(lines, centres.astype(np.float32), factors.astype(np.float32))
+    blocks = _fit_standard(names, scaled, weights, seed, effort).astype(np.float64)
     raw = [_for_raw_inputs(block, centres, factors, one) for block in blocks]
     return make_reranker(names, np.concatenate(raw))
 
 
-def score_candidates(reranker: Reranker, inputs: Floats) -> Reals:
+def score_candidates(reranker: Reranker, lines: Lines) -> Reals:
     """Their log odds."""
-    return _all_log_odds(reranker.network, _padded(inputs))
-
-
-def _padded(inputs: Floats) -> Floats:
-    """A copy, as wide as the network."""
-    wide = np.zeros((len(inputs), whole_vectors(inputs.shape[1])), np.float32)
-    wide[:, : inputs.shape[1]] = inputs
-    return wide
+    ones = np.ones(lines.inputs.shape[1], np.float32)
+    return _all_log_odds(reranker.network, _Scaled(lines, 0 * ones, ones))
 
 
 @kernel
-def _moments(inputs: Floats) -> tuple[Reals, Reals]:
-    """Each input's mean and standard deviation, with no copy of them all as numpy would make."""
+def _moments(lines: Lines) -> tuple[Reals, Reals]:
+    """Each input's mean and standard deviation."""
+    inputs, which = lines
     means, squares = np.zeros(inputs.shape[1]), np.zeros(inputs.shape[1])
-    for i in range(len(inputs)):
+    for i in which:
         for at in range(len(means)):
             means[at] += inputs[i, at]
     for at in range(len(means)):
-        means[at] /= len(inputs)
-    for i in range(len(inputs)):
+        means[at] /= len(which)
+    for i in which:
         for at in range(len(means)):
             squares[at] += (inputs[i, at] - means[at]) ** 2
     for at in range(len(means)):
-        squares[at] = math.sqrt(squares[at] / len(inputs))
+        squares[at] = math.sqrt(squares[at] / len(which))
     return means, squares
 
 
+@helper
+def _read_line(scaled: _Scaled, i: int, line: Floats) -> None:
+    given = scaled.lines.inputs[scaled.lines.which[i]]
+    for at in range(0, len(line), N_LANES):
+        store(line, at, (load(given, at) - load(scaled.centres, at)) * load(scaled.factors, at))
+
+
 def _fit_standard(
-    names: Sequence[Input], inputs: Floats, weights: Floats, seed: int, effort: Effort
+    names: Sequence[Input], inputs: _Scaled, weights: Floats, seed: int, effort: Effort
 ) -> Floats:
     """Blocks by their weights: the network for inputs that have been centred and scaled."""
     is_hit, one, log_score = weights > 0, names.index(Input.ONE), names.index(Input.LOG_SCORE)
@@ -149,10 +165,10 @@ def _fit_standard(
         blocks[0].hidden[:, 0] = blocks[0].output[0] = 0
     direct = blocks[0].direct
     direct[one] = math.log(is_hit.sum() / (~is_hit).sum())
-    n_steps = min(max(effort.n_passes * len(inputs) // _BATCH, _FEWEST_STEPS), effort.most_steps)
+    n_steps = min(max(effort.n_passes * len(weights) // _BATCH, _FEWEST_STEPS), effort.most_steps)
 
-    def descend(these: Floats, their_weights: Floats, n_steps: int, start: Floats) -> None:
-        penalty = effort.penalty / len(these)
+    def descend(these: _Scaled, their_weights: Floats, n_steps: int, start: Floats) -> None:
+        penalty = effort.penalty / len(their_weights)
         _adam(these, their_weights, signs, n_steps, effort.rate, penalty, seed, start)
 
     kept, kept_weights = inputs, weights
@@ -171,11 +187,16 @@ def _fit_standard(
     return network.reshape(effort.n_blocks, -1)
 
 
-def _thin(inputs: Floats, weights: Floats, odds: Reals, seed: int) -> tuple[Floats, Floats]:
+def _thin(inputs: _Scaled, weights: Floats, odds: Reals, seed: int) -> tuple[_Scaled, Floats]:
     """All hits, and a sample of the misses. One that stands for n misses gets the weight -n."""
-    shares = np.clip((0.5 + 0.5 * np.tanh(0.5 * odds)) / _SURE_MISS, _LEAST_KEPT, 1)
+    shares = np.clip(_chances(odds) / _SURE_MISS, _LEAST_KEPT, 1)
     is_kept = (weights > 0) | (np.random.default_rng(seed).random(len(odds)) < shares)
-    return inputs[is_kept], np.where(weights > 0, weights, -1 / shares)[is_kept].astype(np.float32)
+    kept_weights = np.where(weights > 0, weights, -1 / shares)[is_kept].astype(np.float32)
+    return inputs._replace(lines=inputs.lines.only(is_kept)), kept_weights
+
+
+def _chances(odds: Reals) -> Reals:
+    return 0.5 + 0.5 * np.tanh(0.5 * odds)
 
 
 def _signs(names: Sequence[Input]) -> Floats:
@@ -192,7 +213,7 @@ def _platt_scaling(odds: Reals, is_hit: Mask) -> tuple[float, float]:
     """A slope and a shift, by Newton's method. It undoes what click weights do to the mean."""
     slope, shift = 1.0, 0.0
     for _ in range(10):
-        chances = 0.5 + 0.5 * np.tanh(0.5 * (slope * odds + shift))
+        chances = _chances(slope * odds + shift)
         errors, curves = chances - is_hit, chances * (1 - chances)
         # A prior of no change keeps it finite where hits and misses can be told apart.
         gradient = [(errors * odds).sum() + 10 * (slope - 1), errors.sum() + shift]
@@ -214,7 +235,7 @@ def _for_raw_inputs(network: Reals, centres: Reals, factors: Reals, one: int) ->
 
 @kernel
 def _adam(
-    inputs: Floats,
+    inputs: _Scaled,
     weights: Floats,
     signs: Floats,
     n_steps: int,
@@ -224,17 +245,20 @@ def _adam(
     network: Floats,
 ) -> None:
     """Its rate falls to 0. A weight that would cross to the wrong sign stops at 0."""
-    state, size = np.zeros((3, len(network)), np.float32), (N_UNITS + 1) * inputs.shape[1] + N_UNITS
-    direct, units = size - inputs.shape[1], np.empty(len(network) // size * N_UNITS, np.float32)
+    (lines, which), line = inputs.lines, np.empty(len(inputs.centres), np.float32)
+    state, size = np.zeros((3, len(network)), np.float32), (N_UNITS + 1) * len(line) + N_UNITS
+    direct, units = size - len(line), np.empty(len(network) // size * N_UNITS, np.float32)
     gradient, mean, square = state[0], state[1], state[2]
     for step in range(n_steps):
         gradient[:] = 0
         for turn in range(step * _BATCH, (step + 1) * _BATCH):
             i, coming = draw(seed, turn, len(weights)), draw(seed, turn + _AHEAD, len(weights))
             prefetch(weights, coming)
-            for at in range(0, inputs.shape[1], N_LANES):
-                prefetch(inputs[coming], at)
-            _add_gradient(network, inputs[i], weights[i], units, gradient)
+            prefetch(which, draw(seed, turn + 2 * _AHEAD, len(weights)))
+            for at in range(0, len(line) + 1, N_LANES):
+                prefetch(lines[which[coming]], min(at, len(line) - 1))
+            _read_line(inputs, i, line)
+            _add_gradient(network, line, weights[i], units, gradient)
         rate = first_rate * (1 - step / n_steps) * math.sqrt(1 - 0.99 ** (step + 1))
         for at in range(len(network)):
             slope = gradient[at] / _BATCH + penalty * network[at] * (at % size < direct)
@@ -277,8 +301,9 @@ def _add_to_block(
 
 
 @kernel
-def _all_log_odds(network: Floats, inputs: Floats) -> NDArray[np.float64]:
-    odds = np.empty(len(inputs), np.float64)
+def _all_log_odds(network: Floats, inputs: _Scaled) -> Reals:
+    odds, line = np.empty(len(inputs.lines.which)), np.empty(len(inputs.centres), np.float32)
     for i in range(len(odds)):
-        odds[i] = total_log_odds(network, inputs[i])
+        _read_line(inputs, i, line)
+        odds[i] = total_log_odds(network, line)
     return odds

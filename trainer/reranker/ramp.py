@@ -22,11 +22,11 @@ _SLOPE = 12  # on held-out training rows, 6 to 20 did about as well
 
 def find_knee(candidates: Candidates, n_real_rows: int, weights: Floats) -> float | None:
     """As the log of a score. None if no weight stands out, or the network knows high scores."""
-    names, rows, inputs, _ = candidates
+    names, rows, (inputs, which), _ = candidates
     firsts = np.flatnonzero((np.diff(rows, prepend=-1) > 0) & (rows < n_real_rows))
     if weights.max() < _DOMINANT * weights.min() or len(firsts) == 0:
         return None
-    knee = float(np.quantile(inputs[firsts, names.index(Input.LOG_BEST)], 1 - _RARE))
+    knee = float(np.quantile(inputs[which[firsts], names.index(Input.LOG_BEST)], 1 - _RARE))
     return max(knee, math.log(_LOWEST_KNEE)) if knee < math.log(_HIGHEST_KNEE) else None
 
 

@@ -5,7 +5,8 @@ numbers: a `Step`, and the start and stop of a range of values.
 """
 
 import enum
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from model_store.catalogue.segment import DELTA
 from model_store.kernels.arena import Arena, take
 from model_store.kernels.arrays import Longs
 from model_store.kernels.bitmaps import copy_bits, count_bits, list_bits
+from model_store.kernels.bundles import bind
 from model_store.kernels.heap import lower_bound
-from model_store.kernels.jit import allocator, helper, routine
+from model_store.kernels.jit import allocator, helper, kernel, routine
+from model_store.kernels.references import unbundle
 from model_store.kernels.simd import borrow, unsigned
 from service.engine.eligibility.shelves import Shelves, ads_of
 from service.engine.plan import DEEPEST
@@ -29,10 +32,11 @@ class Step(enum.IntEnum):
     OR = 5
 
 
-# A *targeting* is one array: these five numbers, the two programs, and a column and a count for
-# each cap. A request that has none of them has an empty one.
-BOOST, N_CAPS, HEIGHT, PROGRAM_SIZES = 0, 1, 2, 3
-N_HEADINGS = 5
+# A *targeting* is one array: these six numbers, the two programs, and a column and a count for
+# each cap. A request that has none of them has an empty one. In a *solved* one, the bitmap that
+# the programs give stands in their place, and `N_MATCHED` is no longer -1.
+BOOST, N_CAPS, HEIGHT, N_MATCHED, PROGRAM_SIZES = range(5)
+N_HEADINGS = 6
 NO_TARGETING: Longs = np.empty(0, np.int64)
 
 _N_MATCHING, _N_OPEN, _N_LISTED = range(3)
@@ -58,7 +62,10 @@ def new_selection(arena: Arena, shelves: Shelves, targeting: Longs) -> Selection
     counts[_N_MATCHING] = shelves.n_servable
     if len(targeting):
         spare = take(arena, max(targeting[HEIGHT], 1) * n_words, np.int64)
-        if targeting[HEIGHT]:
+        if targeting[N_MATCHED] >= 0:
+            matching = uncapped = open = borrow(targeting, N_HEADINGS, n_words, np.int64)
+            counts[_N_MATCHING] = targeting[N_MATCHED]
+        elif targeting[HEIGHT]:
             matching = uncapped = open = take(arena, n_words, np.int64)
             counts[_N_MATCHING] = _match(shelves, targeting, spare, matching)
         if targeting[BOOST] >= 0 or targeting[N_CAPS]:
@@ -66,6 +73,29 @@ def new_selection(arena: Arena, shelves: Shelves, targeting: Longs) -> Selection
     counts[_N_OPEN], counts[_N_LISTED] = counts[_N_MATCHING], -1
     listed = take(arena, DEEPEST * (n_words > 0), np.int64)
     return Selection(shelves, matching, uncapped, open, spare[:n_words], listed, counts)
+
+
+def make_solver(shelves: Shelves) -> Callable[[Longs], Longs]:
+    """A function that gives the solved form of a targeting that has a `where`."""
+    n_words = len(shelves.servable)
+    match = bind(_match_bundled, shelves, NO_TARGETING, NO_TARGETING, NO_TARGETING)
+
+    def solve(targeting: Longs) -> Longs:
+        caps = targeting[len(targeting) - 2 * targeting[N_CAPS] :]
+        solved = np.zeros(N_HEADINGS + n_words + len(caps), np.int64)
+        solved[:HEIGHT], solved[N_HEADINGS + n_words :] = targeting[:HEIGHT], caps
+        stack = np.empty(targeting[HEIGHT] * n_words, np.int64)
+        solved[N_MATCHED] = match(targeting, stack, solved[N_HEADINGS:][:n_words])
+        return solved
+
+    return solve
+
+
+@kernel
+def _match_bundled(
+    kind: Any, bundle: Longs, targeting: Longs, stack: Longs, matching: Longs
+) -> int:
+    return _match(unbundle(kind, bundle), targeting, stack, matching)
 
 
 @helper

@@ -1,7 +1,6 @@
 """From a request's `where`, `boost_by` and `max_per` to the *targeting* that the kernel takes."""
 
 import bisect
-import contextlib
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -21,7 +20,8 @@ from model_store.errors import OptionError
 from model_store.inputs.strings import Strings, find_strings, pack_strings
 from model_store.kernels.arrays import Longs
 from service.engine.conditions import Junction, Scalar, Test, Where, show
-from service.engine.eligibility.selection import NO_TARGETING, Step
+from service.engine.eligibility.selection import HEIGHT, NO_TARGETING, Step, make_solver
+from service.engine.eligibility.shelves import Shelves
 from service.engine.options import MAX_K, SearchOptions
 
 _KINDS = {"number": float, "boolean": bool, "string": str, "list": str}
@@ -30,30 +30,43 @@ _HOLDS = {
 }  # fmt: skip
 _MOST_SHOWN, _N_REMEMBERED, _LONGEST_REMEMBERED = 12, 1024, 512
 _FEW_VALUES = 4  # are found sooner in Python than by a kernel's call
+# With fewer ads, `where` takes a few tens of microseconds. Solved ones may take so much memory.
+MANY_ADS, _MOST_SOLVED_BYTES = 2**17, 2**25
 _PUSH, _FLIP, _ADD, _NOT, _AND, _OR = map(int, Step)
 
 
 class Targeter:
-    """For one catalogue. It remembers the latest short requests, but never which ads they match."""
+    """For one catalogue, which never changes. It remembers the latest short requests.
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+    In a large catalogue, it also remembers which ads match a `where` that comes again.
+    """
+
+    def __init__(self, catalogue: Catalogue, shelves: Shelves) -> None:
+        self._catalogue, bitmap = catalogue, shelves.servable
         self._indexes = [_Index(file.segment) for file in catalogue.files]
         self._remembered: dict[bytes, Longs] = {}
+        self._solved: dict[bytes, Longs] = {}
+        self._solve = make_solver(shelves) if 64 * len(bitmap) > MANY_ADS else None
+        self._most_solved = _MOST_SOLVED_BYTES // bitmap.nbytes + 1
 
     def targeting(self, options: SearchOptions) -> Longs:
         if options.where is None and options.boost_by is None and options.max_per is None:
             return NO_TARGETING
-        key = b""
-        with contextlib.suppress(TypeError, ValueError, OverflowError, RecursionError):
-            key = msgspec.msgpack.encode((options.where, options.boost_by, options.max_per))
+        key = _key_of(options)
+        if (targeting := self._solved.get(key)) is not None:
+            return targeting
         if (targeting := self._remembered.get(key)) is None:
             targeting = self._compile(options)
-            if len(self._remembered) >= _N_REMEMBERED:
-                self._remembered.clear()
             if 0 < len(key) <= _LONGEST_REMEMBERED:
-                self._remembered[key] = targeting
+                _remember(self._remembered, _N_REMEMBERED, key, targeting)
+        elif self._solve and targeting[HEIGHT]:
+            targeting = self._solve(targeting)
+            _remember(self._solved, self._most_solved, key, targeting)
         return targeting
+
+    def is_solved(self, options: SearchOptions) -> bool:
+        """Whether its `where` would cost nothing now."""
+        return bool(self._solved) and _key_of(options) in self._solved
 
     def field_reader(self, name: str) -> Callable[[int], Any] | None:
         """It takes an ad's number. None for `label` and `name`, which every prediction has."""
@@ -75,7 +88,7 @@ class Targeter:
             caps += column, min(most, MAX_K)
         if options.where:
             height = self._write(Where(options.where).condition, programs[: len(self._indexes)])
-        headings = boost, len(caps) // 2, height, *map(len, programs)
+        headings = boost, len(caps) // 2, height, -1, *map(len, programs)
         return np.array([*headings, *programs[0], *programs[1], *caps], np.int64)
 
     def _write(self, condition: Junction | Test, programs: list[list[int]]) -> int:
@@ -169,6 +182,20 @@ class _Bytes:
 
     def __getitem__(self, i: int) -> bytes:
         return self._data[self._offsets[i] : self._offsets[i + 1]].tobytes()
+
+
+def _key_of(options: SearchOptions) -> bytes:
+    """Empty for a `where` of odd types, which is never remembered."""
+    try:
+        return msgspec.msgpack.encode((options.where, options.boost_by, options.max_per))
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return b""
+
+
+def _remember(known: dict[bytes, Longs], most: int, key: bytes, targeting: Longs) -> None:
+    if len(known) >= most:
+        known.clear()
+    known[key] = targeting
 
 
 def _comparable(value: str | float | bool) -> bytes | float:

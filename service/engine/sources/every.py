@@ -95,7 +95,7 @@ def _text_scratch(
 ) -> TextScratch:
     of_trees = trees.new_scratch(arena, sources.trees, reach, eligibility)
     has_texts = eligibility.selection.shelves.longest_text > 0
-    of_words = words.new_scratch(arena, sources.words, reach, has_texts)
+    of_words = words.new_scratch(arena, sources.words, reach)
     of_embeddings = embeddings.new_scratch(arena, sources.embeddings, reach)
     keys = take(arena, deep_depth(reach) * has_texts, np.int64)
     most = trees.most_proposals(of_trees) + words.most_proposals(of_words)

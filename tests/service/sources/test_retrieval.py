@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from model_store.kernels.arena import reset, this_thread
+from model_store.kernels.arena import LAST_MARK, reset, take_kept, this_thread
 from model_store.kernels.bitmaps import count_words, make_bitmap
 from model_store.kernels.jit import kernel
 from model_store.model.words import Postings
@@ -14,7 +14,7 @@ from service.engine.sources.words.retrieval import BUDGET, FILTERED_BUDGET, new_
 @kernel
 def search(arena, postings, weights, words, qualities, open, keys):
     reset(arena)
-    groups, scratch = new_groups(arena), new_retrieval(arena, len(postings.norms))
+    groups, scratch = new_groups(arena), new_retrieval(arena)
     clear(groups)
     for group in range(len(weights)):
         add_group(groups, group, False, weights[group])
@@ -23,6 +23,13 @@ def search(arena, postings, weights, words, qualities, open, keys):
     # The first call must leave the scratch fit for another row.
     retrieve(postings, groups, open, postings.places, scratch, keys)
     return retrieve(postings, groups, open, postings.places, scratch, keys)
+
+
+@kernel
+def last_mark(arena, more):
+    kept = take_kept(arena, LAST_MARK, 1, np.int64)
+    kept[0] += more
+    return kept[0]
 
 
 def index(has_word, rng):
@@ -57,6 +64,17 @@ def test_best_labels_are_those_of_scoring_every_label(depth):
         assert len(set(ranks)) == len(ranks)
         np.testing.assert_allclose(scores, expected[ranks], rtol=1e-5)
         np.testing.assert_allclose(scores, -np.sort(-expected[expected > 0])[:depth], rtol=1e-5)
+
+
+def test_answers_stay_the_same_when_a_thread_runs_out_of_marks():
+    rng = np.random.default_rng(0)
+    postings = index(rng.random((6, 200_000)) < 0.01, rng)
+    row = np.array([3.0, 2.0, 1.0]), np.arange(6).reshape(3, 2), np.tile([1, 0.9], (3, 1))
+    expected = best(postings, *row, 24)
+    last_mark(this_thread.arena, 2**32 - 100 - last_mark(this_thread.arena, 0))
+    for _ in range(10):
+        np.testing.assert_array_equal(best(postings, *row, 24), expected)
+    assert last_mark(this_thread.arena, 0) < 1000
 
 
 def test_past_the_budget_only_a_label_with_nothing_but_common_words_is_missed():

@@ -15,6 +15,7 @@ from tests.released.mending import Mending
 from tests.released.reader_2 import Reader2
 from tests.released.words import normalised
 from tests.shop import N_ADS, NAMES, OTHER_NAMES, queries, train_shop
+from tests.twins import described
 
 pytestmark = pytest.mark.slow
 
@@ -55,7 +56,7 @@ def test_candidates_and_their_inputs_match_the_twins(shop_file, twin):
     predictor, names = Predictor(open_model(shop_file)), twin.facts["inputs"]
     assert {"log_score", "word_score", "closeness"} < set(names)
     texts = [*ODD, *typed(25, 2), " ".join(list(NAMES.values())[:60])]
-    rows, labels, inputs = predictor.searcher.describe_candidates(predictor.texts(texts), 1)
+    rows, labels, inputs = described(predictor.searcher, predictor.texts(texts), 1)
     for row, text in enumerate(texts):
         expected, _ = twin.candidates(text)
         found = dict(zip(labels[rows == row].tolist(), inputs[rows == row], strict=True))

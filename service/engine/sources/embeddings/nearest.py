@@ -102,6 +102,7 @@ def find_nearest(
     level[0], n_nodes, n_labels = 0, 1, 0
     while n_nodes:
         n_below = 0
+        _prefetch_nodes(clusters, level[:n_nodes], len(open) > 0)
         for i in range(n_nodes):
             node, coming = key_index(level[i]), key_index(level[min(i + 1, n_nodes - 1)])
             _prefetch_below(labels, clusters, open, numbers, coming)
@@ -133,6 +134,17 @@ def _key(vectors: PackedVectors, i: int, vector: Shorts) -> int:
 def _prefetch_vector(vectors: PackedVectors, i: int) -> None:
     prefetch(vectors.scales, i)
     prefetch(vectors.values, i * VECTOR_BYTES)
+
+
+@helper
+def _prefetch_nodes(clusters: Clusters, keys: Longs, with_places: bool) -> None:
+    for key in keys:
+        prefetch(clusters.children, key_index(key))
+        prefetch(clusters.starts, key_index(key))
+        prefetch(clusters.stops, key_index(key))
+    for key in keys[: len(keys) * with_places]:
+        prefetch(clusters.places, clusters.starts[key_index(key)])
+        prefetch(clusters.places, clusters.stops[key_index(key)] - 1)
 
 
 @helper

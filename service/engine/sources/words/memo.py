@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.inputs.tokens import Token
-from model_store.kernels.arena import KEPT_BYTES, Arena, take_kept
+from model_store.kernels.arena import CELLS, MEMO, Arena, take_kept
 from model_store.kernels.hashing import bucket_of, combine
 from model_store.kernels.jit import helper, lender
 from model_store.kernels.simd import prefetch
@@ -25,14 +25,14 @@ _ENTRY = np.dtype(
         ("qualities", "f4", MOST_OPTIONS),
     ]
 )
-_N_ENTRIES = KEPT_BYTES // _ENTRY.itemsize
+_N_ENTRIES = (CELLS - MEMO) // _ENTRY.itemsize
 
 Memo = NDArray[Any]  # a hash table, in which a word takes the place of any other
 
 
 @lender
 def take_memo(arena: Arena) -> Memo:
-    return take_kept(arena, _N_ENTRIES, _ENTRY)
+    return take_kept(arena, MEMO, _N_ENTRIES, _ENTRY)
 
 
 @helper

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.kernels.arena import Arena, take
-from model_store.kernels.arrays import Bytes, Floats, Indices, Longs
+from model_store.kernels.arena import CELLS, LAST_MARK, Arena, take, take_kept
+from model_store.kernels.arrays import Indices, Longs
 from model_store.kernels.bitmaps import has
 from model_store.kernels.heap import (
     keep_smallest,
@@ -35,11 +35,15 @@ BUDGET = 2**15
 # A filter keeps the best labels so few that hardly a group gets weak. So some start that way.
 FILTERED_BUDGET = 2**14
 
-# Each window costs a search in every weak group's postings. With a million labels, the wide one
-# took a third less time.
-_FIRST_WINDOW, _WINDOW, _WIDE_WINDOW, _MANY_LABELS = 2048, 2**13, 2**15, 2**18
-_POSTINGS_A_LOOKUP = 8  # that can be read in the time that it takes to look one label up
+_CELL = np.dtype([("sum", "f4"), ("mark", "u4")])
+# Each window costs a look at every option's postings, so they soon grow as wide as fits in cache.
+_FIRST_WINDOW, _WINDOW = 2048, (LAST_MARK - CELLS) // _CELL.itemsize
+_MOST_MARKS = 2**32 - 1 - MOST_SEARCHED
+_POSTINGS_A_LOOKUP = 64  # that can be read in the time that it takes to look one label up
 _LINE, _AHEAD = 16, 128  # postings: in a cache line, and that are fetched for each word at once
+# A binary search waits for memory at each step, and took twice as long as reading so far ahead.
+_MOST_WALKED = 4096
+_TINY = np.float32(1e-30)
 _ROUNDING = np.float32(1 - 1e-5)
 _CURSOR = np.dtype([("at", "i8"), ("stop", "i8"), ("gain", "f4")], align=True)
 _SEARCHED = np.dtype([("start", "i4"), ("stop", "i4"), ("gain", "f4"), ("is_weak", "i4")])
@@ -51,24 +55,29 @@ class Retrieval(NamedTuple):
     order: Longs
     searched: NDArray[Any]  # groups, heaviest first: their cursors, and the most that they add
     cursors: NDArray[Any]  # one for each option, in the postings
-    sums: Floats  # by a label's offset in the window
-    marks: Bytes  # the last group that it matched, from 1; all zeros between windows
-    touched: NDArray[np.uint16]  # the offsets that are marked
+    # By a label's offset in the window. Each group gets a higher mark in each window, so a cell
+    # whose mark is from an earlier one counts as empty, and none is ever cleared.
+    cells: NDArray[Any]
+    last_mark: Longs  # one item
+    contenders: NDArray[np.uint16]  # the offsets that may yet be among the best
+
+
+class _Window(NamedTuple):
+    start: int
+    stop: int
+    stale: int  # the last mark before its own
+    least: np.float32  # sum that makes a contender, before the weak groups add to it
 
 
 @helper
-def new_retrieval(arena: Arena, n_labels: int) -> Retrieval:
-    """It suits any index, unless `n_labels` is 0."""
-    width = _WIDE_WINDOW if n_labels > _MANY_LABELS else _WINDOW
-    marks = take(arena, width * (n_labels > 0), np.uint8)
-    marks[:] = 0
+def new_retrieval(arena: Arena) -> Retrieval:
     return Retrieval(
         take(arena, MOST_SEARCHED, np.int64),
         take(arena, MOST_SEARCHED, _SEARCHED),
         take(arena, MOST_SEARCHED * MOST_OPTIONS, _CURSOR),
-        take(arena, len(marks), np.float32),
-        marks,
-        take(arena, len(marks) + 1, np.uint16),
+        take_kept(arena, CELLS, _WINDOW, _CELL),
+        take_kept(arena, LAST_MARK, 1, np.int64),
+        take(arena, _WINDOW + 1, np.uint16),
     )
 
 
@@ -92,35 +101,35 @@ def retrieve(
     weak_gain = _spend(searched, cursors) if len(open) else np.float32(0)
     start = _next_rank(ranks, searched, cursors)
     while start < len(norms):
-        stop, n_touched, left = min(start + width, len(norms)), 0, weak_gain
-        for mark, group in enumerate(searched, 1):
+        stop, needed = min(start + width, len(norms)), least * _ROUNDING / norms[start]
+        stale, n, left = _take_marks(scratch, len(searched)), 0, weak_gain
+        window = _Window(start, stop, stale, max(needed - weak_gain, _TINY))
+        for mark, group in enumerate(searched, stale + 1):
             for cursor in cursors[group.start : group.start if group.is_weak else group.stop]:
                 n_read -= cursor.at
-                n_touched = _bring(ranks, cursor, start, stop, mark, scratch, n_touched)
+                n = _bring(ranks, cursor, window, mark, scratch, n)
                 n_read += cursor.at
-        needed = least * _ROUNDING / norms[start]
         if len(open):
-            n_touched = _sift(scratch, n_touched, needed - left)
-            n_touched = _keep_open(postings.places[start:], open, numbers, scratch, n_touched)
-        for mark, group in enumerate(searched, 1):
-            if group.is_weak:
-                n_touched, left = _sift(scratch, n_touched, needed - left), left - group.gain
-                for cursor in cursors[group.start : group.stop if n_touched else group.start]:
+            n = _keep_open(postings.places[start:], open, numbers, scratch.contenders[:n])
+        for mark, group in enumerate(searched, stale + 1):
+            if group.is_weak and n:
+                for cursor in cursors[group.start : group.stop]:
                     some = ranks[_advance(ranks, cursor, start, stop)]
-                    _raise(some, start, cursor.gain, mark, scratch, n_touched)
-        touched = scratch.touched[: _sift(scratch, n_touched, needed)]
-        for at in touched:
+                    _raise(some, start, cursor.gain, mark, scratch, n)
+                left -= group.gain
+                n = _sift(scratch, n, needed - left)
+        for at in scratch.contenders[:n]:
             prefetch(norms, start + at)
-        for at in touched:
-            key = make_key(-float_bits(scratch.sums[at] * norms[start + at]), start + at)
-            scratch.marks[at], size = 0, keep_smallest(keys, size, len(keys), key)
+        for at in scratch.contenders[:n]:
+            key = make_key(-float_bits(scratch.cells[at].sum * norms[start + at]), start + at)
+            size = keep_smallest(keys, size, len(keys), key)
         least = bits_float(-key_order(keys[0])) if size == len(keys) else least
         for group in searched[::-1]:
             is_long = n_read > BUDGET and _count_left(cursors[group.start : group.stop]) > BUDGET
             can_lift = (weak_gain + group.gain) * norms[min(stop, len(norms) - 1)] > least
             if not group.is_weak and (is_long or not can_lift):
                 group.is_weak, weak_gain = True, weak_gain + group.gain
-        start, width = _next_rank(ranks, searched, cursors), min(4 * width, len(scratch.marks))
+        start, width = _next_rank(ranks, searched, cursors), min(4 * width, _WINDOW)
     return size
 
 
@@ -164,6 +173,17 @@ def _spend(searched: NDArray[Any], cursors: NDArray[Any]) -> np.float32:
 
 
 @helper
+def _take_marks(scratch: Retrieval, count: int) -> int:
+    """Gives the mark before them."""
+    if scratch.last_mark[0] > _MOST_MARKS:
+        scratch.last_mark[0] = 0
+        for cell in scratch.cells:
+            cell.mark = 0
+    scratch.last_mark[0] += count
+    return int(scratch.last_mark[0] - count)
+
+
+@helper
 def _next_rank(ranks: Indices, searched: NDArray[Any], cursors: NDArray[Any]) -> int:
     """The first that a group that is not weak has left."""
     rank = 2**32
@@ -184,74 +204,83 @@ def _advance(ranks: Indices, cursor: Any, start: int, stop: int) -> slice:
 
 @helper
 def _seek(ranks: Indices, at: int, stop: int, rank: int) -> int:
-    """The first posting from `at` on with this rank or a later one. Ranks rise by one or more."""
+    """The first posting from `at` on with this rank or a later one."""
     if at == stop or ranks[at] >= rank:
         return at
-    if ranks[stop - 1] < rank:
-        return stop
-    return lower_bound(ranks, at, min(stop, at + rank - ranks[at]), rank)
+    furthest = at + _MOST_WALKED
+    while at + _LINE < stop and ranks[unsigned(at + _LINE)] < rank:
+        if at == furthest:
+            return lower_bound(ranks, at, stop, rank)
+        prefetch(ranks, at + 2 * _AHEAD)
+        at += _LINE
+    return lower_bound(ranks, at, min(stop, at + _LINE), rank)
 
 
 @helper
 def _bring(
-    ranks: Indices, cursor: Any, start: int, stop: int, mark: int, scratch: Retrieval, n: int
+    ranks: Indices, cursor: Any, window: _Window, mark: int, scratch: Retrieval, n: int
 ) -> int:
     """Add a cursor's gain to its labels in the window, once for a group, and move it past them.
 
-    `n` labels were touched, and it gives how many are.
+    There were `n` contenders, and it gives how many there are.
     """
-    sums, marks, touched = scratch.sums, scratch.marks, scratch.touched
     i, end, gain = cursor.at, cursor.stop, cursor.gain
-    while i < end and ranks[unsigned(i)] < stop:
-        at = unsigned(ranks[unsigned(i)] - start)
-        last = marks[at]
-        sums[at] = bits_float(float_bits(sums[at]) * (last > 0)) + gain * np.float32(last != mark)
-        marks[at], touched[unsigned(n)] = mark, at
-        n, i = n + (last == 0), i + 1
+    while i < end and ranks[unsigned(i)] < window.stop:
+        at = unsigned(ranks[unsigned(i)] - window.start)
+        cell = scratch.cells[at]
+        before = _only_if(cell.mark > window.stale, cell.sum)
+        after = before + _only_if(cell.mark != mark, gain)
+        cell.sum, cell.mark, scratch.contenders[unsigned(n)] = after, mark, at
+        n, i = n + ((before < window.least) & (after >= window.least)), i + 1
     cursor.at = i
+    for at in range(i, min(end, i + _AHEAD // 2), _LINE):
+        prefetch(ranks, at)
     return n
 
 
 @helper
 def _raise(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieval, n: int) -> None:
-    """Add the gain to those of these labels that are among the `n` touched, once for a group."""
-    sums, marks = scratch.sums, scratch.marks
+    """Add the gain to these labels, once for a group. It may skip all but `n` contenders."""
     if len(ranks) < _POSTINGS_A_LOOKUP * n:
         for i in range(len(ranks)):
-            at = unsigned(ranks[i] - start)
-            if marks[at] and marks[at] != mark:
-                sums[at], marks[at] = sums[at] + gain, mark
+            cell = scratch.cells[unsigned(ranks[i] - start)]
+            cell.sum, cell.mark = cell.sum + _only_if(cell.mark != mark, gain), mark
     else:
-        for at in scratch.touched[: n if len(ranks) else 0]:
+        for at in scratch.contenders[:n]:
             i = min(lower_bound(ranks, 0, len(ranks), start + at), len(ranks) - 1)
-            is_new = (ranks[i] == start + at) & (marks[at] != mark)
-            sums[at] += gain * np.float32(is_new)
-            marks[at] = mark if is_new else marks[at]
+            cell = scratch.cells[at]
+            is_new = (ranks[i] == start + at) & (cell.mark != mark)
+            cell.sum, cell.mark = cell.sum + _only_if(is_new, gain), mark if is_new else cell.mark
 
 
 @helper
-def _sift(scratch: Retrieval, n_touched: int, least: float) -> int:
-    """Forget the touched labels whose sums are under `least`. Gives how many stay."""
-    sums, marks, touched, n_kept = scratch.sums, scratch.marks, scratch.touched, 0
-    for i in range(n_touched):
-        at = touched[i]
-        is_kept = sums[at] >= least
-        touched[unsigned(n_kept)], marks[at] = at, marks[at] * is_kept
-        n_kept += is_kept
+def _only_if(condition: bool, number: float) -> np.float32:
+    """Or else 0. It takes no branch."""
+    chosen: np.float32 = bits_float(float_bits(number) & -np.int32(condition))
+    return chosen
+
+
+@helper
+def _sift(scratch: Retrieval, n: int, least: float) -> int:
+    """Of `n` contenders, forget those whose sums are under `least`. Gives how many stay."""
+    n_kept = 0
+    for i in range(n):
+        scratch.contenders[unsigned(n_kept)] = at = scratch.contenders[i]
+        n_kept += scratch.cells[at].sum >= least
     return n_kept
 
 
 @helper
 def _keep_open(
-    places: Indices, open: Longs, numbers: Indices, scratch: Retrieval, n_touched: int
+    places: Indices, open: Longs, numbers: Indices, contenders: NDArray[np.uint16]
 ) -> int:
-    """Forget the touched labels that are not open. Gives how many stay."""
-    touched, n_kept = scratch.touched, 0
-    for i in range(n_touched):
-        at = touched[i]
-        is_kept = has(open, number_at(numbers, places[at] + 0))
-        touched[unsigned(n_kept)], scratch.marks[at] = at, scratch.marks[at] * is_kept
-        n_kept += is_kept
+    """Move the open ones to the front, and give their number."""
+    n_kept = 0
+    for i in range(len(contenders)):
+        prefetch(places, contenders[min(i + 2 * _LINE, len(contenders) - 1)])
+        prefetch(open, places[contenders[min(i + _LINE, len(contenders) - 1)]] >> 6)
+        contenders[unsigned(n_kept)] = at = contenders[i]
+        n_kept += has(open, number_at(numbers, places[at] + 0))
     return n_kept
 
 

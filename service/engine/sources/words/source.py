@@ -62,13 +62,11 @@ def is_present(index: Index) -> bool:
 
 
 @helper
-def new_scratch(arena: Arena, index: Index, reach: Reach, is_lent: bool) -> Scratch:
-    """If it `is_lent` to the catalogue, it is needed even where the model lacks this source."""
+def new_scratch(arena: Arena, index: Index, reach: Reach) -> Scratch:
     keys = take(arena, deep_depth(reach) * is_present(index), np.int64)
     mending, tops = new_mending(arena), take(arena, 2, np.float32)
     tops[:] = 0
-    retrieval = new_retrieval(arena, max(len(index.labels.masses), int(is_lent)))
-    return Scratch(mending, retrieval, new_qualities(arena), keys, tops)
+    return Scratch(mending, new_retrieval(arena), new_qualities(arena), keys, tops)
 
 
 @helper
