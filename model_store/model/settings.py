@@ -44,8 +44,8 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(
             ge=0,
             le=100,
-            description="Drop weights smaller than this, and some larger negative ones. 0.5 for "
-            "log loss. Dense rows keep all.",
+            description="Drop weights smaller than this, and some larger ones of rare features. "
+            "0.5 for log loss. Dense rows keep all.",
         ),
     ] = 0.1
     hinge_power: Annotated[

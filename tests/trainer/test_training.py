@@ -80,22 +80,27 @@ def test_pruning_drops_what_the_docs_say(tmp_path, rerank):
     for prune in (0, 0.1):
         parabel.train(*matrices, max_leaf=8, prune=prune, rerank=rerank).save(tmp_path / str(prune))
     whole, pruned = NaiveForest(tmp_path / "0"), NaiveForest(tmp_path / "0.1")
-    x, y = unit(matrices[0].toarray()), matrices[1].toarray()
+    x, y, n_grown = unit(matrices[0].toarray()), matrices[1].toarray(), 0
     for node in range(len(whole.is_leaf)):
         rows, columns = x[y[:, whole.labels_under(node)].any(1)], list(whole.columns(node))
         before, after = whole.weights[:, columns], pruned.weights[:, columns]
-        least, moved = 0.1, 0
-        if rerank:
-            n_rows = np.count_nonzero(rows, axis=0).clip(1, 36)[:, None]
-            least, moved = (
-                np.where(before < 0, 0.6 / n_rows**0.5, 0.1),
-                rows.mean(0) @ (before - after),
-            )
+        rare = 0.6 / np.count_nonzero(rows, axis=0).clip(1, 36)[:, None] ** 0.5
+        least, moved, growth = np.where(before < 0, rare, 0.1), rows.mean(0) @ (before - after), 1
+        if not rerank:
+            least = np.full_like(before, 0.1) if whole.is_leaf[node] else least
+            squares = np.square(before * (np.abs(before) >= least)).sum(0)
+            strong = np.minimum(rare.clip(max=0.25), before.max(0) / 2).clip(0.1)
+            least, moved = np.where(before > 0, strong, least), 0
+            ratios = squares / np.square(before * (after != 0)).sum(0)
+            growth = pruned.scales[columns] / whole.scales[columns]
+            assert growth == pytest.approx(ratios ** (1 if whole.is_leaf[node] else 0.5), abs=0.01)
+            n_grown += (growth > 1.02).sum()
         excess = (np.abs(before) - least) / whole.scales[columns]
         assert (excess > 1).any()
-        assert (after[excess > 1] == before[excess > 1]).all()
+        np.testing.assert_allclose(after[excess > 1], (before * growth)[excess > 1], rtol=1e-5)
         assert not after[excess < -1].any()
         assert pruned.biases[columns] == pytest.approx(whole.biases[columns] + moved, abs=0.01)
+    assert rerank or n_grown > 10
 
 
 def test_each_tree_has_every_label_once_in_an_order_of_its_own(vector_file):

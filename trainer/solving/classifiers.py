@@ -22,6 +22,8 @@ from model_store.kernels.simd import (
 from trainer.solving.pruning import Pruning
 from trainer.solving.solver import UNIT_MARK, Objective, solve
 
+_MOST_GROWTH = 3.0  # of a column that has lost its weak weights
+
 
 class Classifiers(NamedTuple):
     """All are padded to whole vectors of columns."""
@@ -73,16 +75,23 @@ def _mark_rows(label_rows: SparseRows, bounds: Longs, marks: NDArray[np.int8]) -
 def _quantise(weights: Floats, pruning: Pruning, fitted: Classifiers, first: int) -> None:
     """A column's largest weight becomes 127. Biases are not rounded."""
     n_features = len(fitted.weights)
-    largest = splat(1e-20)
-    for feature in range(n_features):
-        size = absolute(load(weights, feature * N_LANES))
-        largest = where_less(largest, size, size, largest)
-    steps, biases = 127 / largest, load(weights, n_features * N_LANES)
+    largest = highest = before = after = splat(1e-20)
     for feature in range(n_features):
         weight = load(weights, feature * N_LANES)
+        largest = where_less(largest, absolute(weight), absolute(weight), largest)
+        highest = where_less(highest, weight, weight, highest)
+    steps, biases, half = 127 / largest, load(weights, n_features * N_LANES), 0.5 * highest
+    for feature in range(n_features):
+        weight, strong = load(weights, feature * N_LANES), pruning.least_strong[feature]
         least = where_less(weight, 0, pruning.least_negative[feature], pruning.least)
         kept = where_less(absolute(weight), least, 0, weight)
         biases += (weight - kept) * pruning.means[feature]
-        store_int8(fitted.weights[feature], first, nearest_whole(kept * steps))
-    store(fitted.scales, first, largest / 127)
+        left = where_less(kept, where_less(half, strong, half, strong), 0, kept)
+        left = where_less(kept, 0, kept, left)
+        before, after = before + kept * kept, after + left * left
+        store_int8(fitted.weights[feature], first, nearest_whole(left * steps))
+    store(fitted.scales, first, before / after)
+    for at in range(first, first + N_LANES):
+        fitted.scales[at] = min(fitted.scales[at] ** pruning.power, _MOST_GROWTH)
+    store(fitted.scales, first, load(fitted.scales, first) * largest / 127)
     store(fitted.biases, first, biases)

@@ -22,7 +22,7 @@ from trainer.runtime.arrays_on_disk import LABEL_ROWS, ORDERS, ROWS, SHAPE, Arra
 from trainer.runtime.batches import split_by_size
 from trainer.runtime.randomness import derive_seed
 from trainer.solving.classifiers import Classifiers, fit_classifiers
-from trainer.solving.pruning import flat_pruning, pruning_by_rarity
+from trainer.solving.pruning import flat_pruning, pruning_for_ranking, pruning_for_reranker
 from trainer.solving.segments import encode_block, join_segments, sort_by_feature
 from trainer.solving.solver import Objective
 from trainer.tree.gathering import gather, gather_vectors
@@ -127,13 +127,15 @@ def _fit_blocks(
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
         is_weighted = bool((node_label_rows.values != 1).any())
         objective = Objective(settings.loss == "log", settings.cost, is_weighted)
-        if settings.rerank and not is_exact:  # without one, this cost up to half a point
-            pruning = pruning_by_rarity(cast(SparseRows, node_rows), len(features), settings.prune)
-            objective = objective._replace(tolerance=_ROUGH)
-        else:
+        given = cast(SparseRows, node_rows), len(features), settings.prune
+        if is_exact:
             pruning = flat_pruning(len(features), settings.prune)
-            if not is_exact:
-                objective = objective._replace(tolerance=_QUICK, stride=_STRIDE)
+        elif settings.rerank:
+            pruning, objective = pruning_for_reranker(*given), objective._replace(tolerance=_ROUGH)
+        else:
+            is_leaf = shape.children[node] == shape.children[node + 1]
+            pruning = pruning_for_ranking(*given, is_leaf)
+            objective = objective._replace(tolerance=_QUICK, stride=_STRIDE)
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, pruning, seed
         )
