@@ -10,17 +10,17 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
 import parabel
 from benchmarks.catalogue.ads import synthetic_filter, write_synthetic_ads
-from benchmarks.catalogue.million import run
 from benchmarks.environments import ROOT
 from benchmarks.measure import median_query_time
 from benchmarks.pages import docs_parser, publish, table
-from benchmarks.service import N_ROUNDS, wrk
+from benchmarks.service import run, time_requests
 from benchmarks.synthetic import write_rows
 from loadtests.servers import PARABEL, running
 from model_store.model.settings import SOURCES
@@ -67,29 +67,27 @@ def _bytes_written() -> int:
     return int(counts["write_bytes"]) - int(counts["cancelled_write_bytes"])
 
 
-def time_requests(port: int, test: Path, name: str, **options: object) -> Figures:
-    bodies, rows = test.with_name("bodies"), map(json.loads, test.read_text().splitlines())
-    bodies.write_text("".join(json.dumps({"text": row["text"]} | options) + "\n" for row in rows))
-    rounds = [wrk(port, bodies, 1) for _ in range(N_ROUNDS)]
-    return {
-        f"{name}{part}_ms": statistics.median(one[f"{part}_us"] for one in rounds) / 1000
-        for part in ("p50", "p99")
-    }
-
-
 def measure_serving(model: Path, test: Path) -> Figures:
     """From a store: first alone, and then with a catalogue that has an ad for each label."""
     store, ads = model.with_name("store"), model.with_name("ads.csv.gz")
+    texts = [json.loads(line)["text"] for line in test.read_text().splitlines()]
+
+    def time_texts(name: str, options: Callable[[int], dict[str, object]]) -> Figures:
+        requests = [{"text": text} | options(i) for i, text in enumerate(texts)]
+        times = time_requests(port, requests, test.with_name("bodies"))
+        return dict(zip((f"{name}p50_ms", f"{name}p99_ms"), times, strict=True))
+
     shutil.rmtree(store, ignore_errors=True)
     run("publish", model, store)
     began = time.perf_counter()
     with running([*PARABEL, "serve", store]) as (_, port, _):
-        figures = {"ready_s": time.perf_counter() - began} | time_requests(port, test, "")
+        figures = {"ready_s": time.perf_counter() - began} | time_texts("", lambda _: {})
     write_synthetic_ads(ads, parabel.load(model).labels)
     figures["set_s"] = run("catalogue", store, "--set", ads)
     with running([*PARABEL, "serve", store]) as (_, port, _):
-        figures |= time_requests(port, test, "all_")
-        figures |= time_requests(port, test, "few_", where=synthetic_filter(0.01))
+        figures |= time_texts("all_", lambda _: {})
+        figures |= time_texts("few_", lambda _: {"where": synthetic_filter(0.01)})
+        figures |= time_texts("new_", lambda i: {"where": synthetic_filter(0.01 + 1e-9 * i)})
     metrics = json.loads(subprocess.check_output([*PARABEL, "evaluate", model, test, "--json"]))
     return figures | {"P@1": metrics["P@1"]}
 
@@ -137,12 +135,12 @@ def training_table(results: list[Figures]) -> str:
 def serving_table(results: list[Figures]) -> str:
     header = [
         "synthetic labels", "ready, s", "HTTP median / p99, ms", "`catalogue --set`, s",
-        "HTTP with that catalogue, ms", "and under a 1% filter, ms",
+        "HTTP with that catalogue, ms", "under a 1% filter, ms", "under a new one each time, ms",
     ]  # fmt: skip
 
     def row(r: Figures) -> list[str]:
         plain, *rest = (
-            f"{r[f'{n}p50_ms']:.2f} / {r[f'{n}p99_ms']:.2f}" for n in ("", "all_", "few_")
+            f"{r[f'{n}p50_ms']:.2f} / {r[f'{n}p99_ms']:.2f}" for n in ("", "all_", "few_", "new_")
         )
         return [f"{r['labels']:,}", f"{r['ready_s']:.1f}", plain, f"{r['set_s']:.1f}", *rest]
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.environments import ROOT
-from benchmarks.measure import repeats
+from benchmarks.measure import repeats, timed
 from benchmarks.pages import publish, table
 from loadtests.servers import PARABEL, running
 from trainer.readers.lines import read_batches
@@ -32,6 +32,20 @@ def wrk(port: int, bodies: Path, connections: int) -> dict[str, float]:
     if figures["errors"]:
         raise SystemExit(f"{figures['errors']} requests failed")
     return figures
+
+
+def time_requests(port: int, requests: list[dict[str, Any]], bodies: Path) -> tuple[float, float]:
+    """One at a time: the median and p99, in ms. It writes them to `bodies`."""
+    bodies.write_text("".join(json.dumps(request) + "\n" for request in requests))
+    rounds = [wrk(port, bodies, 1) for _ in range(N_ROUNDS)]
+    median, p99 = (statistics.median(one[key] for one in rounds) for key in ("p50_us", "p99_us"))
+    return median / 1000, p99 / 1000
+
+
+def run(*arguments: object) -> float:
+    """The seconds that a `parabel` command takes."""
+    command = [*PARABEL, *map(str, arguments)]
+    return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))[0]
 
 
 def train(data: Path, pair: Pair, model: Path, *flags: str) -> tuple[float, float]:

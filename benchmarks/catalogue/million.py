@@ -3,7 +3,6 @@
 import asyncio
 import json
 import statistics
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -15,20 +14,14 @@ from benchmarks.catalogue.ads import Ads, write_synthetic_ads
 from benchmarks.catalogue.searches import search_tables
 from benchmarks.client import Client, post
 from benchmarks.data import Pair
-from benchmarks.measure import timed
 from benchmarks.pages import PAGE, docs_parser, publish, table
 from benchmarks.queries import read_test
-from benchmarks.service import wrk
+from benchmarks.service import run, time_requests, wrk
 from benchmarks.synthetic import write_rows
 from loadtests.servers import PARABEL, running
 
 _N_TEST_ROWS, _N_CHANGED, _N_UPSERTS, _N_WORKERS = 128, 1000, 5, 2
 _PATIENCE_SECONDS = 60
-
-
-def run(*arguments: object) -> float:
-    command = [*PARABEL, *map(str, arguments)]
-    return timed(lambda: subprocess.run(command, check=True, stdout=subprocess.DEVNULL))[0]
 
 
 async def wait_for_ad(port: int, word: str, label: str) -> float:
@@ -52,9 +45,8 @@ def change_figures(file: Path, path: Path, ads: Ads, texts: list[str], folder: P
 
     def serve_for_a_while(port: int, **options: object) -> tuple[float, float]:
         """A worker's private megabytes, and the median of one connection's requests in ms."""
-        bodies.write_text("".join(json.dumps({"text": text} | options) + "\n" for text in texts))
+        median, _ = time_requests(port, [{"text": text} | options for text in texts], bodies)
         wrk(port, bodies, 2 * _N_WORKERS)
-        median = statistics.median(wrk(port, bodies, 1)["p50_us"] for _ in range(3)) / 1000
         statuses = (Path(f"/proc/{worker.pid}/status").read_text() for worker in workers)
         return max(int(s.split("RssAnon:")[1].split()[0]) for s in statuses) * 1024 / 1e6, median
 

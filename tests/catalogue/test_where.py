@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import parabel
 from service.engine.conditions import MOST_DEPTH, MOST_TESTS, MOST_VALUES
+from service.engine.eligibility import targeting
+from service.engine.options import SearchOptions
 from tests.catalogue.ads import MARKETS, labels_of, make_ads, matches
 from tests.shop import queries
 
@@ -53,6 +55,36 @@ def test_exactly_the_matching_ads_can_be_served(changed, where, text, third):
     found = labels_of(model.predict(text, where=where))
     assert set(found) <= wanted
     assert len(set(found)) == min(10, len(wanted))
+
+
+@pytest.fixture(scope="module")
+def remembering(changed):
+    """The same model, which takes its catalogue for a large one that has room for three filters."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(targeting, "MANY_ADS", 0)
+        patch.setattr(targeting, "_MOST_SOLVED_BYTES", 2 * changed[0]._file.servable.nbytes)
+        return parabel.Model(changed[0]._file)
+
+
+@settings(max_examples=100)
+@given(
+    WHERES.filter(bool),
+    st.sampled_from([{}, {"boost_by": "bid"}, {"max_per": {"advertiser": 1, "tier": 4}}]),
+)
+def test_a_remembered_filter_gives_the_same_answers(changed, remembering, where, auction):
+    for text in TEXTS[:4]:
+        expected = changed[0].predict(text, where=where, **auction)
+        assert remembering.predict(text, where=where, **auction) == expected
+    assert len(remembering._predictor._targeter._solved) <= 3
+
+
+def test_a_filter_that_comes_again_is_cheap_enough_for_the_event_loop(remembering):
+    options = SearchOptions(where={"bid": {"$gte": 0.123}, "markets": "us"})
+    costs = []
+    for _ in range(3):
+        costs.append(remembering._predictor.count_columns(options))
+        remembering.predict(TEXTS[0], where=options.where)
+    assert costs[0] == costs[1] > costs[2] == remembering._predictor.count_columns(SearchOptions())
 
 
 @pytest.mark.parametrize("name", ["shop", "trees_shop"])

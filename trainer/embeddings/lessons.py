@@ -23,6 +23,7 @@ from trainer.runtime.spill import Spool
 # That must have a piece. A pair or a trigram is doubtful, unless enough labels' texts have it.
 _FEWEST_TEXTS, _FEWEST_IF_DOUBTFUL = 3, 10
 _MOST_PIECES = 2**18
+_MOST_COUNTED = 2**22  # texts. Of more, an even sample shows which pieces are the commonest.
 _TOKEN_PRIORITY, _OTHER_WEIGHT = 4, 0.4  # of a token beside a pair or a trigram, and the reverse
 # A label with this many rows gets a vector of its own too, for what its text does not say.
 _FEWEST_ROWS, _MOST_OWN = 2, 2**18
@@ -70,23 +71,24 @@ def make_lessons(examples: Examples, job: Job) -> Lessons:
 
 def _choose_pieces(rows: Strings, names: Strings, job: Job) -> Vocabulary:
     """The commonest. Each has its weight for its idf. `names` are the labels' texts."""
-    alphabet, n_texts = make_alphabet(), len(rows.offsets) + len(names.offsets) - 2
+    alphabet, step = make_alphabet(), -(-(len(rows.offsets) + len(names.offsets)) // _MOST_COUNTED)
+    of_rows, of_names = (list(text_spans([texts]))[::step] for texts in (rows, names))
 
     def count(
-        parts: list[Strings], is_sure: Callable[[Hashes], Mask | bool]
+        spans: list[tuple[Strings, int, int]], is_sure: Callable[[Hashes], Mask | bool]
     ) -> tuple[Hashes, Longs]:
         def keep(terms: Hashes, counts: Longs) -> tuple[Hashes, Longs]:
             is_kept = counts >= np.where(is_sure(terms), _FEWEST_TEXTS, _FEWEST_IF_DOUBTFUL)
             return terms[is_kept], counts[is_kept]
 
-        spans = text_spans(parts)
         runs = job.threads.map(lambda span: np.sort(_distinct_pieces(alphabet, *span)), spans)
         return count_terms(runs, keep, job.threads, job.disk.folder)
 
-    named = np.append(count([names], lambda _: True)[0], np.uint64(2**64 - 1))
+    named = np.append(count(of_names, lambda _: True)[0], np.uint64(2**64 - 1))
     terms, counts = count(
-        [rows, names], lambda some: (some & 1 == 1) | (named[named.searchsorted(some)] == some)
+        of_rows + of_names, lambda some: (some & 1 == 1) | (named[named.searchsorted(some)] == some)
     )
+    n_texts = sum(stop - start for _, start, stop in of_rows + of_names)
     is_token = (terms & 1) == 1
     priorities = np.where(is_token, _TOKEN_PRIORITY * counts, counts)
     kept = np.sort(np.argsort(-priorities, kind="stable")[:_MOST_PIECES])

@@ -1,12 +1,14 @@
 """From the learnt table to what a model stores: short vectors, and a tree to find labels by."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from model_store.kernels.arrays import DenseRows, Floats, Indices, Longs
+from model_store.model.container import Pieces
 from model_store.model.embeddings import (
     N_DIMENSIONS,
     N_PARTS,
@@ -27,7 +29,7 @@ from trainer.tree.shape import Shape, tree_shape
 
 _MAX_LEAF, _ARITY = 32, 16
 _STEP = 0.34  # of a vector's root mean square. For normal numbers, it rounds with the least error.
-_SPAN = 2**13  # vectors that are worked on at once
+_SPAN, _SPANS_AT_ONCE = 2**13, 32  # vectors that a thread works on at once
 
 
 def pack_embeddings(lessons: Lessons, tables: Sequence[Floats], job: Job) -> Embeddings:
@@ -58,21 +60,25 @@ def index_vectors(n_labels: int, job: Job) -> tuple[PackedVectors, Clusters]:
 
 
 def _label_vectors(lessons: Lessons, tables: Sequence[Floats], job: Job) -> DenseRows:
-    n_labels = len(lessons.own)
-    values = empty_array(n_labels * N_DIMENSIONS, np.float32, job.disk.folder)
-    n_rows = len(lessons.offsets) - 1 - n_labels
-    of_rows = empty_array(n_rows * PART_SIZE, np.int8, job.disk.folder)
-
-    def fill(part: int, start: int) -> None:
-        some = values.reshape(n_labels, N_PARTS, PART_SIZE)[start : start + _SPAN]
-        vectors = np.empty((len(some), PART_SIZE), np.float32)
-        encode_labels(lessons, tables[part], of_rows, start, vectors)
-        some[:, part] = vectors
-
-    for part, table in enumerate(tables):
-        encode = partial(encode_rows, lessons, table, of_rows, _SPAN)
+    """They are the largest scratch of a run, so they are worked out as they are written."""
+    n_labels, n_rows = len(lessons.own), len(lessons.row_labels.offsets) - 1
+    of_rows = [empty_array(n_rows * PART_SIZE, np.int8, job.disk.folder) for _ in tables]
+    for table, its in zip(tables, of_rows, strict=True):
+        encode = partial(encode_rows, lessons, table, its, _SPAN)
         list(job.threads.map(encode, range(0, n_rows, _SPAN)))
-        list(job.threads.map(partial(fill, part), range(0, n_labels, _SPAN)))
+
+    def encode_span(start: int) -> Floats:
+        parts = np.empty((N_PARTS, min(_SPAN, n_labels - start), PART_SIZE), np.float32)
+        for table, its, vectors in zip(tables, of_rows, parts, strict=True):
+            encode_labels(lessons, table, its, start, vectors)
+        return np.hstack(list(parts)).ravel()
+
+    def spans() -> Iterator[Floats]:
+        starts = range(0, n_labels, _SPAN)
+        for first in range(0, len(starts), _SPANS_AT_ONCE):
+            yield from job.threads.map(encode_span, starts[first : first + _SPANS_AT_ONCE])
+
+    values: Any = Pieces(np.dtype(np.float32), n_labels * N_DIMENSIONS, spans())
     return DenseRows(np.arange(n_labels + 1) * N_DIMENSIONS, values)
 
 

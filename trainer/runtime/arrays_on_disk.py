@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from model_store.kernels.arrays import DenseRows, SparseRows, VectorRows
-from model_store.model.container import map_container, write_container
+from model_store.model.container import Pieces, map_container, write_container
 from model_store.model.nested import flatten, unflatten
 
 SPACE, ROWS, LABEL_ROWS, LABEL_VECTORS = "space", "rows", "label-rows", "label-vectors"
@@ -34,9 +34,9 @@ class ArraysOnDisk(NamedTuple):
         return ArraysOnDisk(self.folder / name)
 
     def write(self, name: str, record: NamedTuple) -> None:
-        """Store a named tuple of arrays, numbers and other such tuples."""
+        """Store a named tuple of arrays or `Pieces`, numbers, and other such tuples."""
         fields = dict(flatten(record))
-        arrays = {key: value for key, value in fields.items() if isinstance(value, np.ndarray)}
+        arrays = {key: one for key, one in fields.items() if isinstance(one, np.ndarray | Pieces)}
         facts = {key: value for key, value in fields.items() if key not in arrays}
         write_container(self.folder / name, arrays, facts)
 

@@ -84,9 +84,7 @@ def beam_search(
     for first in range(0, len(forest.roots), len(beam.ends)):
         roots = forest.roots[first : first + len(beam.ends)]
         n_leaves = _descend(forest, weights, roots, row, width, beam)
-        for key in beam.opened[: 0 if first else beam.ends[0]]:
-            start, stop = _columns(forest, key)
-            n_first += padded(stop - start)
+        n_first += _count_columns(forest, beam.opened[: 0 if first else beam.ends[0]])
         n_reached = _list_labels(forest, beam, n_leaves, reached, n_reached)
     return n_first, n_reached
 
@@ -215,10 +213,7 @@ def _retain_top(
 
     Gives its new size, and how many of the `costs` were theirs.
     """
-    n_columns = place = 0
-    for key in opened:
-        first, stop = _columns(forest, key)
-        n_columns += padded(stop - first)
+    n_columns, place = _count_columns(forest, opened), 0
     limit = bound_lowest(costs[:n_columns], len(best))
     for key in opened:
         first, stop = _columns(forest, key)
@@ -245,6 +240,16 @@ def _list_labels(forest: Forest, beam: Beam, n_opened: int, reached: Reached, at
     for i in range(0, place, N_LANES):
         store(reached.costs, at + i, load(beam.frontier.sums, i))
     return at + place
+
+
+@helper
+def _count_columns(forest: Forest, opened: Longs) -> int:
+    """With each node's padded."""
+    n_columns = 0
+    for key in opened:
+        first, stop = _columns(forest, key)
+        n_columns += padded(stop - first)
+    return n_columns
 
 
 @helper
