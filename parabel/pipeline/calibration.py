@@ -15,7 +15,7 @@ from model_store.kernels.arrays import Indices, Longs, Mask, Reals
 from model_store.model.contents import Contents
 from model_store.model.reranker import FORMAT_1_INPUTS, Reranker, make_reranker
 from model_store.model.settings import SOURCES, Source
-from parabel.pipeline.sources import choose_inputs, train_source, with_source
+from parabel.pipeline.sources import choose_inputs, train_source, wanted_sources, with_source
 from service.engine.searcher import Searcher
 from trainer.prepare.examples import Examples, take_rows
 from trainer.reranker.judging import Candidates, judge
@@ -82,14 +82,13 @@ def _fit(
     store_matrices(rest, inner)
     trees = train_forest(rest, orders, make_reranker(FORMAT_1_INPUTS), inner).contents
     asked, seed = job.settings.sources, derive_seed(job.settings.seed, "rerank")
-    has_others = isinstance(examples.rows, Strings) and asked != "trees"
-    wanted = [name for name in SOURCES[1:] if has_others and (asked is None or name in asked)]
+    wanted = wanted_sources(examples, job.settings)
     parts = {name: train_source(name, rest, orders, inner, job.disk) for name in wanted}
     searching.wait()
     held = _Held(examples, trial, seed, searching.threads)
     figures = np.full((len(SOURCES), 2), np.nan)
     model, reranker, knee = trees, None, None
-    if has_others:
+    if wanted:
         candidates = held.describe(model)
         best = held.judge(candidates, job, figures[0])
         for i, name in enumerate(SOURCES[1:], 1):

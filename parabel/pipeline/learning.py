@@ -16,7 +16,7 @@ from model_store.model.model_file import ModelFile
 from model_store.model.settings import FixedTrees, Settings, Source, choose_settings
 from parabel.pipeline.calibration import Fitted, Searching, fit_reranker
 from parabel.pipeline.compiling import compiling_search
-from parabel.pipeline.sources import describe_gains, train_source
+from parabel.pipeline.sources import describe_gains, train_source, wanted_sources
 from trainer.prepare.examples import Examples
 from trainer.prepare.matrices import Matrices
 from trainer.reranker.trial import FEWEST_ROWS, for_clustering, plan_trial
@@ -90,9 +90,8 @@ def _learn(
 
 def _tree_counts(examples: Examples, settings: Settings) -> list[int]:
     """The sizes of forest to try, in turn."""
-    has_others = isinstance(examples.rows, Strings) and settings.sources != "trees"
     is_large = len(examples.numbers) > _FEW_LABELS
-    may_have_one = has_others and settings.rerank and is_large
+    may_have_one = wanted_sources(examples, settings) and settings.rerank and is_large
     return [1] * bool(may_have_one and not isinstance(settings, FixedTrees)) + [settings.trees]
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Indices, Reals
 from model_store.model.contents import Contents
 from model_store.model.embeddings import Embeddings
 from model_store.model.reranker import SOURCE_INPUTS, TEXT_INPUTS, Input
-from model_store.model.settings import SOURCES, Source
+from model_store.model.settings import SOURCES, Settings, Source
 from model_store.model.words import Words
 from trainer.embeddings.training import train_embeddings
 from trainer.prepare.examples import Examples
@@ -21,6 +22,13 @@ from trainer.words.index import train_words
 # they were products' titles, it took a quarter of a search.
 _MOST_BYTES_TO_COMPARE = 40
 _FIRST, _FINAL = "trial-embeddings", "embeddings"
+
+
+def wanted_sources(examples: Examples, settings: Settings) -> list[Source]:
+    """Those to try beside the trees."""
+    asked = settings.sources
+    others = [name for name in SOURCES[1:] if asked is None or name in asked]
+    return others if isinstance(examples.rows, Strings) else []
 
 
 def train_source(
