@@ -43,7 +43,7 @@ def pruning_for_reranker(rows: SparseRows, n_features: int, prune: float) -> Pru
 def pruning_for_ranking(rows: SparseRows, n_features: int, prune: float, is_leaf: bool) -> Pruning:
     """The trees' scores are final, so a leaf needs its negative weights to tell labels apart."""
     factors, flat = _weigh_features(rows, n_features)[0], flat_pruning(n_features, prune)
-    strong = prune * np.minimum(factors, _MOST_FOR_POSITIVE)
+    strong = prune * factors.clip(max=_MOST_FOR_POSITIVE)
     if is_leaf:
         return flat._replace(least_strong=strong, power=1.0)
     return flat._replace(least_negative=prune * factors, least_strong=strong, power=0.5)

@@ -231,7 +231,7 @@ def _bring(
         before = _only_if(cell.mark > window.stale, cell.sum)
         after = before + _only_if(cell.mark != mark, gain)
         cell.sum, cell.mark, scratch.contenders[unsigned(n)] = after, mark, at
-        n, i = n + ((before < window.least) & (after >= window.least)), i + 1
+        n, i = n + int((before < window.least) & (after >= window.least)), i + 1
     cursor.at = i
     for at in range(i, min(end, i + _AHEAD // 2), _LINE):
         prefetch(ranks, at)
