@@ -16,7 +16,7 @@ x-cluster: &cluster
   tmpfs: [/tmp]
 
 services:
-  # Trains the synthetic demo if the store is empty. Also runs `publish` and `rollback`.
+  # Fills an empty store with the demo's synthetic shop. Also runs `publish` and `catalogue`.
   store:
     <<: *hardened
     build: .
@@ -65,7 +65,11 @@ services:
     <<: *hardened
     profiles: [locust]
     build: { context: ., target: loadtest }
-    command: [--headless, --only-summary, -H, "http://parabel:8000", -u, "8", -t, 60s]
+    # --targeting names the columns of the demo's catalogue.
+    command: [
+      --headless, --only-summary, -H, "http://parabel:8000", -u, "8", -t, 60s,
+      --targeting, '{"where": {"markets": "mx", "in_stock": true}, "boost_by": "bid"}',
+    ]
     environment: [PARABEL_API_KEY]
     depends_on:
       parabel: { condition: service_healthy }

@@ -15,7 +15,7 @@ import parabel
 from benchmarks.data import Pair, chosen_pairs, data_parser
 from benchmarks.measure import peak_memory_mb
 from benchmarks.pages import publish, table
-from parabel.cli.demo_data import make_pages
+from loadtests.pages import make_pages
 from trainer.readers.lines import read_batches
 from trainer.runtime.progress import silent
 

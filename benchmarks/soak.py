@@ -20,11 +20,11 @@ import psutil
 import parabel
 from benchmarks.client import Client, Outcome, get, post, until
 from benchmarks.pages import docs_parser, publish, table
+from loadtests.pages import make_pages
 from loadtests.servers import PARABEL, running
 from model_store.store import changes
 from model_store.store.catalogues import undo_catalogue
 from parabel.catalogues import StoreEditor, recompiler
-from parabel.cli.demo_data import make_pages
 from trainer.catalogue.options import CatalogueOptions
 
 N_CONNECTIONS, N_MODELS, N_PAGES = 4, 3, 5000

@@ -37,7 +37,8 @@ _ROWS_A_BATCH, _N_BATCHES = 128, 16
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--scenario", choices=["steady", "ramp", "publish"], default="steady")
-    add("--data", help="a file that `parabel train` reads; synthetic pages by default")
+    add("--data", help="a file that `parabel train` reads; the demo's queries by default")
+    add("--targeting", help="JSON fields for every other request, such as `where` and `boost_by`")
     add("--msgpack", action="store_true", help="send msgpack, not JSON")
     add("--max-error-rate", type=float, default=0.0, help="the share of requests that may fail")
     add("--max-p99", type=float, help="in milliseconds")
@@ -62,6 +63,8 @@ class Run:
         if key := os.environ.get("PARABEL_API_KEY"):
             self.headers["Authorization"] = f"Bearer {key.strip()}"
         rows = read_requests(Path(options.data) if options.data else None)
+        targeting = json.loads(options.targeting or "{}")
+        rows = [row | targeting if i % 2 else row for i, row in enumerate(rows)]
         costly = itertools.cycle([row | {"beam": 200} for row in rows])
         batches = (
             {"requests": [*itertools.islice(costly, _ROWS_A_BATCH)]} for _ in range(_N_BATCHES)

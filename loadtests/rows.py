@@ -5,7 +5,7 @@ from typing import Any
 
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import DenseRows
-from parabel.cli.demo_data import make_pages
+from parabel.cli.demo_shop import make_queries
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 
@@ -13,9 +13,9 @@ _MOST_ROWS = 10_000
 
 
 def read_requests(path: Path | None) -> list[dict[str, Any]]:
-    """The first rows, with text as the reader folds it. Without a file, synthetic pages."""
+    """The first rows, with text as the reader folds it. Without a file, the demo's queries."""
     if path is None:
-        return [{"text": text} for text, _ in make_pages(_MOST_ROWS, seed=1)]
+        return [{"text": text} for text in make_queries(_MOST_ROWS)]
     rows = read_file(path, ReadOptions()).rows
     offsets = (rows if isinstance(rows, Strings) else rows.rows).offsets[: _MOST_ROWS + 1]
     spans = map(slice, offsets[:-1], offsets[1:])

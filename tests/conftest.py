@@ -6,8 +6,8 @@ import pytest
 from hypothesis import settings
 
 import parabel
+from loadtests.pages import make_pages, write_pages
 from model_store.store.changes import publish
-from parabel.cli.demo_data import make_pages, write_pages
 from tests.samples import embeddings, topic_matrices
 from tests.servers import running_server
 from tests.shop import train_shop

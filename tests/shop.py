@@ -3,7 +3,7 @@
 import random
 
 import parabel
-from parabel.cli.demo_data import make_pages
+from loadtests.pages import make_pages
 
 N_ADS = 2000
 OTHER_NAMES = {

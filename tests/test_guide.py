@@ -1,8 +1,11 @@
-"""The guide's loop from a canary to an update, run on synthetic users."""
+"""The guide's commands and its script, as they stand there."""
 
+import contextlib
 import json
+import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 from collections import Counter
@@ -17,6 +20,33 @@ from tests.servers import run_parabel, running_server
 
 GUIDE = (Path(__file__).parent.parent / "docs" / "guide.md").read_text()
 TEXT, RATES = 'red "hat",\n=1+1', {"007": 0.1, "1e3": 0.5}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("curl"), reason="it needs curl")
+def test_every_command_runs_on_the_demos_shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    printed, port = "", None
+    with contextlib.ExitStack() as stack:
+        for block in re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL):
+            if block.startswith("parabel serve"):
+                port = stack.enter_context(running_server(*block.split()[1:])).port
+                continue
+            script = block.replace(
+                "localhost:8000", f"-fsS --noproxy '*' -w '\\n' 127.0.0.1:{port}"
+            )
+            done = subprocess.run(["sh", "-ec", script], capture_output=True, text=True)
+            assert (done.returncode, "warning" in done.stderr) == (0, False), block + done.stderr
+            printed += done.stdout
+    assert "cordles → cordless, hedgetrimer → hedge trimmer" in printed
+    replies = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+    boots, (new,), drills = (reply["predictions"] for reply in replies)
+    assert len({ad["fields"]["advertiser"] for ad in boots if "Boots" in ad["name"]}) == 3
+    assert (new["label"], new["fields"]) == ("ad9999", {"bid": 2.5})
+    assert ["Drill" in ad["name"] for ad in drills] == [True] * 3
+    assert parabel.load("store").model_id == parabel.load("ads.parabel").model_id
+    assert "r-81f3" in "".join(path.read_text() for path in Path("log").glob("*.jsonl"))
 
 
 @pytest.mark.slow
@@ -43,7 +73,7 @@ def test_better_canary_is_found_and_its_clicks_are_taken_in(tmp_path, monkeypatc
     assert (high - low) / 2 == pytest.approx(1.96 * variance**0.5, rel=0.25)
     assert 0 < low < 0.4 < high
 
-    (command,) = re.findall(r"^parabel (update store/ joined.*)", GUIDE, re.MULTILINE)
+    (command,) = re.findall(r"`parabel (update store/ joined.*?)`", GUIDE)
     assert run_parabel(*command.split()).returncode == 0
     fresh = parabel.load("fresh.parabel").predict(TEXT)
     assert [p.label for p in fresh] == [label for label, _ in clicks.most_common()]

@@ -32,6 +32,12 @@ def test_load_test_fails_on_refused_requests(vector_server):
     assert summary["errors"] == summary["requests"] > 0
 
 
+def test_every_other_request_has_the_targeting(store):
+    with running_server("serve", store) as server:  # which refuses it, for want of a catalogue
+        _, summary = run_locust(server, "-t", "1s", "--targeting", '{"boost_by": "bid"}')
+    assert summary["errors"] == pytest.approx(summary["requests"] / 2, abs=2)
+
+
 def test_limits_on_errors_and_p99_are_applied():
     tally = Tally(n_requests=200, n_errors=2, seconds=[0.00025] * 150 + [0.0015] * 48)
     assert (tally.summary()["p50_ms"], tally.summary()["p99_ms"]) == (0.25, 1.5)

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 
 import parabel
-from parabel.cli.demo_data import make_pages
+from loadtests.pages import make_pages
 
 pytestmark = pytest.mark.slow
 

@@ -9,6 +9,7 @@ from model_store.errors import OptionError
 from parabel.cli.flags import flags, json_flag, take
 from parabel.cli.output import print_json, print_table, printable
 from parabel.cli.publish import TurnedDownError, say_waiting
+from parabel.cli.sections import sectioned_command
 from parabel.options import Resources
 from trainer.catalogue.options import CatalogueOptions
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _NO_CATALOGUE: dict[str, Any] = {"catalogue_id": None, "n_ads": 0, "n_new": 0, "columns": {}}
 
 
-@click.command()
+@sectioned_command(*CatalogueOptions.__struct_fields__)
 @click.argument("store", type=Path)
 @click.option("--set", type=Path, metavar="FILE", help="Serve these ads, and no others.")
 @click.option(
@@ -60,7 +61,7 @@ def catalogue(store: Path, force: bool, as_json: bool, threads: int | None, **gi
     announce_compiling()
     storage, summary, current = storage_at(store), "", None
     if action in ("set", "upsert", "remove"):
-        outcome = _edit(storage, action, given[action], reading, threads, force)
+        outcome = change_ads(storage, action, given[action], reading, threads, force)
         summary, current = _summarise(outcome, action), outcome.catalogue
     else:
         if action is not None:
@@ -73,13 +74,13 @@ def catalogue(store: Path, force: bool, as_json: bool, threads: int | None, **gi
     _describe(storage, current)
 
 
-def _edit(
+def change_ads(
     store: "Storage",
     action: str,
     path: Path,
     reading: dict[str, Any],
-    threads: int | None,
-    force: bool,
+    threads: int | None = None,
+    force: bool = False,
 ) -> "Outcome":
     from parabel.catalogues import StoreEditor, TooManyGoneError, catalogue_options
 

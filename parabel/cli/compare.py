@@ -7,6 +7,7 @@ import click
 
 from parabel.cli.flags import flags, json_flag
 from parabel.cli.output import print_json, print_table, printable
+from parabel.cli.sections import sectioned_command
 from parabel.options import MetricOptions, PerClickOptions, Resources
 from parabel.reports.tables import (
     click_changes_table,
@@ -27,7 +28,7 @@ _LISTINGS = {
 _MOST_ROWS, _LONGEST_LABEL, _LONGEST_LINE = 10, 44, 80
 
 
-@click.command()
+@sectioned_command("k")
 @click.argument("old", type=Path)
 @click.argument("new", type=Path)
 @click.argument("data", type=Path, nargs=-1, required=True)

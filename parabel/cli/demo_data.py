@@ -1,12 +1,10 @@
-"""The demo's synthetic data: titles of product pages, and the search queries that led to each.
+"""What the demo's synthetic shop sells: products, their titles, and the queries that seek them.
 
-Every brand is made up. A few products and brands take most of the pages, as in a real log.
+Every brand is made up. A few products and brands are the most common, as in a real shop.
 """
 
-import json
 import random
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 Item = TypeVar("Item")
@@ -74,28 +72,31 @@ _QUERIES = (
 )  # fmt: skip
 
 
-def write_pages(path: Path, n_pages: int, seed: int) -> None:
-    """As JSON Lines."""
-    with path.open("w", encoding="utf-8") as file:
-        for text, labels in make_pages(n_pages, seed):
-            file.write(json.dumps({"text": text, "labels": labels}) + "\n")
+class Product(NamedTuple):
+    brand: str
+    names: str  # with a slash between them
+    kind: str
+    variant: str
+    extra: str
 
 
-def make_pages(n_pages: int, seed: int) -> Iterator[tuple[str, list[str]]]:
-    rng = random.Random(seed)
-    for _ in range(n_pages):
-        brand, product, kind, variant, extra = (
-            _popular(items.split(", "), rng) for items in rng.choice(_DEPARTMENTS)
-        )
-        names = product.split("/")
-        code = f"{rng.choice('ACDKMRX')}{rng.randrange(100, 1000)}"
-        title = f"{brand} {code} {f'{kind} {_vary(rng.choice(names), variant)}'.title()}, {extra}"
-        queries = []
-        for _ in range(rng.randint(2, 7)):
-            name = _popular(names, rng)
-            parts = {"brand": brand.lower(), "kind": kind, "varied": _vary(name, variant)}
-            queries.append(_popular(_QUERIES, rng).format(product=name, **parts))
-        yield title, sorted(set(queries))
+def make_product(rng: random.Random) -> Product:
+    return Product._make(_popular(items.split(", "), rng) for items in rng.choice(_DEPARTMENTS))
+
+
+def make_title(product: Product, rng: random.Random) -> str:
+    brand, names, kind, variant, extra = product
+    code = f"{rng.choice('ACDKMRX')}{rng.randrange(100, 1000)}"
+    described = f"{kind} {_vary(rng.choice(names.split('/')), variant)}"
+    return f"{brand} {code} {described.title()}, {extra}"
+
+
+def make_query(product: Product, rng: random.Random) -> str:
+    name = _popular(product.names.split("/"), rng)
+    brand, varied = product.brand.lower(), _vary(name, product.variant)
+    return _popular(_QUERIES, rng).format(
+        product=name, brand=brand, kind=product.kind, varied=varied
+    )
 
 
 def _vary(product: str, variant: str) -> str:

@@ -10,6 +10,7 @@ from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag, report_flag, take
 from parabel.cli.opening import catalogue_flags, open_served
 from parabel.cli.output import print_json, print_table, printable
+from parabel.cli.sections import sectioned_command
 from parabel.options import (
     MetricOptions,
     PerClickOptions,
@@ -22,7 +23,7 @@ from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
-@click.command()
+@sectioned_command("k", "min_score")
 @click.argument("model", type=Path)
 @click.argument("data", type=Path, nargs=-1, required=True)
 @json_flag

@@ -41,7 +41,7 @@ def take(given: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 label_file_flag = click.option(
     "--label-file", type=Path, metavar="FILE",
-    help="Names for labels that are ids: a label, a tab and its name on each line.",
+    help="Names for labels that are ids: a table with a label and then its name on each line.",
 )  # fmt: skip
 report_flag = click.option(
     "--report", type=Path, metavar="FILE.html",

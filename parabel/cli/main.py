@@ -36,7 +36,7 @@ from parabel.cli.update import update
 )  # fmt: skip
 @click.version_option(package_name="parabel")
 def parabel() -> None:
-    """From a click log to a live extreme-classification service."""
+    """From a click log to a live service that picks ads."""
 
 
 def main() -> NoReturn:

@@ -16,6 +16,7 @@ from parabel.bulk.fields import spell_field
 from parabel.cli.flags import flags, json_flag, take
 from parabel.cli.opening import catalogue_flags, open_served
 from parabel.cli.output import print_json, print_warning, printable
+from parabel.cli.sections import sectioned_command
 from parabel.options import Resources
 from service.engine.answers import Answer
 from service.engine.keywords import split_argument
@@ -36,7 +37,7 @@ _PAGE_TITLE = 100  # characters of a page's text that stand over its labels
 _SHOWN = 20  # unknown candidates
 
 
-@click.command()
+@sectioned_command("k", "min_score", "explain")
 @click.argument("model", type=Path)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
 @json_flag

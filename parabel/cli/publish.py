@@ -10,6 +10,7 @@ from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
 from parabel.cli.output import print_notice, print_table, print_warning, printable
+from parabel.cli.sections import sectioned_command
 from parabel.options import PerClickOptions, PublishOptions, Resources
 from parabel.reports.tables import UNSERVABLE
 from trainer.readers.options import ReadOptions
@@ -25,7 +26,7 @@ class TurnedDownError(click.ClickException):
     exit_code = 3
 
 
-@click.command()
+@sectioned_command()
 @click.argument("model", type=Path)
 @click.argument("store", type=Path)
 @click.option(

@@ -16,13 +16,14 @@ from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
 from parabel.cli.opening import catalogue_flags, catalogue_reading, prefixing_flags
+from parabel.cli.sections import sectioned_command
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _VARIABLE = "PARABEL_MODEL"
 
 
-@click.command()
+@sectioned_command("host", "port", "workers", "blocklist")
 @click.argument("models", metavar="[NAME=]MODEL|STORE ...", nargs=-1)
 @partial(catalogue_flags, envvar="PARABEL_CATALOGUE")
 @flags(ServerOptions, environment=True)

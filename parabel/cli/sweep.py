@@ -11,13 +11,14 @@ from model_store.options import parse_options
 from parabel.cli.evaluate import save_report
 from parabel.cli.flags import flags, json_flag, label_file_flag, report_flag, take
 from parabel.cli.output import print_json, print_table, print_warning
+from parabel.cli.sections import sectioned_command
 from parabel.options import SWEPT_SEARCH_OPTIONS, MetricOptions, Resources, count_threads
 from parabel.reports.tables import count_measured, shown_depths, sweep_table
 from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
-@click.command()
+@sectioned_command()
 @click.argument("train", type=Path)
 @click.argument("test", type=Path)
 @json_flag

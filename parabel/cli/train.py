@@ -13,6 +13,7 @@ from model_store.wording import counted
 from parabel.cli.evaluate import print_metrics
 from parabel.cli.flags import flags, label_file_flag, take
 from parabel.cli.output import megabytes, print_notice, print_warning, printable
+from parabel.cli.sections import sectioned_command
 from parabel.options import HoldoutOptions, Resources
 from trainer.readers.options import ReadOptions
 
@@ -23,7 +24,7 @@ _MEANINGS = {"clicks": "shares of a text's next clicks", "click_rate": "click-th
 _GAINS = " What each added, on training rows that a trial model did not see:"
 
 
-@click.command()
+@sectioned_command("score")
 @click.argument("data", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
 @label_file_flag

@@ -12,12 +12,13 @@ from model_store.errors import OptionError
 from model_store.wording import counted
 from parabel.cli.flags import flags, take
 from parabel.cli.output import print_warning
+from parabel.cli.sections import sectioned_command
 from parabel.cli.train import describe_memory, say_written
 from parabel.options import Resources, count_threads
 from trainer.readers.options import ReadOptions
 
 
-@click.command()
+@sectioned_command()
 @click.argument("model", type=Path)
 @click.argument("log", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="NEW", help="The file to write.")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import parabel
+from loadtests.pages import make_pages, write_pages
 from model_store.inputs.strings import string_at
 from model_store.model.settings import Settings
-from parabel.cli.demo_data import make_pages, write_pages
 from tests.samples import topic_matrices
 from tests.servers import run_parabel
 from trainer.prepare.matrices import make_matrices

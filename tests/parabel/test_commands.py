@@ -5,11 +5,13 @@ import signal
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 
 import parabel
 from loadtests.servers import PARABEL
-from tests.servers import run_parabel, running_server
+from parabel.cli.main import parabel as commands
+from tests.servers import run_parabel, running_server, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -122,18 +124,51 @@ def test_inspect_describes_the_model(vector_file):
     assert expected["model_id"] in run_parabel("inspect", vector_file).stdout
 
 
-def test_demo_serves_the_request_that_it_prints():
-    with running_server("demo") as server:
-        output = server.log.read_text()
-        _, url, _, body = shlex.split(re.search(r"^curl .*", output, re.MULTILINE)[0])
+def test_demo_serves_the_requests_and_the_new_ad_that_it_prints():
+    def send(line):
+        _, url, _, body = shlex.split(line)
         assert url == f"http://127.0.0.1:{server.port}/predict"
-        assert "drill" in server.request("POST", "/predict", body).body["predictions"][0]["label"]
-        assert all(words in output for words in ("synthetic", "PSnDCG", "µs"))
+        return server.request("POST", "/predict", body).body["predictions"]
+
+    with running_server("demo") as server:
+        wait_until(lambda: "snowthrower" in server.log.read_text())
+        output = server.log.read_text()
+        misspelt, targeted, new = re.findall(r"^curl .*", output, re.MULTILINE)
+        assert "synthetic" in output
+        assert re.search("Cordless .*Hedge", send(misspelt)[0]["name"])
+        boots = send(targeted)
+        assert [("Boots" in p["name"], "mx" in p["fields"]["markets"]) for p in boots] == [
+            (1, 1)
+        ] * 3
+        worth = [p["score"] * p["fields"]["bid"] for p in boots]
+        assert worth == sorted(worth, reverse=True)
+        assert "ad9999" not in [p["label"] for p in send(new)]
+        subprocess.run(shlex.split(re.search(".* --upsert .*", output)[0]), check=True)
+        wait_until(lambda: [p["label"] for p in send(new)[:1]] == ["ad9999"])
         server.process.send_signal(signal.SIGINT)
         assert server.process.wait(20) == 0
+
+
+def test_demo_writes_over_no_file(tmp_path):
+    (tmp_path / "ads.csv").write_text("mine")
+    for folder, message in (tmp_path, "has ads.csv"), (tmp_path / "ads.csv", "cannot write"):
+        done = run_parabel("demo", "--write", folder)
+        assert (done.returncode, message in done.stderr) == (2, True)
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("ads.csv", "mine")]
+
+
+@pytest.mark.parametrize("name", commands.commands)
+def test_help_lists_each_option_once_and_starts_with_a_few(name):
+    command = commands.commands[name]
+    sections = command.get_help(click.Context(command)).split("\nOptions:\n")[1].split("\n\n")
+    listed = [re.findall(r"^  (?:-\w, )?(--[\w-]+)", part, re.MULTILINE) for part in sections]
+    own = [flag for option in command.params for flag in option.opts if flag.startswith("--")]
+    assert sorted(flag for part in listed for flag in part) == sorted([*own, "--help"])
+    assert len(listed[0]) <= 14
 
 
 def test_demo_fills_only_an_empty_store(store, text_model, tmp_path):
     assert text_model.model_id in run_parabel("demo", "--publish", store).stdout
     assert run_parabel("demo", "--publish", tmp_path / "new").returncode == 0
-    assert "drill" in parabel.load(tmp_path / "new").predict("cordless drill")[0].label
+    (ad,) = parabel.load(tmp_path / "new").predict("cordless drill", 1, where={"markets": "mx"})
+    assert "Drill" in ad.name

@@ -9,10 +9,10 @@ import signal
 import pytest
 
 import parabel
+from loadtests.pages import write_pages
 from model_store.store.changes import publish
 from model_store.store.ledger import read_ledger
 from model_store.store.opening import open_version
-from parabel.cli.demo_data import write_pages
 from tests.catalogue.ads import editor, write_ads
 from tests.faults import files_under, full_at, killed_at, run_forked
 from trainer.runtime import spill

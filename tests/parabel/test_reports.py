@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import parabel
-from parabel.cli.demo_data import write_pages
+from loadtests.pages import write_pages
 from parabel.reports.destination import check_report
 from parabel.reports.plots import name_points
 from parabel.reports.sweep import _assign_styles, worthwhile

@@ -5,7 +5,7 @@ import pytest
 import scipy.stats
 
 import parabel
-from parabel.cli.demo_data import make_pages, write_pages
+from loadtests.pages import make_pages, write_pages
 from parabel.judging.bootstrap import bootstrap
 from tests.servers import run_parabel
 from trainer.metrics import Ratio

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import parabel
-from parabel.cli.demo_data import make_pages
+from loadtests.pages import make_pages
 from parabel.judging import rankings
 from parabel.judging.breakdown import calibration, calibration_error, frequency_bands
 from parabel.judging.cases import find_cases
