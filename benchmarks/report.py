@@ -62,7 +62,14 @@ def _notes(results: Results) -> str:
 
 def ratios_table(results: Results) -> str:
     titles = (title for title, _, _ in _COSTS.values())
-    rows = [["set", *titles, "two threads over one", f"{' / '.join(_PRECISIONS)}, less the best"]]
+    rows = [
+        [
+            "set",
+            *titles,
+            "two threads over one",
+            f"{' / '.join(_PRECISIONS)}, minus the best peer's",
+        ]
+    ]
     for name, systems in results.items():
         ours = systems["parabel"]
         peers = [figures for system, figures in systems.items() if system != "parabel"]

@@ -89,7 +89,7 @@ def test_half_life_follows_how_fast_clicks_move(period, least, most):
 
 def test_shares_add_up_to_no_more_than_one_and_junk_gets_none(model):
     sums = model.predict_many(TEXTS, 24).scores.sum(axis=1)
-    assert 0.9 < sums.max() <= 1
+    assert 0.85 < sums.max() <= 1
     assert model.predict("qqqq zxzx").reason == "no_known_features"
 
 

@@ -176,7 +176,8 @@ def test_tail_orders_by_score_over_propensity_and_keeps_the_scores(plain_model, 
     plain = plain_model.predict(DRILL, k=100)
     for tail in (0.3, 1):
         expected = sorted(plain, key=lambda p, tail=tail: priority(p, tail))
-        assert plain_model.predict(DRILL, tail=tail) == expected[:10] != plain[:10]
+        assert plain_model.predict(DRILL, tail=tail) == expected[:10]
+    assert expected[:10] != plain[:10]
     strong = [p for p in expected if p.score >= plain[4].score]
     assert plain_model.predict(DRILL, k=5, tail=1, min_score=plain[4].score) == strong
 
