@@ -108,7 +108,7 @@ def test_tasks_are_small_and_a_killed_worker_costs_no_finished_one(
     redone = set()
     with extra_worker(shared) as worker:
         assert train(shared.address, progress).info.model_id == text_model.model_id
-    assert len(inodes) > 10
+    assert len(inodes) > 3  # the longest tasks go first, so few make half of the work
     assert not redone
     assert 0 < max(sizes) < 4096
 
