@@ -107,7 +107,7 @@ class Catalogue:
         return take_strings(join_strings(list(map(take_strings, parts, rows))), order)
 
     def _locate(self, number: int) -> tuple["_Views", int]:
-        row = self._views[DELTA].row(number) if len(self.files) > 1 else -1
+        row = self._views[DELTA].row(number)
         views = self._views[BASE if row < 0 else DELTA]
         return views, views.row(number) if row < 0 else row
 

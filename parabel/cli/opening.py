@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _OF_FILE = "types", "name_column"
 _PREFIXED = "label-column", "format", "encoding", "sheet"  # since DATA has options of these names
+READING_NAMES = (*_OF_FILE, *(f"catalogue_{flag.replace('-', '_')}" for flag in _PREFIXED))
 
 
 def catalogue_flags(command: Command, envvar: str | None = None) -> Command:
@@ -30,8 +31,7 @@ def catalogue_flags(command: Command, envvar: str | None = None) -> Command:
 
 
 def catalogue_reading(given: dict[str, Any]) -> dict[str, Any]:
-    names = [*_OF_FILE, *(f"catalogue_{flag.replace('-', '_')}" for flag in _PREFIXED)]
-    used = [name for name in names if given[name] is not None]
+    used = [name for name in READING_NAMES if given[name] is not None]
     if used and given["catalogue"] is None:
         raise OptionError(f"--{used[0].replace('_', '-')} does nothing without --catalogue FILE")
     return {name.removeprefix("catalogue_"): given[name] for name in used}

@@ -7,14 +7,13 @@ import click
 
 from model_store.model.click_settings import ClickSettings
 from model_store.model.settings import Settings
+from parabel.cli.opening import READING_NAMES
 from parabel.options import MetricOptions
 from service.engine.options import OF_CATALOGUE, SearchOptions
 from service.engine.routing import Routing
 from service.http.options import ServerOptions
-from trainer.catalogue.options import CatalogueOptions
 from trainer.readers.options import ReadOptions
 
-_OF_FILE = "label_column", "format", "encoding", "sheet"
 # An option goes in the first that names it.
 _SECTIONS = {
     "Training": (*ClickSettings.__struct_fields__, *Settings.__struct_fields__),
@@ -24,11 +23,9 @@ _SECTIONS = {
     "The prediction log": ("prediction_log", "prediction_log_share"),
     "Limits and timeouts": ServerOptions.__struct_fields__,
     "Reading the data": (*ReadOptions.__struct_fields__, "test_y"),
-    "Reading the catalogue": (
-        *CatalogueOptions.__struct_fields__, *(f"catalogue_{name}" for name in _OF_FILE),
-    ),
+    "Reading the catalogue": READING_NAMES,
     "Where it runs": ("threads", "work_dir", "scheduler"),
-}  # fmt: skip
+}
 
 
 class _Sectioned(click.Command):

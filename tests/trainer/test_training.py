@@ -98,6 +98,7 @@ def test_pruning_drops_what_the_docs_say(tmp_path, rerank):
         excess = (np.abs(before) - least) / whole.scales[columns]
         assert (excess > 1).any()
         np.testing.assert_allclose(after[excess > 1], (before * growth)[excess > 1], rtol=1e-5)
+        assert not rerank or (after[excess > 1] == before[excess > 1]).all()
         assert not after[excess < -1].any()
         assert pruned.biases[columns] == pytest.approx(whole.biases[columns] + moved, abs=0.01)
     assert rerank or n_grown > 10

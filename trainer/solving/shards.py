@@ -111,7 +111,7 @@ def _fit_blocks(
     rows, label_rows = disk.read_rows(ROWS), disk.read(LABEL_ROWS, SparseRows)
     shape = disk.read(SHAPE, Shape)
     orders = disk.read(ORDERS, Order).labels.reshape(settings.trees, -1)
-    node_blocks = _node_blocks(shape)
+    node_blocks, is_leaf = _node_blocks(shape), shape.is_leaf
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
     is_sparse = isinstance(rows, SparseRows)
@@ -133,8 +133,7 @@ def _fit_blocks(
         elif settings.rerank:
             pruning, objective = pruning_for_reranker(*given), objective._replace(tolerance=_ROUGH)
         else:
-            is_leaf = shape.children[node] == shape.children[node + 1]
-            pruning = pruning_for_ranking(*given, is_leaf)
+            pruning = pruning_for_ranking(*given, is_leaf[node])
             objective = objective._replace(tolerance=_QUICK, stride=_STRIDE)
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, pruning, seed
