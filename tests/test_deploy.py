@@ -13,8 +13,11 @@ import psutil
 import pytest
 import yaml
 
+import parabel
 from model_store.store.changes import publish
 from model_store.store.storage.contract import LEDGER_NAME
+from parabel.catalogues import recompiler
+from tests.catalogue.ads import editor, write_ads
 from tests.servers import Server, running_server, wait_until
 
 pytestmark = pytest.mark.slow
@@ -111,14 +114,17 @@ def scraped(store, tmp_path):
 
 
 def make_trouble(server, store, text_file, other_file):
-    """A death, a swap, a canary, a failed reload, and requests that are answered, refused, late
-    and shed.
+    """A death, a swap, a catalogue, a canary, a failed reload, and requests that are answered,
+    refused, late and shed.
     """
     server.workers()[0].kill()
     wait_until(lambda: server.events("worker_replaced"))
     publish(other_file, store)
     wait_until(lambda: server.metrics()["reloads_total", "default"])
-    publish(text_file, store, canary=0.000001)
+    ads = [{"label": label} for label in parabel.load(store).labels]
+    editor(store).set(write_ads(store.with_name("ads.jsonl"), ads))
+    wait_until(lambda: server.metrics()["catalogue_reloads_total", "default"])
+    publish(text_file, store, canary=0.000001, recompile=recompiler(1))
     wait_until(lambda: server.events("canary_loaded"))
     time.sleep(0.5)  # for a scrape of its series at 0
     (store / LEDGER_NAME).write_text("{")
@@ -162,6 +168,8 @@ def test_dashboard_and_alerts_show_what_happened(
             "default no_known_features": pytest.approx(0.5),
         }
     ]
+    assert shown.pop("Ads in the catalogue") == [{"default": len(other_model.labels)}]
+    assert shown.pop("Failing to load") == [{"default": 0}] * 4
     unknown = total["unknown_words_total"] / total["words_total"]
     assert shown.pop("Unknown words") == [{"default": pytest.approx(unknown)}]
     top = other_model.predict(PARTLY_KNOWN)[0].score
