@@ -40,7 +40,7 @@ def trends_table(ours: ByMethod, published: ByMethod, base: str, metrics: Sequen
     titles = (
         method if method == theirs else f"{method}, {theirs}" for method, theirs in others.items()
     )
-    rows = [[f"{' / '.join(metrics)}, less {base}'s", *titles]]
+    rows = [[f"{' / '.join(metrics)}, minus {base}'s", *titles]]
 
     def gaps(methods: dict[str, Figures], method: str) -> str:
         if method not in methods:

@@ -30,7 +30,7 @@ spec:
         seccompProfile: { type: RuntimeDefault }
       containers:
         - name: parabel
-          image: parabel:1.0.0
+          image: parabel:2.0.0
           args: [serve, "s3://ads/parabel"]
           envFrom:
             - secretRef: { name: parabel-s3, optional: true }
