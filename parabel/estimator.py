@@ -1,26 +1,24 @@
 """`parabel.ParabelClassifier`, a scikit-learn estimator."""
 
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, Self
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.preprocessing import MultiLabelBinarizer
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from model_store.errors import DataError, OptionError, TrainingWarning
-from model_store.inputs.rows import as_texts, count_dimensions, is_missing
+from model_store.inputs.rows import as_texts, is_missing
 from model_store.model.click_settings import ClickSettings
 from model_store.model.settings import Settings
 from model_store.options import parse_options
+from parabel.targets import NAMED_FORMS, is_list, read_target
 from parabel.training import train
 from service.engine.options import SearchOptions
 
-_Target = Literal["classes", "lists", "dense", "sparse"]
 _NUMBERED = "classes are blank, or differ only in spaces, so `model_` has their places as labels"
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -44,8 +42,8 @@ class _AlsoParameter:
 class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """X is texts or a matrix. y has a class or a list of labels for each row, or is a 0/1 matrix.
 
-    The parameters are the settings of `parabel.train` and the options of `Model.predict_many`, and
-    None is the default there. Only a row's best `k` labels are scored. Where a row may have several
+    The parameters are the settings of `parabel.train` and the options of `Model.predict_many`.
+    None means their default. Only a row's best `k` labels are scored. Where a row may have several
     labels, `predict` gives those that reach `min_score`.
 
     After `fit`, `model_` is the `parabel.Model`, to save and serve.
@@ -108,7 +106,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """One that an earlier release pickled lacks the newer parameters."""
+        """Parameters that a pickle from an earlier release lacks get their defaults."""
         super().__setstate__(vars(type(self)()) | state)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -117,16 +115,16 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self, X: Any, y: Any, *, clicks: Any = None, times: Any = None, impressions: Any = None
     ) -> Self:
-        """With `score="clicks"`, the last three may each have an item for each row."""
+        """`clicks`, `times` and `impressions` need `score="clicks"`, and have one item per row."""
         self._options()
         rows = self._rows(X, reset=True)
-        target, classes, truth = _read_target(y)
+        target, classes, truth = read_target(y)
         params = self.get_params()
         fields = Settings.__struct_fields__ + ClickSettings.__struct_fields__
         settings = {name: params[name] for name in fields if name in params}
         counts_clicks = params["score"] == "clicks"
         # The model gets the classes' own names, to learn from and to serve, if it can hold them.
-        names, is_named = [str(name).strip() for name in classes], target in ("classes", "lists")
+        names, is_named = [str(name).strip() for name in classes], target in NAMED_FORMS
         if is_named and len(set(names) - {""}) < len(names):
             warnings.warn(_NUMBERED, TrainingWarning, stacklevel=2)
             is_named = False
@@ -143,7 +141,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             **settings,
         )  # fmt: skip
         self.classes_, self._target = classes, target
-        self._columns = np.arange(len(classes))  # of each of the model's labels
+        self._columns = np.arange(len(classes))  # each label's place in `classes_`
         if is_named:
             places = {name: column for column, name in enumerate(names)}
             self._columns = np.array([places[label] for label in self.model_.labels])
@@ -151,7 +149,7 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Any:
-        """In the form of the y that it was fitted on. Lists have the best label first."""
+        """The labels, in the form that y had in `fit`. A list has its best label first."""
         columns, scores = self._rank(X)
         if self._target == "classes":
             return self.classes_[self._best(columns, scores)]
@@ -163,9 +161,10 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return ones if self._target == "sparse" else ones.toarray()
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
-        """Dense, rows by classes. For one class a row they sum to 1, and else lie inside (0, 1).
+        """The scores, as a dense array of rows by `classes_`.
 
-        They are calibrated only if `model_.info["calibrated"]` says so.
+        If y had one class for each row, a row's scores sum to 1. Otherwise each lies strictly
+        between 0 and 1. They are calibrated only if `model_.info["calibrated"]` says so.
         """
         scores: NDArray[np.float64] = self._matrix(*self._rank(X)).toarray()
         if self._target != "classes":
@@ -177,8 +176,8 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """P@1 as a share of the rows that have a label. With one class a row, that is accuracy."""
         columns, scores = self._rank(X)
-        target, classes, truth = _read_target(y)
-        are_named = [kind in ("classes", "lists") for kind in (target, self._target)]
+        target, classes, truth = read_target(y)
+        are_named = [kind in NAMED_FORMS for kind in (target, self._target)]
         if any(are_named) != all(are_named) or truth.shape[0] != len(columns):
             raise DataError("y must have the form that it had in `fit`, and a row for each of X")
         if not all(are_named) and len(classes) != len(self.classes_):
@@ -224,65 +223,12 @@ class ParabelClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _for_each_label(name: str, counts: Any, truth: Any, is_used: bool) -> list[Any] | None:
+    """Repeat each row's count for each of its labels, which is the form that `train` takes."""
     if counts is None:
         return None
     if not is_used:
         raise OptionError(f'`{name}` does nothing without score="clicks"')
-    if (counts := np.asarray(counts, object)).shape != truth.shape[:1] or any(
-        map(_is_list, counts)
-    ):
+    counts = np.asarray(counts, object)
+    if counts.shape != truth.shape[:1] or any(map(is_list, counts)):
         raise DataError(f"`{name}` must have one number for each row")
     return [[count] * size for count, size in zip(counts, np.diff(truth.indptr), strict=True)]
-
-
-def _read_target(y: Any) -> tuple[_Target, NDArray[Any], Any]:
-    """Its form, its classes, and the 0/1 matrix of rows by those."""
-    if y is None:
-        raise DataError("ParabelClassifier requires y to be passed, but the target y is None")
-    if count_dimensions(y) == 2 and y.shape[1] == 1 and not scipy.sparse.issparse(y):
-        column = np.asarray(y)[:, 0]
-        y = column if any(map(_is_list, column)) else y
-    if isinstance(y, Iterable) and count_dimensions(y) == 1 and not scipy.sparse.issparse(y):
-        y = y if hasattr(y, "shape") else list(y)
-        if any(map(_is_list, y)) and (hasattr(y, "shape") or not _is_table(y)):
-            binarizer = MultiLabelBinarizer(sparse_output=True)
-            truth = binarizer.fit_transform(list(map(_labels, y)))
-            return "lists", binarizer.classes_, scipy.sparse.csr_array(truth)
-    y = y if scipy.sparse.issparse(y) else np.asarray(y)
-    if y.ndim == 2 and y.shape[1] > 1:
-        truth = scipy.sparse.csr_array(check_array(y, accept_sparse="csr", input_name="y"))
-        if not np.isin(truth.data, (0, 1)).all():
-            raise DataError("a matrix y must hold only 0 and 1, with a column for each label")
-        classes = np.arange(y.shape[1])
-        return "sparse" if scipy.sparse.issparse(y) else "dense", classes, truth > 0
-    y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
-    check_classification_targets(y)
-    classes, columns = np.unique(y, return_inverse=True)
-    ones = np.ones(len(y)), columns, np.arange(len(y) + 1)
-    return "classes", classes, scipy.sparse.csr_array(ones, (len(y), len(classes)))
-
-
-def _labels(row: Any) -> list[Any]:
-    """As `parabel.train` takes them, but numbers stay numbers."""
-    given = (label for label in (row if _is_list(row) else [row]) if not is_missing(label))
-    stripped = (label.strip() if isinstance(label, str) else label for label in given)
-    return [label for label in stripped if label != ""]
-
-
-def _is_list(row: object) -> bool:
-    return isinstance(row, Iterable) and not isinstance(row, str | bytes)
-
-
-def _is_table(y: Any) -> bool:
-    """Nested lists of 0 and 1, all of one length, are a matrix."""
-    if (
-        not all(isinstance(row, list | tuple | np.ndarray) for row in y)
-        or len(set(map(len, y))) > 1
-    ):
-        return False
-    numbers = np.asarray(list(y))
-    return (
-        numbers.dtype.kind in "biuf"
-        and numbers.shape[1] > 1
-        and bool(np.isin(numbers, (0, 1)).all())
-    )

@@ -1,7 +1,6 @@
 """A trained model, as Python programs see it."""
 
 import contextlib
-import functools
 import io
 import os
 import time
@@ -11,32 +10,24 @@ from typing import Any, cast
 
 import msgspec
 import numpy as np
-import scipy.sparse
 from numpy.typing import NDArray
 
 from model_store.catalogue.catalogue import Catalogue
 from model_store.catalogue.live_model import LiveModel, catalogue_of
 from model_store.catalogue.segment_file import SegmentFile
 from model_store.disk.files import is_store, nameless_copy
-from model_store.errors import DataError, LabelError
+from model_store.errors import LabelError
 from model_store.inputs.html import page_text
-from model_store.inputs.rows import (
-    Rows,
-    as_rows,
-    count_dimensions,
-    is_missing,
-    matrix_vectors,
-    sparse_vector,
-)
 from model_store.model.model_file import ModelFile, model_from_bytes, open_model
 from model_store.options import parse_options
 from model_store.store.ledger import Canary
 from model_store.store.opening import open_both
 from model_store.store.split import Split
 from model_store.wording import counted
+from parabel.arguments import as_many_rows, as_one_row, check_one_given, check_time, search_options
 from parabel.options import count_threads
 from parabel.predictions import Predictions, predictions_of
-from service.engine.options import LISTS, SearchOptions
+from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 from service.engine.routing import Routing
 from service.engine.searcher import Ranking
@@ -45,13 +36,9 @@ __all__ = ["Model", "Ranking", "load"]
 
 Ranking.__module__ = __name__  # for pickles, since the private module's name may change
 
-_FIELDS = SearchOptions.__struct_fields__
-_EXCLUDED, _NEGATIVE, _CANDIDATES = map(_FIELDS.index, LISTS)
-_WHERE = _FIELDS.index("where")
-
 
 class _DetailedRanking(Ranking):
-    """It unpacks as any other."""
+    """A ranking with `fields`, which still unpacks as a pair. Pickles name this class."""
 
     fields: dict[str, NDArray[Any]]
 
@@ -87,7 +74,7 @@ class Model:
 
     @property
     def catalogue_id(self) -> str | None:
-        """None if it has no catalogue."""
+        """The id of the model's catalogue, or None if it has none."""
         return self._predictor.catalogue_id
 
     @property
@@ -100,7 +87,7 @@ class Model:
 
     @property
     def info(self) -> dict[str, Any]:
-        """What `parabel inspect --json` prints."""
+        """What `parabel inspect --json` prints, without a store's `versions`."""
         info: dict[str, Any] = msgspec.to_builtins(self._file.info)
         if catalogue := catalogue_of(self._file):
             info["catalogue"] = msgspec.to_builtins(catalogue.info)
@@ -118,10 +105,11 @@ class Model:
         self._file.save(Path(path))
 
     def with_catalogue(self, ads: Any, *, threads: int | None = None, **reading: Any) -> "Model":
-        """A model that serves only these ads, from a file or a data frame. This one is unchanged.
+        """A model that serves only these ads, given as a path, a data frame or a list of dicts.
 
-        The options are `types`, `label_column`, `name_column`, `format` and `encoding`, as for
-        `parabel catalogue`. `types` may be a dict, such as `{"zip": "string"}`.
+        This model is unchanged. The options are `types`, `label_column`, `name_column`, `format`,
+        `encoding` and `sheet`, as for `parabel catalogue`. `types` may be a dict, such as
+        `{"zip": "string"}`.
         """
         from parabel.catalogues import attach_catalogue, catalogue_options
 
@@ -178,24 +166,24 @@ class Model:
         key: str | None = None,
         timeout_ms: float | None = None,
     ) -> Predictions:
-        """The best `k` labels (10 by default) of one row, highest score first.
+        """The best `k` labels (10 by default) of one row, the best first.
 
         The row is a text, a tuple `(indices, values)`, a one-row matrix or a dense vector; or give
         a page as `html`. If the list is empty, its `reason` says why. The other options are those
         of `parabel predict --help`.
         """
-        options = _search_options(
+        options = search_options(
             k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, explain,
             where, boost_by, max_per, fields,
         )  # fmt: skip
         started = 0.0 if timeout_ms is None else time.perf_counter()
         model = self if key is None else self.for_key(key)
         if html is not None or row is None:
-            _check_one_given(row, html)
+            check_one_given(row, html)
             row = page_text(cast(str, html))
-        rows = model._one_row(row)
+        rows = as_one_row(model._predictor, row)
         if timeout_ms is not None:
-            _check_time(timeout_ms, started)
+            check_time(timeout_ms, started)
         return predictions_of(model._predictor.predict(rows, options))
 
     def predict_many(
@@ -224,18 +212,13 @@ class Model:
         an array of that shape for each, padded with None. The indices are into this model's
         `labels`, even if the `key` meets the canary.
         """
-        options = _search_options(
+        options = search_options(
             k, beam, min_score, tail, exclude_labels, negative_keywords, candidates, None,
             where, boost_by, max_per, fields,
         )  # fmt: skip
         started, model = time.perf_counter(), self.for_key(key)
-        _check_one_given(rows, html)
-        if html is not None:
-            if isinstance(html, str) or not isinstance(html, Iterable):
-                raise DataError("predict_many takes a list of pages as `html`")
-            rows = [None if is_missing(page) else page_text(page) for page in html]
-        rows = as_rows(rows)
-        _check_time(timeout_ms, started)
+        rows = as_many_rows(rows, html)
+        check_time(timeout_ms, started)
         ranking = model._predictor.predict_many(rows, options, count_threads(threads))
         if model is not self:
             self._renumber(ranking.indices, model)
@@ -261,69 +244,21 @@ class Model:
         }
         return detailed
 
-    def _one_row(self, row: Any) -> Rows:
-        if isinstance(row, str):
-            return self._predictor.text(row)
-        if isinstance(row, tuple) and len(row) == 2 and hasattr(row[0], "__len__"):
-            return self._predictor.sparse(*row)
-        if isinstance(row, list) and row and isinstance(row[0], str):
-            raise DataError("predict takes one text; give a list of them to predict_many")
-        if isinstance(row, list) and len(row) == 1 and isinstance(row[0], list):
-            row = row[0]
-        if scipy.sparse.issparse(row) and row.ndim == 1:
-            row = row.reshape(1, -1)
-        if count_dimensions(row) != 2:
-            return self._predictor.dense(row)
-        if row.shape[0] != 1:
-            raise DataError(f"predict takes one row, not {row.shape[0]}; give them to predict_many")
-        if getattr(row, "format", "") == "csr":  # building a matrix takes longer than a search
-            start, stop = row.indptr
-            return sparse_vector(row.indices[start:stop], row.data[start:stop], row.shape[1])
-        return matrix_vectors(row, "the row's values")
 
-
+# Pickles name the next three functions, so they keep their names, module and arguments for good.
 def _from_bytes(data: bytes) -> Model:
-    """Pickles name this function, so it keeps its name, its module and its argument for good."""
     return Model(model_from_bytes(data))
 
 
 def _from_bytes_with_catalogue(data: bytes, files: list[bytes]) -> Model:
-    """Pickles name this function too."""
     with contextlib.ExitStack() as stack:
         copies = (stack.enter_context(nameless_copy(io.BytesIO(file))) for file in files)
         return Model(LiveModel(model_from_bytes(data), Catalogue(*map(SegmentFile, copies))))
 
 
 def _with_canary(model: Model, canary: Model, percent: float, seed: str) -> Model:
-    """And this one."""
     model._canary = Split(Canary(canary.model_id, percent, seed)), canary
     return model
-
-
-def _check_time(timeout_ms: float | None, started: float) -> None:
-    parse_options({"timeout_ms": timeout_ms}, Routing).check_time(started)
-
-
-def _check_one_given(rows: Any, html: Any) -> None:
-    if (rows is None) == (html is None):
-        raise DataError("give either the row itself or `html`")
-
-
-def _search_options(*given: Any) -> SearchOptions:
-    """In the order of their fields. Those without a list are remembered, since they recur."""
-    try:
-        if given[_EXCLUDED] is given[_NEGATIVE] is given[_CANDIDATES] is given[_WHERE] is None:
-            return _remembered_options(*given)
-    except TypeError:  # something unhashable, which parsing refuses by name
-        pass
-    return _parse_options(*given)
-
-
-def _parse_options(*given: Any) -> SearchOptions:
-    return parse_options(dict(zip(_FIELDS, given)), SearchOptions)  # noqa: B905
-
-
-_remembered_options = functools.lru_cache(maxsize=256, typed=True)(_parse_options)
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -7,14 +7,14 @@ from service.engine.answers import Answer
 
 
 class Prediction(NamedTuple):
-    """It unpacks and compares as a label and a score, whatever else it carries."""
+    """A label and its score. It unpacks and compares as that pair, whatever else it carries."""
 
     label: str
     score: float
 
     @property
     def name(self) -> str | None:
-        """From the catalogue, or else the label file."""
+        """The label's name in the catalogue, or else in the label file."""
         return getattr(self, "_name", None)
 
     @property
@@ -34,6 +34,8 @@ class Prediction(NamedTuple):
 
 
 class _Detailed(Prediction):
+    """A prediction with room for details. Pickles name this class and its attributes."""
+
     def __repr__(self) -> str:
         details = {name: getattr(self, name) for name in ("name", "because", "found_by", "fields")}
         fields = self._asdict() | details
@@ -42,15 +44,17 @@ class _Detailed(Prediction):
 
 
 class Predictions(list[Prediction]):
+    """One row's predictions, the best first. An attribute that does not apply is None."""
+
     reason: str | None = None  # why it is empty
     unknown_words: list[str] | None = None  # with `explain`
     read_as: dict[str, str] | None = None  # with `explain`: what each mended word was taken for
-    unknown_candidates: list[str] | None = None  # those that are not labels that can be served
-    did_you_mean: dict[str, str] | None = None  # with `explain`: their labels in another case
+    unknown_candidates: list[str] | None = None  # the `candidates` that cannot be served
+    did_you_mean: dict[str, str] | None = None  # with `explain`: those that differ only in case
     filtered_by: list[str] | None = None  # with `explain`: what left it empty
 
 
-# For tuple.__new__, which is twice as fast as the constructor.
+# Arguments for `map` to give `tuple.__new__`, which is twice as fast as the constructor.
 _PREDICTION, _DETAILED = itertools.repeat(Prediction), itertools.repeat(_Detailed)
 
 
