@@ -10,19 +10,17 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from model_store.errors import CatalogueError, ParabelError
+from parabel.children import child_process
 from service.logs import log
 
 
 def precompile(model: Path, ads: Path, reading: dict[str, Any], out: BinaryIO) -> None:
     job = json.dumps([str(model), str(ads), reading, out.fileno()])
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, job],
-        stdout=subprocess.PIPE, pass_fds=[out.fileno()], env=environment, check=False,
-    )  # fmt: skip
-    if done.returncode:
-        raise CatalogueError(f"{ads}: compiling it ended with status {done.returncode}")
-    error, notes = json.loads(done.stdout)
+    with child_process(__name__, job, stdout=subprocess.PIPE, pass_fds=[out.fileno()]) as child:
+        reply, _ = child.communicate()
+    if child.returncode:
+        raise CatalogueError(f"{ads}: compiling it ended with status {child.returncode}")
+    error, notes = json.loads(reply)
     if error:
         raise CatalogueError(error)
     for note in notes:
