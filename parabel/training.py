@@ -13,9 +13,9 @@ from model_store.model.settings import Settings, choose_settings
 from model_store.options import parse_options
 from parabel.judging.cases import find_cases
 from parabel.judging.clicks import measure_clicks
+from parabel.judging.holdout import split_clicks, split_data
 from parabel.judging.judge import Judge
 from parabel.judging.measuring import measure
-from parabel.judging.test_split import split_clicks, split_data
 from parabel.model import Model
 from parabel.options import HoldoutOptions, MetricOptions, count_threads
 from parabel.pipeline.clicks import ClickPlan

@@ -10,7 +10,7 @@ from model_store.model.contents import write_contents
 from model_store.model.model_file import ModelFile, open_model
 from parabel.model import Model
 from parabel.options import count_threads
-from parabel.pipeline.clicks import note_crowding, note_unread
+from parabel.pipeline.notes import note_crowding, note_left_out
 from trainer.clicks.memory import take_in
 from trainer.clicks.updating import new_lines, with_digest
 from trainer.readers.click_lines import read_log
@@ -77,5 +77,5 @@ def update_file(
         updated = open_model(path)
         progress("Counting", 1.0)
     report = log.origin.report
-    notes = report.notes + list(map(log.origin.placed, note_unread(report) + notes))
+    notes = report.notes + list(map(log.origin.placed, note_left_out(report) + notes))
     return Updated(updated, len(log.lines.texts), n_faded, report.omissions, notes)

@@ -8,7 +8,7 @@ import click
 from model_store.disk.files import is_store
 from model_store.options import parse_options
 from parabel.cli.flags import flags, json_flag, report_flag, take
-from parabel.cli.opening import catalogue_flags, open_served
+from parabel.cli.opening import catalogue_flags, open_with_catalogue
 from parabel.cli.output import print_json, print_table, printable
 from parabel.cli.sections import sectioned_command
 from parabel.options import (
@@ -55,7 +55,7 @@ def evaluate(
         read = [*data, *[model] * (not is_store(model)), *filter(None, [given["catalogue"]])]
         check_report(report, read, reading)
     announce_compiling()
-    file, source = open_served(model, given), Source(data, None, None, reading)
+    file, source = open_with_catalogue(model, given), Source(data, None, None, reading)
     per_click = bool(given["per_click"])
     judge, metrics = evaluate_file(file, source, options, search, min_score, threads, per_click)
     if as_json:

@@ -47,7 +47,7 @@ def prefixing_flags() -> Iterator[None]:
         raise type(error)(message) from None
 
 
-def open_served(path: Path, given: dict[str, Any], *, copy: bool = False) -> "ModelFile":
+def open_with_catalogue(path: Path, given: dict[str, Any], *, copy: bool = False) -> "ModelFile":
     """`--catalogue` takes the place of a store's own."""
     from model_store.store.opening import open_model_or_store, open_plain
 

@@ -1,26 +1,24 @@
 """`parabel predict`."""
 
-import os
-import sys
 import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from model_store.errors import DataError, OptionError
+from model_store.errors import OptionError
 from model_store.inputs.html import page_text
 from model_store.options import parse_options
 from parabel.bulk.fields import spell_field
 from parabel.cli.flags import flags, json_flag, take
-from parabel.cli.opening import catalogue_flags, open_served
+from parabel.cli.opening import catalogue_flags, open_with_catalogue
 from parabel.cli.output import print_json, print_warning, printable
+from parabel.cli.predict_texts import read_input_lines, read_pages
 from parabel.cli.sections import sectioned_command
 from parabel.options import Resources
 from service.engine.answers import Answer
 from service.engine.keywords import split_argument
-from service.engine.options import SearchOptions
+from service.engine.options import LISTS, SearchOptions
 from service.engine.routing import Routing
 from service.http.options import DEFAULT_NAME
 from trainer.readers.options import ReadOptions
@@ -81,8 +79,8 @@ def predict(
 
     routing = parse_options(take(given, Routing), Routing)
     announce_compiling()
-    predictor = Predictor(open_served(model, given, copy=not texts))  # this may last days
-    lists = _lists(given, predictor.model)
+    predictor = Predictor(open_with_catalogue(model, given, copy=not texts))  # this may last days
+    lists = _split_lists(given, predictor.model)
     options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
     predictor.check(options)
     if inputs:
@@ -95,7 +93,7 @@ def predict(
         write_predictions(predictor, options, inputs, out, given)
         return
     ids = predictor.model.info.model_id, predictor.catalogue_id
-    for row in _pages(texts, given["encoding"]) if html else texts or _input_lines():
+    for row in read_pages(texts, given["encoding"]) if html else texts or read_input_lines():
         started = time.perf_counter()
         rows = predictor.text(text := page_text(row) if html else row)
         routing.check_time(started)
@@ -136,7 +134,7 @@ def _spell_unknown(candidates: list[str], meant: dict[str, str]) -> str:
     return f"unknown candidates: {', '.join(shown)}{rest}"
 
 
-def _lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
+def _split_lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
     """A value that is one of the model's labels, in any case, is not split at its commas."""
     has_strings = model.contents.labels.strings is not None
 
@@ -148,47 +146,6 @@ def _lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
     columns = [name for value in given["fields"] or () for name in split_argument(value)]
     return {"fields": columns or None} | {
         name: [entry for value in given[name] for entry in split(value)]
-        for name in ("exclude_labels", "negative_keywords", "candidates")
+        for name in LISTS
         if given[name] is not None
     }
-
-
-def _pages(arguments: tuple[str, ...], encoding: str | None) -> Iterable[str]:
-    from w3lib.encoding import html_body_declared_encoding, read_bom
-
-    def decode(data: bytes, place: str) -> str:
-        named = read_bom(data)[0] or encoding or html_body_declared_encoding(data)
-        return _decode(data, place, named or "utf-8", "name its --encoding")
-
-    if not arguments:
-        yield decode(_input().read(), "standard input")
-    for argument in arguments:
-        if os.path.exists(argument) and not Path(argument).is_dir():  # noqa: PTH110
-            yield decode(Path(argument).read_bytes(), argument)
-        elif "<" in argument:
-            yield argument
-        else:
-            raise DataError(f"{argument}: with --html it must be a file or markup, and is neither")
-
-
-def _input_lines() -> Iterator[str]:
-    lines = _input()
-    if lines.isatty():
-        click.echo("Type one text a line, and Ctrl-D to end.", err=True)
-    for number, line in enumerate(lines, 1):
-        yield _decode(line, f"standard input, line {number}").rstrip("\r\n")
-
-
-def _input() -> BinaryIO:
-    if not sys.stdin:
-        raise DataError("standard input is closed; give the texts as arguments")
-    return sys.stdin.buffer
-
-
-def _decode(data: bytes, place: str, encoding: str = "utf-8", cure: str = "convert it") -> str:
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError:
-        raise DataError(f"{place}: it is not {encoding.upper()}; {cure}") from None
-    except LookupError:
-        raise OptionError(f"--encoding {encoding!r} is not a known text encoding") from None

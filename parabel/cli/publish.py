@@ -66,13 +66,13 @@ def publish_model(model: Path, place: Path, check: Sequence[Path], given: dict[s
         is_canary = options.canary is not None
         change = change_for_clients(store, ledger, new, is_canary) if ledger else None
         if gate is not None:
-            comparison = gate.compare(store, ledger, new)
-            print_table(comparison.table())
-            if comparison.n_unservable:
-                click.echo(f"Rows left out, since {UNSERVABLE}: {comparison.n_unservable:,}.")
+            checked = gate.check(store, ledger, new)
+            print_table(checked.table())
+            if checked.n_unservable:
+                click.echo(f"Rows left out, since {UNSERVABLE}: {checked.n_unservable:,}.")
             if ledger is None:
                 print_warning("the store has no current model to compare with")
-            if fault := comparison.fault(options.max_drop):
+            if fault := checked.fault(options.max_drop):
                 raise TurnedDownError(f"{model}: not published: {fault}")
         if change:
             print_warning(change)

@@ -15,7 +15,7 @@ from model_store.model.model_file import ModelFile
 from parabel.judging.bootstrap import bootstrap
 from parabel.judging.cases import numbers_for, pairs_in, spelt_for
 from parabel.judging.rankings import split_rows
-from parabel.pipeline.clicks import note_unread
+from parabel.pipeline.notes import note_left_out
 from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 from trainer.metrics import ABSENT, Ratio, find_ranks
@@ -66,7 +66,7 @@ def read_test(source: Source, threads: int, per_click: bool) -> tuple[Data, Log 
     log = read_log(source._replace(reading=source.reading | {"time_column": ""}), threads)
     test = read_data(source, threads)
     test.report.take_notes(log.origin.report)
-    for note in note_unread(log.origin.report):
+    for note in note_left_out(log.origin.report):
         test.report.note(test.name or "the data", note)
     return test, log
 

@@ -21,7 +21,9 @@ _METRICS, _PER_CLICK = ("P@1", "P@5"), ("hit@1", "hit@5")
 _ROUNDING = 1e-9
 
 
-class Comparison(NamedTuple):
+class Check(NamedTuple):
+    """The figures of `publish --check`."""
+
     old: dict[str, float] | None  # None in an empty store
     new: dict[str, float]
     n_unservable: int | None = None  # rows left out, if the store has a catalogue
@@ -48,7 +50,7 @@ class Gate:
             Source(data, None, None, reading), self._threads, per_click
         )
 
-    def compare(self, store: Storage, ledger: Ledger | None, new: ModelFile) -> Comparison:
+    def check(self, store: Storage, ledger: Ledger | None, new: ModelFile) -> Check:
         try:
             old = open_served(store, ledger) if ledger else None
         except StoreError:
@@ -60,14 +62,14 @@ class Gate:
             cases = find_cases(self._data, *models)
             log = self._log and servable_lines(self._log, *models)
             figures = [self._measure(model, cases, log) for model in models]
-            comparison = Comparison(figures[0] if old else None, figures[-1], cases.n_unservable)
+            check = Check(figures[0] if old else None, figures[-1], cases.n_unservable)
             if not any(any(metrics.values()) for metrics in figures):
                 raise DataError(
                     "no model gets any of its labels right, so it can check nothing; give data "
                     "with the labels that the model was trained on"
                 )
         self._data.warn()
-        return comparison
+        return check
 
     def _measure(self, file: ModelFile, cases: Cases, log: Log | None) -> dict[str, float]:
         if log is not None:

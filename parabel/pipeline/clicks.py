@@ -15,19 +15,17 @@ from model_store.model.click_settings import MAX_PAIRS, ClickSettings, read_dura
 from model_store.model.clicks import ClickFacts
 from model_store.model.contents import Contents, write_contents
 from model_store.model.model_file import ModelFile, open_model
-from model_store.wording import counted
+from parabel.pipeline.notes import note_crowding
 from parabel.pipeline.sources import train_source
 from service.engine.searcher import Searcher
 from trainer.clicks import fitting
 from trainer.clicks.labels import number_labels
-from trainer.clicks.memory import Remembered, start_memory
+from trainer.clicks.memory import start_memory
 from trainer.clicks.rows import group_lines, split_for_fit
 from trainer.clicks.updating import with_digest
 from trainer.prepare.choosing import choose_examples
 from trainer.readers.click_lines import Log
-from trainer.readers.columns import flag_for
 from trainer.readers.label_file import Listed
-from trainer.readers.reading import Report
 from trainer.runtime.job import Job
 from trainer.runtime.randomness import derive_seed
 from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
@@ -78,29 +76,6 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     why = "as given" if asked is not None else why if has_times else "since the log has no times"
     warnings = [_UNFITTED] * (not facts.is_fitted) + note_crowding(remembered)
     return Clicked(file, warnings, f"{spell_duration(facts.half_life)}, {why}")
-
-
-def note_crowding(remembered: Remembered) -> list[str]:
-    note = "pairs that had too few clicks for a place in the memory, which --max-pairs bounds"
-    return [f"{note}: {remembered.n_crowded_out:,}"] * (remembered.n_crowded_out > 0)
-
-
-def note_unread(report: Report) -> list[str]:
-    """For a log that was read line by line."""
-    notes = [
-        f"the column {name[:40]!r} is not used; to use it, give {flag_for(name)} {name[:40]!r}"
-        for name in report.unused
-    ]
-    n_blank = report.skipped["lines with no text"]
-    return notes + [f"skipped lines with no text: {n_blank:,}"] * (n_blank > 0)
-
-
-def note_unused(report: Report) -> list[str]:
-    """For a log that was read for relevance."""
-    unused = [f"its {counted(report.n_repeats, 'repeated line')}"] * (report.n_repeats > 0)
-    unused += [f"its column {name[:40]!r}" for name in report.unused]
-    note = f"not used: {' and '.join(unused)}; to learn which labels get the clicks, give"
-    return [f"{note} --score clicks"] * bool(unused)
 
 
 def _rehearse(

@@ -11,8 +11,9 @@ from model_store.errors import OptionError
 from model_store.model.labels import Labels
 from model_store.model.model_file import ModelFile
 from model_store.model.settings import Settings
-from parabel.pipeline.clicks import ClickPlan, add_clicks, note_unread, note_unused
+from parabel.pipeline.clicks import ClickPlan, add_clicks
 from parabel.pipeline.learning import UNCALIBRATED, learn
+from parabel.pipeline.notes import note_left_out, note_unused_clicks
 from parabel.release import release
 from trainer.prepare.choosing import Chosen, choose_examples
 from trainer.prepare.estimate import report_needs
@@ -118,6 +119,6 @@ def train_chosen(
         if clicks is not None:
             file, more, half_life = add_clicks(file.contents, clicks, job, site.n_threads)
             notes = [note.removesuffix(UNCALIBRATED) for note in notes] + more
-    unused = note_unread(data.report) if clicks else note_unused(data.report)
+    unused = note_left_out(data.report) if clicks else note_unused_clicks(data.report)
     warnings = data.report.notes + list(map(data.placed, unused + chosen.notes + notes))
     return Trained(file, chosen.n_skipped, chosen.omissions, warnings, gains, None, half_life)

@@ -8,7 +8,7 @@ import pytest
 
 import parabel
 from parabel.cli.serve import name_models
-from parabel.judging.gate import Comparison
+from parabel.judging.gate import Check
 from tests.servers import run_parabel
 
 pytestmark = pytest.mark.slow
@@ -63,7 +63,7 @@ def test_model_that_loses_calibration_is_published_with_a_warning(store, pages, 
     ("p1", "p5", "named"), [(45.8, 15.9, ""), (45.79, 99, "P@1"), (99, 15.89, "P@5")]
 )
 def test_drop_of_exactly_the_limit_passes(p1, p5, named):
-    fault = Comparison({"P@1": 46.3, "P@5": 16.4}, {"P@1": p1, "P@5": p5}).fault(0.5)
+    fault = Check({"P@1": 46.3, "P@5": 16.4}, {"P@1": p1, "P@5": p5}).fault(0.5)
     assert (fault or "")[:3] == named
 
 

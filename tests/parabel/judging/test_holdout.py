@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse
 
 import parabel
-from parabel.judging.test_split import split_data
+from parabel.judging.holdout import split_data
 from tests.files import as_lists, read_data_in_memory
 from tests.samples import embeddings
 from trainer.runtime.threads import thread_pool

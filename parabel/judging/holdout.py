@@ -1,4 +1,4 @@
-"""Keeping some of the data from training, to measure the model on."""
+"""`--holdout`: keeping some of the data out of training, to measure the model on."""
 
 from concurrent.futures import Executor
 
