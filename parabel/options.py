@@ -1,4 +1,4 @@
-"""The one definition of each option that is the front door's own."""
+"""The one definition of each option that belongs to neither the trainer nor the service."""
 
 from typing import Annotated
 
@@ -8,7 +8,7 @@ from model_store.options import parse_options
 from service.engine.options import MAX_K, PROPENSITY
 from trainer.runtime.allowance import count_cores
 
-SWEPT_SEARCH_OPTIONS = "beam", "tail"
+MEASURED_SEARCH_OPTIONS = "beam", "tail"  # those that `evaluate`, `compare` and `sweep` take
 
 _Propensity = Annotated[float, Meta(ge=0.01, le=100)]  # past these, the weights can overflow
 
@@ -23,11 +23,11 @@ class Resources(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 class MetricOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     k: Annotated[
         tuple[Annotated[int, Meta(ge=1, le=MAX_K)], ...],
-        Meta(min_length=1, description="The depths to measure at."),
+        Meta(min_length=1, description="Measure the first k labels, for each of these k."),
     ] = (1, 3, 5)
     propensity: Annotated[
         tuple[_Propensity, _Propensity],
-        Meta(description="A,B of the propensity model, for PSP and PSnDCG."),
+        Meta(description="A,B of the model by which PSP and PSnDCG give rare labels more weight."),
     ] = PROPENSITY
 
 
@@ -42,8 +42,8 @@ class HoldoutOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     holdout: Annotated[
         Annotated[float, Meta(gt=0, lt=1)] | None,
         Meta(
-            description="Keep this share of the texts from training, and measure on them. With "
-            "--score clicks, it is the latest share of the lines."
+            description="Keep this share of the rows out of training, such as 0.1, and measure the "
+            "model on them. With --score clicks, it takes the log's latest lines."
         ),
     ] = None
 
@@ -57,18 +57,21 @@ class PerClickOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 class PublishOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     canary: Annotated[
         Annotated[float, Meta(ge=0, le=100)] | None,
-        Meta(description="Give it this percentage of the requests, beside the current model."),
+        Meta(
+            description="Make MODEL the canary, for this percentage of the requests. Publish it "
+            "again to change that."
+        ),
     ] = None
     max_drop: Annotated[
-        float, Meta(ge=0, le=100, description="The points that --check lets either figure fall by.")
+        float, Meta(ge=0, le=100, description="How many points either figure may fall by.")
     ] = 0.5
     note: Annotated[
         str | None,
-        Meta(description="Kept with the version; `inspect` shows it."),
+        Meta(description="A note to keep with the model, which `parabel inspect STORE` shows."),
     ] = None
     keep: Annotated[
         Annotated[int, Meta(ge=1)] | None,
-        Meta(description="Then delete all but this many models. By default all stay."),
+        Meta(description="Afterwards, delete all but this many models. By default all stay."),
     ] = None
 
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from model_store.errors import OptionError
-from parabel.cli.flags import flags, json_flag, take
+from parabel.cli.flags import RUNNING, flags, json_flag, take
 from parabel.cli.output import print_json, print_table, printable
 from parabel.cli.publish import TurnedDownError, say_waiting
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import SectionedCommand
 from parabel.options import Resources
 from trainer.catalogue.options import CatalogueOptions
 
@@ -21,29 +21,30 @@ if TYPE_CHECKING:
 _NO_CATALOGUE: dict[str, Any] = {"catalogue_id": None, "n_ads": 0, "n_new": 0, "columns": {}}
 
 
-@sectioned_command(*CatalogueOptions.__struct_fields__)
+@click.command(cls=SectionedCommand)
 @click.argument("store", type=Path)
-@click.option("--set", type=Path, metavar="FILE", help="Serve these ads, and no others.")
+@click.option("--set", type=Path, metavar="FILE", help="Replace the catalogue with these ads.")
 @click.option(
     "--upsert", type=Path, metavar="FILE",
     help="Add ads, or change just the columns that FILE has.",
 )  # fmt: skip
 @click.option(
     "--remove", type=Path, metavar="FILE",
-    help="Withdraw ads: a table with `label`, or a label a line.",
+    help="Remove ads. FILE is a table with the column `label`, or has one label on each line.",
 )  # fmt: skip
 @click.option("--undo", is_flag=True, help="Go back to before the last change.")
-@click.option("--clear", is_flag=True, help="Have no catalogue, and serve all the model's labels.")
+@click.option("--clear", is_flag=True, help="Drop the catalogue, and serve all the model's labels.")
 @click.option("--force", is_flag=True, help="Allow a change that takes away over half of the ads.")
 @json_flag
-@flags(CatalogueOptions)
-@flags(Resources)
+@flags(CatalogueOptions, section="Reading FILE")
+@flags(Resources, section=RUNNING)
 def catalogue(store: Path, force: bool, as_json: bool, threads: int | None, **given: Any) -> None:
-    """Change or describe the ads that STORE may serve.
+    """Change or describe the catalogue: the ads that STORE may serve.
 
     FILE is a table with the columns `label`, `name`, `negative_keywords` and any attributes, such
-    as `bid`. Only `label` is needed. Servers of STORE follow within a second or two. If a change
-    would take away more than half of the ads, nothing changes and the exit status is 3.
+    as `bid`. Only `label` is needed. Servers of STORE follow within a second or two, with no
+    training. If a change would take away more than half of the ads, nothing changes and the exit
+    status is 3.
     """
     actions = [name for name in ("set", "upsert", "remove", "undo", "clear") if given[name]]
     if len(actions) > 1:
@@ -65,7 +66,7 @@ def catalogue(store: Path, force: bool, as_json: bool, threads: int | None, **gi
         summary, current = _summarise(outcome, action), outcome.catalogue
     else:
         if action is not None:
-            _step(storage, action, threads)
+            _undo_or_clear(storage, action, threads)
         current = catalogue_of(open_current(storage, is_checked=True)[1])
     if as_json:
         print_json(current.info if current else _NO_CATALOGUE)
@@ -91,7 +92,7 @@ def change_ads(
         raise TurnedDownError(str(error)) from None
 
 
-def _step(store: "Storage", action: str, threads: int | None) -> None:
+def _undo_or_clear(store: "Storage", action: str, threads: int | None) -> None:
     from model_store.store.catalogues import change_catalogue, undo_catalogue
     from parabel.catalogues import recompiler
 

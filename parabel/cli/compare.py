@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
-from parabel.cli.flags import flags, json_flag
+from parabel.cli.flags import READING, RUNNING, flags, json_flag
 from parabel.cli.output import print_json, print_table, printable
-from parabel.cli.sections import sectioned_command
-from parabel.options import MetricOptions, PerClickOptions, Resources
+from parabel.cli.sections import SectionedCommand
+from parabel.options import MEASURED_SEARCH_OPTIONS, MetricOptions, PerClickOptions, Resources
 from parabel.reports.tables import (
     click_changes_table,
     click_parts,
@@ -28,20 +28,21 @@ _LISTINGS = {
 _MOST_ROWS, _LONGEST_LABEL, _LONGEST_LINE = 10, 44, 80
 
 
-@sectioned_command("k")
+@click.command(cls=SectionedCommand)
 @click.argument("old", type=Path)
 @click.argument("new", type=Path)
 @click.argument("data", type=Path, nargs=-1, required=True)
-@json_flag
 @flags(PerClickOptions)
 @flags(MetricOptions)
-@flags(SearchOptions, "beam", "tail")
-@flags(Resources)
-@flags(ReadOptions)
+@json_flag
+@flags(SearchOptions, *MEASURED_SEARCH_OPTIONS, section="Searching")
+@flags(ReadOptions, section=READING)
+@flags(Resources, section=RUNNING)
 def compare(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """Show what changed from the model OLD to NEW, on DATA.
 
-    Either may be a store. What looks broken comes first, as an ALARM; the exit status is still 0.
+    Either may be a store, for its current model. A change that looks like a fault is printed first,
+    as an ALARM. The exit status is still 0.
     """
     import parabel
     from parabel.cli.progress import announce_compiling

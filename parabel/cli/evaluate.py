@@ -7,11 +7,12 @@ import click
 
 from model_store.disk.files import is_store
 from model_store.options import parse_options
-from parabel.cli.flags import flags, json_flag, report_flag, take
-from parabel.cli.opening import catalogue_flags, open_with_catalogue
+from parabel.cli.flags import READING, RUNNING, flags, json_flag, report_flag, take
+from parabel.cli.opening import catalogue_flag, catalogue_reading_flags, open_with_catalogue
 from parabel.cli.output import print_json, print_table, printable
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import SectionedCommand
 from parabel.options import (
+    MEASURED_SEARCH_OPTIONS,
     MetricOptions,
     PerClickOptions,
     Resources,
@@ -23,25 +24,26 @@ from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
-@sectioned_command("k", "min_score")
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("data", type=Path, nargs=-1, required=True)
-@json_flag
-@report_flag
-@catalogue_flags
 @flags(PerClickOptions)
 @flags(MetricOptions)
 @flags(ThresholdOptions)
-@flags(SearchOptions, "beam", "tail")
-@flags(Resources)
-@flags(ReadOptions)
+@catalogue_flag()
+@json_flag
+@report_flag
+@flags(SearchOptions, *MEASURED_SEARCH_OPTIONS, section="Searching")
+@flags(ReadOptions, section=READING)
+@catalogue_reading_flags
+@flags(Resources, section=RUNNING)
 def evaluate(
     model: Path, data: tuple[Path, ...], as_json: bool, report: Path | None, **given: Any
 ) -> None:
-    """Measure MODEL on the labelled rows of DATA, in percent.
+    """Measure MODEL on the labelled rows of DATA, or on each click of a log.
 
-    Each depth is measured on what a request for that many labels gets. The report is about a
-    request for the largest.
+    MODEL may be a store, for its current model and catalogue. The metrics are in percent. Each k is
+    measured on what a request for k labels gets, and the report is about the largest k.
     """
     from parabel.cli.progress import announce_compiling
     from parabel.evaluation import evaluate_file, parse_measuring

@@ -1,7 +1,8 @@
 """Command-line options, made from the structs that define them."""
 
+import functools
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,25 +10,36 @@ import click
 import msgspec
 from msgspec import inspect
 
+from parabel.cli.sections import FIRST, Flag
+
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+READING, RUNNING = "Reading the data", "Where it runs"  # sections that most commands have
 
 _REPEATED = object()  # the type of an option that is given once for each string
 
 
 def flags(
-    kind: type[msgspec.Struct], *only: str, environment: bool = False, several: bool = False
+    kind: type[msgspec.Struct],
+    *only: str,
+    but: Collection[str] = (),
+    section: str = FIRST,
+    environment: bool = False,
+    several: bool = False,
 ) -> Callable[[Command], Command]:
-    """An option for each field, or for those named. One that is not given arrives as None.
+    """An option for each field, or `only` for some, or all `but` some. One not given is None.
 
-    With `several`, each takes a list of values, and may be repeated.
+    With `environment`, each may also be set by a `PARABEL_` variable. With `several`, each takes a
+    list of values, and may be repeated.
     """
     info = inspect.type_info(kind)
     assert isinstance(info, inspect.StructType)
+    fields = {field.name: field for field in info.fields}
+    chosen = [fields[name] for name in only or fields if name not in but]
 
     def decorate(command: Command) -> Command:
-        for field in reversed(info.fields):
-            if not only or field.name in only:
-                command = _option(field, environment, several)(command)
+        for field in reversed(chosen):
+            command = _option(field, section, environment, several)(command)
         return command
 
     return decorate
@@ -41,7 +53,7 @@ def take(given: dict[str, Any], kind: type[msgspec.Struct]) -> dict[str, Any]:
 json_flag = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 label_file_flag = click.option(
     "--label-file", type=Path, metavar="FILE",
-    help="Names for labels that are ids: a table with a label and then its name on each line.",
+    help="If the labels are ids, a table of their names. Each line has a label and then its name.",
 )  # fmt: skip
 report_flag = click.option(
     "--report", type=Path, metavar="FILE.html",
@@ -49,16 +61,19 @@ report_flag = click.option(
 )  # fmt: skip
 
 
-def _option(field: inspect.Field, environment: bool, several: bool) -> Callable[[Command], Command]:
+def _option(
+    field: inspect.Field, section: str, environment: bool, several: bool
+) -> Callable[[Command], Command]:
     assert isinstance(field.type, inspect.Metadata)
     description = (field.type.extra_json_schema or {})["description"]
     default, flag, kind = field.default, field.name.replace("_", "-"), _click_type(field.type.type)
     kind = _Several(kind) if several else kind
+    option = functools.partial(click.option, cls=Flag, section=section)
     if kind is click.BOOL:
         switch = f"--{flag}/--no-{flag}" if default is None else f"--{flag}"
-        return click.option(switch, is_flag=True, default=None, help=description)
+        return option(switch, is_flag=True, default=None, help=description)
     if kind is _REPEATED:
-        return click.option(
+        return option(
             f"--{flag}", multiple=True, callback=lambda _, __, values: values or None,
             help=f"{description} Repeat the option for more.",
         )  # fmt: skip
@@ -66,7 +81,7 @@ def _option(field: inspect.Field, environment: bool, several: bool) -> Callable[
         shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
         description += f"  [default: {shown}]"
     names = [f"-{field.name}"] if len(field.name) == 1 else []
-    return click.option(
+    return option(
         *names,
         f"--{flag}",
         type=kind,

@@ -21,6 +21,7 @@ from parabel.cli.inspect import inspect
 from parabel.cli.output import print_warning, printable
 from parabel.cli.predict import predict
 from parabel.cli.publish import promote, publish, rollback
+from parabel.cli.sections import SectionedGroup
 from parabel.cli.serve import serve
 from parabel.cli.sweep import sweep
 from parabel.cli.train import train
@@ -28,15 +29,23 @@ from parabel.cli.update import update
 
 
 @click.group(
-    commands=[
-        train, update, evaluate, compare, sweep, predict, inspect, serve, publish, promote,
-        rollback, catalogue, demo,
-    ],
+    cls=SectionedGroup,
+    sections={
+        "Try it": [demo],
+        "Make a model": [train, update, inspect],
+        "Measure it": [evaluate, compare, sweep],
+        "Use it": [predict, serve],
+        "Change what a store's servers serve": [publish, promote, rollback, catalogue],
+    },
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)  # fmt: skip
+)
 @click.version_option(package_name="parabel")
 def parabel() -> None:
-    """From a click log to a live service that picks ads."""
+    """From a click log to a live service that picks ads.
+
+    A label is what a model predicts, such as an ad or a keyword. A store is a folder or an S3
+    bucket of published models, which servers follow. `parabel COMMAND --help` says more.
+    """
 
 
 def main() -> NoReturn:
@@ -69,7 +78,7 @@ def main() -> NoReturn:
 
 
 def _leave_at_once(status: int) -> NoReturn:
-    """Python would first wait for every thread to finish its task."""
+    """`sys.exit` would first wait for every thread to finish its task."""
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
         with contextlib.suppress(OSError, ValueError):

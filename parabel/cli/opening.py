@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,28 +10,38 @@ import click
 
 from model_store.errors import OptionError, ParabelError
 from parabel.cli.flags import Command, flags
+from parabel.cli.sections import FIRST, Flag
 from trainer.catalogue.options import CatalogueOptions
 
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelFile
 
-_OF_FILE = "types", "name_column"
+_SECTION = "Reading the catalogue"
+_UNPREFIXED = "types", "name_column"
 _PREFIXED = "label-column", "format", "encoding", "sheet"  # since DATA has options of these names
-READING_NAMES = (*_OF_FILE, *(f"catalogue_{flag.replace('-', '_')}" for flag in _PREFIXED))
+_READING_NAMES = (*_UNPREFIXED, *(f"catalogue_{flag.replace('-', '_')}" for flag in _PREFIXED))
 
 
-def catalogue_flags(command: Command, envvar: str | None = None) -> Command:
-    for flag in reversed(_PREFIXED):
-        help = f"As --{flag} of `parabel catalogue`."
-        command = click.option(f"--catalogue-{flag}", help=help)(command)
+def catalogue_flag(section: str = FIRST, envvar: str | None = None) -> Callable[[Command], Command]:
     return click.option(
         "--catalogue", type=Path, metavar="FILE", envvar=envvar, show_envvar=bool(envvar),
-        help="Serve only the ads of this table. See `parabel catalogue --help`.",
-    )(flags(CatalogueOptions, *_OF_FILE)(command))  # fmt: skip
+        cls=Flag, section=section,
+        help="Use only the ads in this table. See `parabel catalogue --help`.",
+    )  # fmt: skip
+
+
+def catalogue_reading_flags(command: Command) -> Command:
+    for flag in reversed(_PREFIXED):
+        help = f"The same as --{flag} of `parabel catalogue`."
+        command = click.option(f"--catalogue-{flag}", cls=Flag, section=_SECTION, help=help)(
+            command
+        )
+    return flags(CatalogueOptions, *_UNPREFIXED, section=_SECTION)(command)
 
 
 def catalogue_reading(given: dict[str, Any]) -> dict[str, Any]:
-    used = [name for name in READING_NAMES if given[name] is not None]
+    """The options of `catalogue_reading_flags` that were given, without their prefix."""
+    used = [name for name in _READING_NAMES if given[name] is not None]
     if used and given["catalogue"] is None:
         raise OptionError(f"--{used[0].replace('_', '-')} does nothing without --catalogue FILE")
     return {name.removeprefix("catalogue_"): given[name] for name in used}
@@ -39,7 +49,7 @@ def catalogue_reading(given: dict[str, Any]) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def prefixing_flags() -> Iterator[None]:
-    """Make an error about the catalogue's file name these commands' flags as its cure."""
+    """Where an error about the catalogue suggests `--format`, make it say `--catalogue-format`."""
     try:
         yield
     except ParabelError as error:

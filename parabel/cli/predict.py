@@ -10,15 +10,15 @@ from model_store.errors import OptionError
 from model_store.inputs.html import page_text
 from model_store.options import parse_options
 from parabel.bulk.fields import spell_field
-from parabel.cli.flags import flags, json_flag, take
-from parabel.cli.opening import catalogue_flags, open_with_catalogue
+from parabel.cli.flags import RUNNING, flags, json_flag, take
+from parabel.cli.opening import catalogue_flag, catalogue_reading_flags, open_with_catalogue
 from parabel.cli.output import print_json, print_warning, printable
 from parabel.cli.predict_texts import read_input_lines, read_pages
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import Resources
 from service.engine.answers import Answer
 from service.engine.keywords import split_argument
-from service.engine.options import LISTS, SearchOptions
+from service.engine.options import LISTS, OF_CATALOGUE, SearchOptions
 from service.engine.routing import Routing
 from service.http.options import DEFAULT_NAME
 from trainer.readers.options import ReadOptions
@@ -26,33 +26,38 @@ from trainer.readers.options import ReadOptions
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelFile
 
+_USUAL, _FILES = ("k", "min_score", "explain"), "Predicting for a whole file"
 _REASONS = {
     "no_known_features": "the model knows none of these words",
     "below_min_score": "every label scores under --min-score",
     "filtered": "the catalogue, the filters or --candidates leave no label",
 }
-_PAGE_TITLE = 100  # characters of a page's text that stand over its labels
-_SHOWN = 20  # unknown candidates
+_PAGE_TITLE = 100  # characters of a page's text that are printed above its labels
+_MOST_UNKNOWN = 20  # unknown candidates that are printed
 
 
-@sectioned_command("k", "min_score", "explain")
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@flags(SearchOptions, *_USUAL)
 @json_flag
-@click.option("--html", is_flag=True, help="Each TEXT is a page: its file or its markup.")
+@click.option("--html", is_flag=True, help="Each TEXT is a web page: its file or its markup.")
 @click.option(
-    "--input", "inputs", type=Path, metavar="DATA", multiple=True,
+    "--input", "inputs", type=Path, metavar="DATA", multiple=True, cls=Flag, section=_FILES,
     help="Predict for every row of a file or a folder. It needs no labels. Repeat it for more.",
 )  # fmt: skip
 @click.option(
-    "--out", "-o", type=Path, metavar="FILE",
-    help="With --input: a .jsonl, .csv, .tsv or .parquet. Without it, JSON Lines are printed.",
+    "--out", "-o", type=Path, metavar="FILE", cls=Flag, section=_FILES,
+    help="The .jsonl, .csv, .tsv or .parquet file to write. Without it, JSON Lines are printed.",
 )  # fmt: skip
-@catalogue_flags
-@flags(SearchOptions)
-@flags(Routing)
-@flags(Resources)
-@flags(ReadOptions, *(name for name in ReadOptions.__struct_fields__ if name != "y"))
+@catalogue_flag("Targeting")
+@flags(SearchOptions, *OF_CATALOGUE, section="Targeting")
+@flags(SearchOptions, *LISTS, section="Filtering labels")
+@flags(SearchOptions, but=(*_USUAL, *OF_CATALOGUE, *LISTS), section="Searching")
+@flags(Routing, section="Searching")
+@flags(ReadOptions, but=["y"], section="Reading --input")
+@catalogue_reading_flags
+@flags(Resources, section=RUNNING)
 def predict(
     model: Path,
     texts: tuple[str, ...],
@@ -64,8 +69,9 @@ def predict(
 ) -> None:
     """Rank the labels for each TEXT, or for each row of --input.
 
-    With neither, each line of standard input is a text; with --html, all of it is one page.
-    Commas may part the entries of a filter, of --candidates or of --fields.
+    MODEL may be a store, for its current model and catalogue. With no TEXT and no --input, each
+    line of standard input is a text or, with --html, all of it is one page. An option that takes a
+    list of labels, keywords or columns may have commas between them.
     """
     if inputs and (texts or html):
         raise OptionError("--input takes the place of TEXT and --html; repeat it for each file")
@@ -79,7 +85,8 @@ def predict(
 
     routing = parse_options(take(given, Routing), Routing)
     announce_compiling()
-    predictor = Predictor(open_with_catalogue(model, given, copy=not texts))  # this may last days
+    # Reading a stream may last days, so it maps a copy, which nobody can overwrite meanwhile.
+    predictor = Predictor(open_with_catalogue(model, given, copy=not texts))
     lists = _split_lists(given, predictor.model)
     options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
     predictor.check(options)
@@ -129,8 +136,9 @@ def print_answer(title: str, answer: Answer) -> None:
 
 
 def _spell_unknown(candidates: list[str], meant: dict[str, str]) -> str:
-    shown = (f"{c} (did you mean {meant[c]}?)" if c in meant else c for c in candidates[:_SHOWN])
-    rest = f" and {len(candidates) - _SHOWN:,} more" * (len(candidates) > _SHOWN)
+    first, n_more = candidates[:_MOST_UNKNOWN], len(candidates) - _MOST_UNKNOWN
+    shown = (f"{c} (did you mean {meant[c]}?)" if c in meant else c for c in first)
+    rest = f" and {n_more:,} more" * (n_more > 0)
     return f"unknown candidates: {', '.join(shown)}{rest}"
 
 

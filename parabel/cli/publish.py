@@ -8,9 +8,9 @@ import click
 
 from model_store.errors import OptionError
 from model_store.options import parse_options
-from parabel.cli.flags import flags, take
+from parabel.cli.flags import READING, RUNNING, flags, take
 from parabel.cli.output import print_notice, print_table, print_warning, printable
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import PerClickOptions, PublishOptions, Resources
 from parabel.reports.tables import UNSERVABLE
 from trainer.readers.options import ReadOptions
@@ -21,28 +21,33 @@ if TYPE_CHECKING:
     from model_store.store.catalogues import Recompile
     from model_store.store.ledger import Ledger
 
+_CHECKING = "Checking it against the current model"
+
 
 class TurnedDownError(click.ClickException):
+    """A change to a store that was understood, but that a safeguard refused."""
+
     exit_code = 3
 
 
-@sectioned_command()
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("store", type=Path)
+@flags(PublishOptions, but=["max_drop"])
 @click.option(
-    "--check", type=Path, metavar="DATA", multiple=True,
-    help="Measure the old and the new model first. Repeat it for more files.",
+    "--check", type=Path, metavar="DATA", multiple=True, cls=Flag, section=_CHECKING,
+    help="Measure both models on DATA, and refuse MODEL if it is worse. Repeat it for more files.",
 )  # fmt: skip
-@flags(PerClickOptions)
-@flags(PublishOptions)
-@flags(Resources)
-@flags(ReadOptions)
+@flags(PerClickOptions, section=_CHECKING)
+@flags(PublishOptions, "max_drop", section=_CHECKING)
+@flags(ReadOptions, section=READING)
+@flags(Resources, section=RUNNING)
 def publish(model: Path, store: Path, check: Sequence[Path], **given: Any) -> None:
     """Copy MODEL into STORE, and make it current or the canary.
 
-    STORE is a folder, which is made if it is not there, or s3://BUCKET/PREFIX. Servers of it swap
-    within a second or two. --check compares P@1 and P@5 or, with --per-click, hit@1 and hit@5. If
-    it turns the model down, nothing changes and the exit status is 3.
+    STORE is a folder, which is made if it is not there, or s3://BUCKET/PREFIX. Its servers take up
+    the model within a second or two. --check compares P@1 and P@5 or, with --per-click, hit@1 and
+    hit@5. If it refuses the model, nothing changes and the exit status is 3.
     """
     for name in ("max_drop", "per_click"):
         if not check and given[name] is not None:
@@ -102,7 +107,10 @@ def promote(store: Path) -> None:
 
 @click.command()
 @click.argument("store", type=Path)
-@click.option("--to", metavar="MODEL_ID", help="Any model in the store, or its id's first digits.")
+@click.option(
+    "--to", metavar="MODEL_ID",
+    help="Go to this model of the store instead. The first digits of its id are enough.",
+)  # fmt: skip
 def rollback(store: Path, to: str | None) -> None:
     """Go back to the model that was current in STORE before.
 

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,36 +14,44 @@ from model_store.disk.urls import is_s3, refuse_url
 from model_store.errors import OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import flags, take
-from parabel.cli.opening import catalogue_flags, catalogue_reading, prefixing_flags
-from parabel.cli.sections import sectioned_command
+from parabel.cli.opening import (
+    catalogue_flag,
+    catalogue_reading,
+    catalogue_reading_flags,
+    prefixing_flags,
+)
+from parabel.cli.sections import SectionedCommand
 from service.http.options import DEFAULT_NAME, ServerOptions
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _VARIABLE = "PARABEL_MODEL"
+_USUAL = "host", "port", "workers", "blocklist"
+_LOGGING = "prediction_log", "prediction_log_share"
 
 
-@sectioned_command("host", "port", "workers", "blocklist")
+@click.command(cls=SectionedCommand)
 @click.argument("models", metavar="[NAME=]MODEL|STORE ...", nargs=-1)
-@partial(catalogue_flags, envvar="PARABEL_CATALOGUE")
-@flags(ServerOptions, environment=True)
+@flags(ServerOptions, *_USUAL, environment=True)
+@catalogue_flag(envvar="PARABEL_CATALOGUE")
+@flags(ServerOptions, *_LOGGING, section="The prediction log", environment=True)
+@flags(ServerOptions, but=_USUAL + _LOGGING, section="Limits and timeouts", environment=True)
+@catalogue_reading_flags
 def serve(models: tuple[str, ...], **given: Any) -> None:
-    """Answer POST /predict until Ctrl-C or SIGTERM.
+    """Answer requests over HTTP, such as POST /predict, until Ctrl-C or SIGTERM.
 
-    A STORE, which is a folder or s3://BUCKET/PREFIX, is followed as its model, canary and catalogue
-    change. NAME is what requests, replies and metrics call a model. The first model answers the
-    requests that name none.
+    A STORE is a folder or s3://BUCKET/PREFIX. The server follows each change to its model, canary
+    and catalogue. NAME is what requests, replies and metrics call a model. The first model answers
+    the requests that name none.
 
-    PARABEL_MODEL may stand for the arguments. With PARABEL_API_KEY set, requests need that key.
+    PARABEL_MODEL may replace the arguments. If PARABEL_API_KEY is set, requests need that key.
     """
     from model_store.store.storage.places import storage_at
     from parabel.cli.precompile import precompile
     from service.workers import supervisor
     from service.workers.dispatcher import bind
 
-    options, reading = (
-        parse_options(take(given, ServerOptions), ServerOptions),
-        catalogue_reading(given),
-    )
+    options = parse_options(take(given, ServerOptions), ServerOptions)
+    reading = catalogue_reading(given)
     paths, ads = name_models(models or _from_environment()), given["catalogue"]
     if given["prediction_log_share"] is not None and options.prediction_log is None:
         raise OptionError("--prediction-log-share does nothing without --prediction-log DIR")

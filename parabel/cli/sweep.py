@@ -9,27 +9,30 @@ from model_store.errors import OptionError
 from model_store.model.settings import Settings
 from model_store.options import parse_options
 from parabel.cli.evaluate import save_report
-from parabel.cli.flags import flags, json_flag, label_file_flag, report_flag, take
+from parabel.cli.flags import READING, RUNNING, flags, json_flag, label_file_flag, report_flag, take
 from parabel.cli.output import print_json, print_table, print_warning
-from parabel.cli.sections import sectioned_command
-from parabel.options import SWEPT_SEARCH_OPTIONS, MetricOptions, Resources, count_threads
+from parabel.cli.sections import Flag, SectionedCommand
+from parabel.options import MEASURED_SEARCH_OPTIONS, MetricOptions, Resources, count_threads
 from parabel.reports.tables import count_measured, shown_depths, sweep_table
 from service.engine.options import SearchOptions
 from trainer.readers.options import ReadOptions
 
 
-@sectioned_command()
+@click.command(cls=SectionedCommand)
 @click.argument("train", type=Path)
 @click.argument("test", type=Path)
+@label_file_flag
+@flags(MetricOptions)
 @json_flag
 @report_flag
-@label_file_flag
-@flags(Settings, several=True)
-@flags(SearchOptions, *SWEPT_SEARCH_OPTIONS, several=True)
-@flags(MetricOptions)
-@flags(Resources)
-@flags(ReadOptions)
-@click.option("--test-y", metavar="FILE", help="TEST's label matrix, where --y is TRAIN's.")
+@flags(Settings, several=True, section="Training settings to try")
+@flags(SearchOptions, *MEASURED_SEARCH_OPTIONS, several=True, section="Search options to try")
+@flags(ReadOptions, section=READING)
+@click.option(
+    "--test-y", metavar="FILE", cls=Flag, section=READING,
+    help="The file of TEST's label matrix. --y is then TRAIN's.",
+)  # fmt: skip
+@flags(Resources, section=RUNNING)
 def sweep(
     train: Path,
     test: Path,
@@ -41,8 +44,9 @@ def sweep(
 ) -> None:
     """Train on TRAIN with a grid of settings, and measure on TEST.
 
-    Each setting takes a list, as in --trees 1,3,5 --rerank yes,no. A model is trained for each
-    combination, and is searched with every --beam and --tail. No model is saved.
+    Each setting takes a list, as in --trees 1,3,5 --rerank yes,no. Join the sources of one model
+    with +, as in --sources trees,trees+words. A model is trained for each combination, with scores
+    of relevance, and is searched with every --beam and --tail. No model is saved.
     """
     from parabel.cli.progress import announce_compiling, progress_bars
     from parabel.judging import sweep as sweeping
@@ -51,7 +55,7 @@ def sweep(
     from parabel.reports.destination import check_report
     from trainer.readers.data import Source, read_data
 
-    swept = (*Settings.__struct_fields__, *SWEPT_SEARCH_OPTIONS)
+    swept = (*Settings.__struct_fields__, *MEASURED_SEARCH_OPTIONS)
     grid = make_grid({name: given[name] for name in swept if given[name] is not None})
     metrics = parse_options(take(given, MetricOptions), MetricOptions)
     reading, threads = take(given, ReadOptions), count_threads(given["threads"])

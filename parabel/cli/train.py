@@ -11,42 +11,50 @@ from model_store.model.click_settings import ClickSettings
 from model_store.model.settings import Settings
 from model_store.wording import counted
 from parabel.cli.evaluate import print_metrics
-from parabel.cli.flags import flags, label_file_flag, take
+from parabel.cli.flags import READING, RUNNING, flags, label_file_flag, take
 from parabel.cli.output import megabytes, print_notice, print_warning, printable
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import HoldoutOptions, Resources
 from trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelInfo
 
+_OF_MODEL = "sources", "rerank", "label_text", "min_label_count", "fold_labels", "preset", "seed"
 _MEANINGS = {"clicks": "shares of a text's next clicks", "click_rate": "click-through rates"}
 _GAINS = " What each added, on training rows that a trial model did not see:"
 
 
-@sectioned_command("score")
+@click.command(cls=SectionedCommand)
 @click.argument("data", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="MODEL", help="The file to write.")
+@flags(ClickSettings, "score")
 @label_file_flag
 @flags(HoldoutOptions)
-@flags(ClickSettings)
-@flags(Settings)
-@flags(Resources)
+@flags(ClickSettings, but=["score"], section="With --score clicks")
+@flags(ReadOptions, section=READING)
+@flags(Settings, *_OF_MODEL, section="What the model learns")
+@flags(Settings, but=_OF_MODEL, section="Tuning the trees")
+@flags(Resources, section=RUNNING)
 @click.option(
-    "--work-dir", type=Path, metavar="DIR",
-    help="Work in this folder, so that a run that is cut short resumes when it is given again.",
+    "--work-dir", type=Path, metavar="DIR", cls=Flag, section=RUNNING,
+    help="Keep the work in this folder. If the run is cut short, the same command resumes it.",
 )  # fmt: skip
 @click.option(
-    "--scheduler", metavar="ADDRESS",
+    "--scheduler", metavar="ADDRESS", cls=Flag, section=RUNNING,
     help="Run on this Dask cluster, whose workers all see --work-dir. It needs the `dask` extra.",
 )  # fmt: skip
-@flags(ReadOptions)
 def train(data: Sequence[Path], out: Path, **options: Any) -> None:
-    """Train a model on DATA.
+    """Train a model on a click log, or on other labelled rows.
 
-    DATA is a file, several, or a folder: a click log or other table in CSV, TSV, .xlsx or
-    Parquet, JSON Lines, fastText's, Annif's or PECOS's format, svmlight, the Extreme Classification
-    Repository's format, or a matrix with --y. Text formats may be gzipped.
+    DATA is a file, several files or a folder. It is usually a table with the columns `text` and
+    `label`, in CSV, TSV, .xlsx, Parquet or JSON Lines. To learn which ads get the clicks:
+
+    \b
+      parabel train clicks.csv --out ads.parabel --score clicks
+
+    DATA may also be in the format of fastText, Annif, PECOS, svmlight or the Extreme Classification
+    Repository, or be a matrix with --y. Text formats may be gzipped.
     """
     train_and_save(data, out, options)
 

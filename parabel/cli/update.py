@@ -10,26 +10,26 @@ import click
 from model_store.disk.files import is_store
 from model_store.errors import OptionError
 from model_store.wording import counted
-from parabel.cli.flags import flags, take
+from parabel.cli.flags import READING, RUNNING, flags, take
 from parabel.cli.output import print_warning
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import SectionedCommand
 from parabel.cli.train import describe_memory, say_written
 from parabel.options import Resources, count_threads
 from trainer.readers.options import ReadOptions
 
 
-@sectioned_command()
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("log", type=Path, nargs=-1, required=True)
 @click.option("--out", "-o", type=Path, required=True, metavar="NEW", help="The file to write.")
-@flags(Resources)
-@flags(ReadOptions)
+@flags(ReadOptions, section=READING)
+@flags(Resources, section=RUNNING)
 def update(model: Path, log: Sequence[Path], out: Path, **given: Any) -> None:
     """Add the newer clicks of LOG to MODEL, without training again.
 
-    MODEL was trained with --score clicks, and is not changed. For a store, its current model is
-    taken; publish NEW to serve it. Lines that are no newer than the model's are left out, so a log
-    that is given twice counts once.
+    MODEL must have been trained with --score clicks, and is not changed. It may be a store, for its
+    current model; publish NEW to serve it. Lines that are no newer than the model's are left out,
+    so a log that is given twice counts once.
     """
     from model_store.model.model_file import check_destination
     from model_store.store.opening import open_plain

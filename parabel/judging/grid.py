@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from model_store.errors import OptionError
 from model_store.model.settings import Settings, choose_settings
 from model_store.options import parse_options
-from parabel.options import SWEPT_SEARCH_OPTIONS
+from parabel.options import MEASURED_SEARCH_OPTIONS
 from service.engine.options import SearchOptions
 
 MOST_MODELS, MOST_RESULTS = 100, 1000
@@ -28,7 +28,7 @@ def make_grid(values: Mapping[str, Sequence[Any]]) -> Grid:
     if empty := [name for name, given in values.items() if len(given) == 0]:
         raise OptionError(f"`{empty[0]}`: give at least one value")
     distinct = {name: list(dict.fromkeys(given)) for name, given in values.items()}
-    searching = {name: distinct.pop(name) for name in SWEPT_SEARCH_OPTIONS if name in distinct}
+    searching = {name: distinct.pop(name) for name in MEASURED_SEARCH_OPTIONS if name in distinct}
     n_models, n_searches = (math.prod(map(len, of.values())) for of in (distinct, searching))
     if n_models > MOST_MODELS or n_models * n_searches > MOST_RESULTS:
         raise OptionError(
