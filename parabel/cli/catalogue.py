@@ -1,5 +1,6 @@
 """`parabel catalogue`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ from model_store.errors import OptionError
 from parabel.cli.flags import RUNNING, flags, json_flag, take
 from parabel.cli.output import print_json, print_table, printable
 from parabel.cli.publish import TurnedDownError, say_waiting
-from parabel.cli.sections import SectionedCommand
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import Resources
 from trainer.catalogue.options import CatalogueOptions
 
@@ -20,18 +21,14 @@ if TYPE_CHECKING:
 
 _NO_CATALOGUE: dict[str, Any] = {"catalogue_id": None, "n_ads": 0, "n_new": 0, "columns": {}}
 
+_file_flag = partial(click.option, type=Path, metavar="FILE", cls=Flag, once=True)
+
 
 @click.command(cls=SectionedCommand)
 @click.argument("store", type=Path)
-@click.option("--set", type=Path, metavar="FILE", help="Replace the catalogue with these ads.")
-@click.option(
-    "--upsert", type=Path, metavar="FILE",
-    help="Add ads, or change just the columns that FILE has.",
-)  # fmt: skip
-@click.option(
-    "--remove", type=Path, metavar="FILE",
-    help="Remove ads. FILE is a table with the column `label`, or has one label on each line.",
-)  # fmt: skip
+@_file_flag("--set", help="Replace the catalogue with these ads.")
+@_file_flag("--upsert", help="Add ads, or change just the columns that FILE has.")
+@_file_flag("--remove", help="Remove ads: FILE has a column `label`, or one label on each line.")
 @click.option("--undo", is_flag=True, help="Go back to before the last change.")
 @click.option("--clear", is_flag=True, help="Drop the catalogue, and serve all the model's labels.")
 @click.option("--force", is_flag=True, help="Allow a change that takes away over half of the ads.")

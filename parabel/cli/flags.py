@@ -86,6 +86,7 @@ def _option(
         f"--{flag}",
         type=kind,
         multiple=several,
+        once=isinstance(kind, _Json),
         callback=(lambda _, __, lists: [*itertools.chain(*lists)] or None) if several else None,
         help=description,
         envvar=f"PARABEL_{field.name.upper()}" if environment else None,

@@ -25,7 +25,7 @@ _READING_NAMES = (*_UNPREFIXED, *(f"catalogue_{flag.replace('-', '_')}" for flag
 def catalogue_flag(section: str = FIRST, envvar: str | None = None) -> Callable[[Command], Command]:
     return click.option(
         "--catalogue", type=Path, metavar="FILE", envvar=envvar, show_envvar=bool(envvar),
-        cls=Flag, section=section,
+        cls=Flag, section=section, once=True,
         help="Use only the ads in this table. See `parabel catalogue --help`.",
     )  # fmt: skip
 

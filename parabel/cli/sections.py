@@ -1,5 +1,6 @@
 """`--help` in sections, with what most people need first."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,15 +10,28 @@ FIRST = "Options"
 
 
 class Flag(click.Option):
-    """An option that says under which heading `--help` lists it."""
+    """An option that says under which heading `--help` lists it.
 
-    def __init__(self, *arguments: Any, section: str = FIRST, **named: Any) -> None:
+    Of an option that is given twice, click keeps only the last value. `once` refuses that instead,
+    for the options where a user would expect both values to count.
+    """
+
+    def __init__(
+        self, *arguments: Any, section: str = FIRST, once: bool = False, **named: Any
+    ) -> None:
         super().__init__(*arguments, **named)
-        self.section = section
+        self.section, self.once = section, once
 
 
 class SectionedCommand(click.Command):
     """The sections come in the order in which the command declares their options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if isinstance(option, Flag) and option.once and count > 1:
+                ctx.fail(f"{option.opts[0]} is given {count} times; combine them into one.")
+        return super().parse_args(ctx, args)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {FIRST: []}

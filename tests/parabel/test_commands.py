@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 import pytest
+from click.testing import CliRunner
 
 import parabel
 from loadtests.servers import PARABEL
@@ -165,6 +166,23 @@ def test_help_lists_each_option_once_and_starts_with_a_few(name):
     own = [flag for option in command.params for flag in option.opts if flag.startswith("--")]
     assert sorted(flag for part in listed for flag in part) == sorted([*own, "--help"])
     assert len(listed[0]) <= 14
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "catalogue store --set a.csv --set b.csv",
+        "catalogue store --upsert a.csv --upsert b.csv",
+        "catalogue store --remove a.csv --remove=b.csv",
+        "evaluate m data --catalogue a.csv --catalogue b.csv",
+        'predict m drill --where {"markets":"mx"} --where {"in_stock":true}',
+        "predict m drill --max-per advertiser=1 --max-per brand=2",
+    ],
+)
+def test_option_whose_first_value_would_be_lost_is_refused(arguments):
+    result = CliRunner().invoke(commands, arguments.split())
+    assert result.exit_code == 2
+    assert "is given 2 times" in result.stderr
 
 
 def test_demo_fills_only_an_empty_store(store, text_model, tmp_path):
