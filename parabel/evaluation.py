@@ -40,7 +40,7 @@ def evaluate(
 
     The data and its reading options are as for `train`. A label that training never saw is a miss.
     Rows with no label are left out of `n_rows`, and counted in `n_rows_without_labels`.
-    With a catalogue, only its ads count, and `n_rows_without_ads` are left out for having none.
+    With a catalogue, only its ads count, and `n_rows_without_ads` counts the rows that have none.
     `min_score` adds the `precision`, `recall` and share of rows `answered` at that threshold.
     If some true labels are known to the model only by their text, four keys that start with
     `no_rows_` are about those. `per_click` adds `clicks`, the figures for each click of a log.
@@ -49,12 +49,12 @@ def evaluate(
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
     metrics, search = parse_measuring(k, propensity, beam, tail)
     threshold = parse_options({"min_score": min_score}, ThresholdOptions)
-    source, threads = (
-        Source(data, labels, weights, reading, None, impressions),
-        count_threads(threads),
+    source = Source(data, labels, weights, reading, impressions=impressions)
+    threads, per_click = count_threads(threads), _parse_per_click(per_click, source)
+    _, measured = evaluate_file(
+        model._file, source, metrics, search, threshold.min_score, threads, per_click
     )
-    given = model._file, source, metrics, search, threshold.min_score, threads
-    return evaluate_file(*given, _is_per_click(per_click))[1]
+    return measured
 
 
 def compare(
@@ -81,9 +81,8 @@ def compare(
         raise OptionError("compare takes two models first, as `train` and `load` give")
     metrics, search = parse_measuring(k, propensity, beam, tail)
     threads = count_threads(threads)
-    test, log = read_test(
-        Source(data, labels, weights, reading, None, impressions), threads, _is_per_click(per_click)
-    )
+    source = Source(data, labels, weights, reading, impressions=impressions)
+    test, log = read_test(source, threads, _parse_per_click(per_click, source))
     with test.naming():
         cases = find_cases(test, old._file, new._file)
         found = compare_models(old._file, new._file, cases, metrics, search, threads)
@@ -109,9 +108,9 @@ def evaluate_file(
     search: SearchOptions,
     min_score: float | None,
     threads: int,
-    per_click: bool = False,
+    per_click: bool,
 ) -> tuple[Judge, dict[str, Any]]:
-    """The result of `evaluate`, and its judge, which a report goes on with."""
+    """The judge, which a report needs too, and the result of `evaluate`."""
     test, log = read_test(source, threads, per_click)
     with test.naming():
         judge = Judge(file, find_cases(test, file), threads)
@@ -122,5 +121,8 @@ def evaluate_file(
     return judge, measured
 
 
-def _is_per_click(given: object) -> bool:
-    return parse_options({"per_click": given}, PerClickOptions).per_click
+def _parse_per_click(given: object, source: Source) -> bool:
+    per_click = parse_options({"per_click": given}, PerClickOptions).per_click
+    if source.impressions is not None and not per_click:
+        raise OptionError("`impressions` does nothing without per_click=True")
+    return per_click

@@ -79,6 +79,13 @@ def test_rate_is_judged_against_impressions(tmp_path):
     )
 
 
+def test_impressions_that_would_be_ignored_are_refused(model):
+    with pytest.raises(parabel.OptionError, match="per_click"):
+        parabel.evaluate(model, ["hat"], ["a"], impressions=[10])
+    with pytest.raises(parabel.OptionError, match="per_click"):
+        parabel.compare(model, model, ["hat"], ["a"], impressions=[10])
+
+
 def test_holdout_takes_the_latest_lines_or_else_some_clicks():
     lines = [(START + i * 3600, "hat", "a" if i < 80 else "b") for i in range(100)]
     model = train_small(**columns(lines[::-1]), holdout=0.2)
