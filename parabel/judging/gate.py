@@ -87,6 +87,8 @@ def change_for_clients(
     """Why the requests that suit the current model may not suit the new one."""
     try:
         old = open_version(store, ledger.current)
+    except StoreError:
+        raise
     except ModelError:  # a damaged model is one to replace
         return None
     if _input(old) != _input(new):

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import parabel
+from parabel.cli.publish import publish_model
 from parabel.cli.serve import name_models
+from parabel.judging import gate
 from parabel.judging.gate import Check
 from tests.servers import run_parabel
 
@@ -57,6 +59,18 @@ def test_model_that_loses_calibration_is_published_with_a_warning(store, pages, 
     result = run_parabel("publish", tmp_path / "plain", store)
     assert result.returncode == 0
     assert "only the current model is calibrated" in result.stderr
+
+
+def test_store_that_fails_to_answer_does_not_let_an_unfit_canary_in(
+    store, vector_file, monkeypatch
+):
+    def fail(*_):
+        raise parabel.StoreError("the bucket does not answer")
+
+    monkeypatch.setattr(gate, "open_version", fail)
+    with pytest.raises(parabel.StoreError):
+        publish_model(vector_file, store, [], {"canary": 5})
+    assert "canary" not in parabel.load(store).info
 
 
 @pytest.mark.parametrize(
