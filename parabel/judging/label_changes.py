@@ -73,7 +73,7 @@ class Changes(NamedTuple):
             for word in set(_WORD.findall(normalise(text).decode())):
                 labels_with[word].append(label)
         # With less data of every kind, each word is expected to have fewer pairs.
-        scale = min(new.counts.sum() / old.counts.sum(), 1.0)
+        scale = min(new.counts.sum() / max(old.counts.sum(), 1), 1.0)
         tallies = self._tallies()
         words = (
             WordChange(*tallies[labels].sum(axis=0).tolist(), word=word)

@@ -116,6 +116,12 @@ def test_a_model_that_folds_its_labels_loses_none_by_their_spelling():
     assert found["metrics"]["P@1"]["old"] == found["metrics"]["P@1"]["new"] == 100
 
 
+def test_catalogue_of_only_new_ads_can_be_compared(shop_file):
+    live = parabel.load(shop_file).with_catalogue([{"label": "new", "name": "cordless drill"}])
+    found = parabel.compare(live, live, ["cordless drill"], ["new"], k=1)
+    assert (found["alarms"], found["metrics"]["P@1"]["new"]) == ([], 100)
+
+
 def test_the_model_that_the_data_does_not_suit_is_named(text_model, vector_model, rows):
     with pytest.raises(parabel.DataError, match="does not suit the new model"):
         parabel.compare(text_model, vector_model, *rows)
