@@ -10,7 +10,6 @@ import numpy as np
 
 from model_store.catalogue.catalogue import Catalogue
 from model_store.catalogue.live_model import LiveModel
-from model_store.catalogue.values import fold_column
 from model_store.errors import CatalogueError, DataWarning, ParabelError, StoreError
 from model_store.inputs.strings import take_strings
 from model_store.model.model_file import ModelFile
@@ -36,13 +35,13 @@ class TooManyGoneError(ParabelError):
 
 
 class Outcome(NamedTuple):
-    """Of a change to a store."""
+    """What a change did to a store's catalogue."""
 
     catalogue: Catalogue
     n_added: int
     n_removed: int
     new_columns: list[str]
-    n_unlisted: int  # of the model's labels
+    n_unlisted: int  # the model's labels that the catalogue lacks
 
 
 def catalogue_options(given: Mapping[str, Any]) -> CatalogueOptions:
@@ -57,7 +56,7 @@ def catalogue_options(given: Mapping[str, Any]) -> CatalogueOptions:
 def attach_catalogue(
     model: ModelFile, given: Any, options: CatalogueOptions, threads: int | None = None
 ) -> LiveModel:
-    """`given` is a file's path or a data frame."""
+    """`given` is a file's path, a data frame or a list of dicts."""
     report = Report()
     with open_sheet(given, options, report) as sheet:
         table = read_ads(sheet, parse_types(options.types), {})
@@ -80,7 +79,7 @@ def recompiler(threads: int | None) -> Recompile:
 
 
 class StoreEditor:
-    """Each change reads its file before it takes the store's lock."""
+    """Changes a store's catalogue. Each change reads its file before it takes the store's lock."""
 
     def __init__(
         self,
@@ -90,7 +89,8 @@ class StoreEditor:
         force: bool,
         on_wait: Callable[[], None],
     ) -> None:
-        read_ledger(store := storage_at(place))
+        store = storage_at(place)
+        read_ledger(store)  # so that a wrong place fails before a long file is read
         self._store, self._options, self._force, self._on_wait = store, options, force, on_wait
         self._threads, self._types = count_threads(threads), parse_types(options.types)
         self._report = Report()
@@ -108,7 +108,7 @@ class StoreEditor:
                 version = read_ledger(self._store).catalogue
                 n_old = version.n_ads if version else 0
                 n_gone = max(n_old - table.n_ads, 0)
-            self._guard(path, n_gone, n_old)
+            self._refuse_if_most_go(path, n_gone, n_old)
             if table.n_ads == 0 and not self._force:
                 raise TooManyGoneError(f"{path}: it has no ads; --force sets it all the same")
             new = changes.set_ads(model, table, self._threads)
@@ -126,7 +126,7 @@ class StoreEditor:
                 new = changes.upsert_ads(model, old, table, self._threads)
                 added = table.take(np.flatnonzero(changes.find_live(model, old, table.labels) < 0))
                 note_new_ads(model, added, str(path), self._report)
-                columns = [name for name in table.columns if old.column(fold_column(name)) is None]
+                columns = [name for name in table.columns if old.column(name) is None]
                 if columns and not table.has_name.any():
                     self._note_possible_names(path, columns)
                 return _outcome(model, new, added.n_ads, 0, columns)
@@ -144,7 +144,7 @@ class StoreEditor:
                 note = f"labels that are not in the catalogue: {len(unknown):,}, such as {first!r}"
                 self._report.note(path, note)
             numbers = np.unique(found[found >= 0])
-            self._guard(path, len(numbers), old.info.n_ads)
+            self._refuse_if_most_go(path, len(numbers), old.info.n_ads)
             new = changes.remove_ads(model, old, numbers, self._threads)
             return _outcome(model, new, 0, len(numbers), [])
 
@@ -153,18 +153,22 @@ class StoreEditor:
     def _apply(
         self, change: Callable[[ModelFile, Callable[[], Catalogue | None]], Outcome]
     ) -> Outcome:
-        outcomes = {}  # by model, since it is made for a canary too
-        of_current: list[str] = []
+        outcomes = {}  # by model id, since the change is made for a canary too
+        notes_on_current: list[str] = []
 
-        def noted(model: ModelFile, current: Callable[[], Catalogue | None]) -> Catalogue:
+        def change_and_record(
+            model: ModelFile, current: Callable[[], Catalogue | None]
+        ) -> Catalogue:
             outcome = outcomes[model.info.model_id] = change(model, current)
             if len(outcomes) == 1:
-                of_current.extend(self._report.notes)
+                notes_on_current.extend(self._report.notes)
             return outcome.catalogue
 
-        _, after = change_catalogue(self._store, noted, self._on_wait, recompiler(self._threads))
+        _, after = change_catalogue(
+            self._store, change_and_record, self._on_wait, recompiler(self._threads)
+        )
         for note in self._report.notes:
-            whose = "" if note in of_current else "for the canary, "
+            whose = "" if note in notes_on_current else "for the canary, "
             warnings.warn(whose + note, DataWarning, stacklevel=3)
         return outcomes[after.current]
 
@@ -178,7 +182,7 @@ class StoreEditor:
             raise StoreError(f"{self._store}: it has no catalogue; give it one with --set FILE")
         return catalogue
 
-    def _guard(self, path: Path, n_gone: int, n_ads: int) -> None:
+    def _refuse_if_most_go(self, path: Path, n_gone: int, n_ads: int) -> None:
         if 2 * n_gone > n_ads and not self._force:
             raise TooManyGoneError(
                 f"{path}: not applied: it would take away {n_gone:,} of {counted(n_ads, 'ad')}, "

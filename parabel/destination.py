@@ -1,4 +1,4 @@
-"""A file of results, which appears whole or not at all. `what` names them in an error."""
+"""Writing a file of results atomically. `what` says in an error what the file was to hold."""
 
 import contextlib
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Which Parabel this is. Work by two that differ must not be mixed."""
+"""Identifying this build, so that a resumed run or a cluster never mixes the work of two."""
 
 import functools
 import importlib.metadata

@@ -56,9 +56,10 @@ def train(
 
     `weights` are click counts or grades, in the form of the labels. The settings and the reading
     options are those of `parabel train --help`, with underscores: `max_leaf`, `text_column` and so
-    on. Rows with no label or no feature are left out, with a `TrainingWarning`. `holdout` is a
-    share of the distinct rows to keep from training; the model's `holdout_metrics` are on those.
-    With `work_dir`, a run that was cut short resumes, and `scheduler` may name a Dask cluster.
+    on. Rows with no label or no feature are left out, with a `TrainingWarning`. `holdout` keeps a
+    share of the distinct rows out of training, and the model's `holdout_metrics` are measured on
+    them. With `work_dir`, a run that was cut short resumes, and `scheduler` may name a Dask
+    cluster.
 
     With `score="clicks"`, each row is a line of a click log. Texts in memory may then have `times`
     and `impressions`, an item for each, and `holdout` is the latest share of the lines.
@@ -92,7 +93,7 @@ def train_file(
     with contextlib.ExitStack() as stack:
         site = open_site(stack, place, settings, threads)
         if place.scheduler is not None:
-            from parabel.cluster.connection import cluster_workers  # asyncio alone takes 3 MB
+            from parabel.cluster.connection import cluster_workers  # late: asyncio takes 3 MB
 
             workers = stack.enter_context(cluster_workers(place.scheduler, site.scratch))
             site = site._replace(workers=workers)
@@ -139,9 +140,10 @@ def _train_clicks(
     progress: Progress,
 ) -> Trained:
     others = [label_file] if label_file else []
-    log, held = read_log(source, site.n_threads, progress, others, site.scratch), None
+    log = read_log(source, site.n_threads, progress, others, site.scratch)
     listed = read_listed(label_file, source, log.labels, log.origin.report)
     progress("Features", 0.0)
+    held = None
     with log.origin.naming():
         if log.lines.times is None and math.isfinite(read_duration(clicks.half_life or "none")):
             raise DataError(

@@ -42,7 +42,7 @@ def update(
 
     It must have been trained with `score="clicks"`. The data and its reading options are as for
     `train`. Lines that are no newer than the model's are left out, with a `DataWarning`. If the
-    model has a catalogue, so has the result.
+    model has a catalogue, so has the result. A store's canary is not carried over.
     """
     if not isinstance(model, Model):
         raise OptionError("update takes a model first, as `train` and `load` give")

@@ -18,13 +18,13 @@ from service.engine.answers import Answer
 from service.engine.options import SearchOptions
 from service.http.options import DEFAULT_NAME
 
-# From the number of the first row, each row's id, and what was found.
+# It takes the number of the first row, each row's id, and what was found.
 Encoder = Callable[[int, Sequence[str | None], Results], bytes]
 
 _TYPES = {"number": "DOUBLE", "boolean": "BOOLEAN"}
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"[-+]\d+(\.\d+)?", re.ASCII)
-# Where decimals have commas, a spreadsheet parts a CSV's cells at semicolons.
+# Where decimals have commas, a spreadsheet splits a CSV's lines at semicolons.
 _NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]|\A | \Z'), "\t": re.compile(r'["\t\r\n]|\A | \Z')}
 
 
@@ -57,10 +57,11 @@ def json_encoder(model_id: str, catalogue_id: str | None) -> Encoder:
             columns += [where(is_named, ',"name":"'), name, where(is_named, '"')]
         explained = [""] * len(ids)
         if (answers := results.explained) is not None:
-            reasons = (
-                _field("because", words) + _field("found_by", by) for words, by in _reasons(answers)
+            pieces = (
+                _field("because", words) + _field("found_by", by)
+                for words, by in _explanations(answers)
             )
-            columns.append(texts(reasons, predictions))
+            columns.append(texts(pieces, predictions))
             explained = [
                 _field("unknown_words", answer.unknown_words) + _field("read_as", answer.read_as)
                 for answer in answers
@@ -81,7 +82,7 @@ def json_encoder(model_id: str, catalogue_id: str | None) -> Encoder:
 
 
 def table_columns(model: ModelFile, options: SearchOptions) -> dict[str, str]:
-    """Each one's name, and its type in Parquet. A field takes a prefix if its name is taken."""
+    """Each column's name and Parquet type. A field takes a prefix if its name is taken."""
     details = ["name"] * model.labels.has_names
     details += ["because", "unknown_words", "found_by", "read_as"] * options.explain
     names = ["row", "id", "rank", "label", "score", "reason", *details]
@@ -132,9 +133,9 @@ def table_encoder(separator: str, n_fields: int, for_spreadsheets: bool) -> Enco
         if (answers := results.explained) is not None:
             mended = (map(" → ".join, (answer.read_as or {}).items()) for answer in answers)
             for lists, which in (
-                ((words for words, _ in _reasons(answers)), predictions),
+                ((words for words, _ in _explanations(answers)), predictions),
                 ((answer.unknown_words or [] for answer in answers), rows),
-                ((sources for _, sources in _reasons(answers)), predictions),
+                ((sources for _, sources in _explanations(answers)), predictions),
                 (mended, rows),
             ):
                 columns += [between, texts((cell(", ".join(one)) for one in lists), which)]
@@ -148,7 +149,7 @@ def table_encoder(separator: str, n_fields: int, for_spreadsheets: bool) -> Enco
     return encode
 
 
-def _reasons(answers: Sequence[Answer]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
+def _explanations(answers: Sequence[Answer]) -> Iterator[tuple[Sequence[str], Sequence[str]]]:
     """`because` and `found_by`, for each prediction."""
     for answer in answers:
         yield from zip(answer.because or [], answer.found_by or [], strict=True)

@@ -6,7 +6,7 @@ import msgspec
 
 
 def spell_field(value: Any) -> str:
-    """As a catalogue's CSV has it."""
+    """The value as it would be written in a catalogue's CSV file."""
     if isinstance(value, list):
         return "|".join(value)
     if value is None or isinstance(value, str):

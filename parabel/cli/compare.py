@@ -54,9 +54,8 @@ def compare(old: Path, new: Path, data: tuple[Path, ...], as_json: bool, **optio
         return
     _print_summary(found)
     _print_metrics(found)
-    for name, part in click_parts(found["clicks"]).items() if "clicks" in found else ():
-        click.echo(f"\nFor each of {part['n']:,.0f} clicks, on {name.replace('all', 'all texts')}:")
-        print_table(click_changes_table(part))
+    if "clicks" in found:
+        _print_clicks(found["clicks"])
     _print_changes("Words that collapsed", found["collapsed_words"], found["k"])
     for key, title in _LISTINGS.items():
         _print_changes(title, found[key]["labels"], found["k"])
@@ -84,6 +83,13 @@ def _print_metrics(found: dict[str, Any]) -> None:
     cells = "{old:.2f}", "{new:.2f}", "{change:+.2f}", "{low:+.2f} to {high:+.2f}"
     rows = ([name, *(cell.format_map(m) for cell in cells)] for name, m in found["metrics"].items())
     print_table([["", "old", "new", "change", "95% interval"], *rows])
+
+
+def _print_clicks(clicks: dict[str, Any]) -> None:
+    for name, part in click_parts(clicks).items():
+        texts = "all texts" if name == "all" else name
+        click.echo(f"\nFor each of {part['n']:,.0f} clicks, on {texts}:")
+        print_table(click_changes_table(part))
 
 
 def _print_changes(title: str, changes: list[dict[str, Any]], k: int) -> None:

@@ -28,8 +28,7 @@ _K = 3
 _EXAMPLES: dict[str, dict[str, Any]] = {
     "A misspelt query": {"text": "cordles hedgetrimer"},
     "Only ads that are in stock in Mexico, by score times bid": {
-        "text": "waterproof hiking boots", "where": {"markets": "mx", "in_stock": True},
-        "boost_by": "bid", "fields": ["bid", "markets"],
+        "text": "waterproof hiking boots", **demo_shop.TARGETING, "fields": ["bid", "markets"],
     },
 }  # fmt: skip
 _FOR_NEW_AD = {"text": "snowthrower"}

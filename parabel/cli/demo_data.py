@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 
 class _Department(NamedTuple):
-    """Each is a list with commas between its items. A slash parts a product's other name."""
+    """Each field is a list, separated by commas. A slash separates the names of one product."""
 
     brands: str
     products: str

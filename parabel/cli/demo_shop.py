@@ -13,8 +13,10 @@ from parabel.cli.demo_data import Product, make_product, make_query, make_title
 
 CLICKS, TODAY, ADS, NEW_ADS = FILES = "clicks.csv", "today.csv", "ads.csv", "new-ads.csv"
 N_ADS, N_DAYS, CLICKS_A_DAY = 4000, 14, 2500
-# No click and no other ad has its words.
+# Its name has words that no click and no other ad has.
 NEW_AD = "ad9999", "Frostvane F200 Snowthrower, two stage", "Frostvane", "us|ca", 1.25, "true"
+# A request's fields for the ads that are in stock in Mexico, in order of score times bid.
+TARGETING = {"where": {"markets": "mx", "in_stock": True}, "boost_by": "bid"}
 
 _FIRST_DAY = datetime(2026, 3, 1)
 _MARKETS, _IN_STOCK = {"us": 0.85, "ca": 0.5, "mx": 0.3}, 0.9  # the chance of each
@@ -40,7 +42,7 @@ def write_shop(folder: Path) -> None:
 
 
 def make_queries(n_queries: int) -> list[str]:
-    """As its shoppers type them."""
+    """Queries such as the shop's customers type."""
     rng = random.Random(2)
     return [make_query(make_product(rng), rng) for _ in range(n_queries)]
 

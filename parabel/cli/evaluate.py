@@ -54,8 +54,8 @@ def evaluate(
     options, search = parse_measuring(*(given[n] for n in ("k", "propensity", "beam", "tail")))
     min_score = parse_options(take(given, ThresholdOptions), ThresholdOptions).min_score
     if report is not None:
-        read = [*data, *[model] * (not is_store(model)), *filter(None, [given["catalogue"]])]
-        check_report(report, read, reading)
+        others = None if is_store(model) else model, given["catalogue"]
+        check_report(report, [*data, *filter(None, others)], reading)
     announce_compiling()
     file, source = open_with_catalogue(model, given), Source(data, None, None, reading)
     per_click = bool(given["per_click"])
@@ -76,7 +76,8 @@ def print_metrics(metrics: dict[str, Any]) -> None:
     print_table(metrics_table(metrics))
     click.echo(count_measured(metrics))
     if "min_score" in metrics:
-        click.echo(f"The last three are of the labels that score {metrics['min_score']:g} or more.")
+        least = metrics["min_score"]
+        click.echo(f"The last three lines count only the labels that score {least:g} or more.")
     if "no_rows_share" in metrics:
         click.echo("\nLabels without training rows, at the largest k:")
         print_table(new_labels_table(metrics))

@@ -36,7 +36,7 @@ def inspect(path: Path, as_json: bool) -> None:
     except StoreError:
         raise
     except ModelError:
-        if is_store(path) and not as_json:  # to choose a model to go back to
+        if is_store(path) and not as_json:  # so that the user can choose one to go back to
             _print_versions(read_ledger(path))
         raise
     if ledger and ledger.canary:
@@ -65,9 +65,9 @@ def inspect(path: Path, as_json: bool) -> None:
 def _show(value: object) -> str:
     if isinstance(value, list):
         return ",".join(value)
-    return (
-        f"{value:,}" if type(value) is int else value if type(value) is str else str(value).lower()
-    )
+    if isinstance(value, str):
+        return value
+    return f"{value:,}" if type(value) is int else str(value).lower()
 
 
 def _print_versions(ledger: "Ledger") -> None:

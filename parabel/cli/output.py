@@ -13,7 +13,7 @@ def printable(text: str) -> str:
 
 
 def print_notice(message: str) -> None:
-    click.echo(printable(message), sys.stderr)  # which puts it above any progress bars
+    click.echo(printable(message), sys.stderr)  # progress bars redirect this, and draw below it
 
 
 def print_warning(message: object) -> None:

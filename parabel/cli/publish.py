@@ -140,8 +140,9 @@ def say_waiting() -> None:
 
 
 def _say_served(store: object, before: "Ledger | None", after: "Ledger") -> None:
-    old = before and before.current
-    change = "" if old is None else " still" if old == after.current else f", in place of {old}"
+    change = ""
+    if before is not None:
+        change = " still" if before.current == after.current else f", in place of {before.current}"
     click.echo(f"{printable(str(store))}: model {after.current} is current{change}.")
     canary, old_canary = after.canary, before.canary if before else None
     if old_canary and old_canary.model_id == after.current:

@@ -69,7 +69,7 @@ def serve(models: tuple[str, ...], **given: Any) -> None:
 
 
 def name_models(arguments: Sequence[str]) -> dict[str, Path]:
-    """The first that has no name is `default`, and any others take their files' names."""
+    """The first model without a NAME is called `default`, and any others after their files."""
     paths: dict[str, Path] = {}
     for name, path in map(_split, arguments):
         if not is_s3(Path(path)):

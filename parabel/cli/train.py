@@ -19,6 +19,7 @@ from trainer.readers.options import ReadOptions
 
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelInfo
+    from parabel.pipeline.run import Trained
 
 _OF_MODEL = "sources", "rerank", "label_text", "min_label_count", "fold_labels", "preset", "seed"
 _MEANINGS = {"clicks": "shares of a text's next clicks", "click_rate": "click-through rates"}
@@ -76,35 +77,37 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     place = Place(options.get("work_dir"), options.get("scheduler"), out, print_notice)
     threads, holdout = options.get("threads"), options.get("holdout")
     with progress_bars() as progress:
-        model, n_skipped, omissions, warnings, gains, metrics, half_life = train_file(
-            source, label_file, settings, threads, progress, holdout, place
-        )
-    for warning in warnings:
+        trained = train_file(source, label_file, settings, threads, progress, holdout, place)
+    _summarise(trained, out, time.perf_counter() - started)
+
+
+def _summarise(trained: "Trained", out: Path, seconds: float) -> None:
+    for warning in trained.warnings:
         print_warning(warning)
-    info = model.info
+    info = trained.file.info
     click.echo(
-        f"Trained on {counted(info.n_rows, 'row')} ({n_skipped:,} skipped), "
+        f"Trained on {counted(info.n_rows, 'row')} ({trained.n_skipped:,} skipped), "
         f"{counted(info.n_labels, 'label')} and {counted(info.n_features, 'feature')} "
-        f"in {time.perf_counter() - started:.1f} s."
+        f"in {seconds:.1f} s."
     )
-    for omission in omissions:
+    for omission in trained.omissions:
         click.echo(f"Skipped {omission}.")
     meaning = ", so scores are probabilities" * (info.calibrated and info.clicks is None)
     click.echo(
         f"Label text: {_used(info.settings['label_text'])}. "
         f"Re-ranker: {_used(info.settings['rerank'])}{meaning}."
     )
-    click.echo(f"Sources: {', '.join(info.sources)}.{_GAINS * bool(gains)}")
-    for line in gains:
+    click.echo(f"Sources: {', '.join(info.sources)}.{_GAINS * bool(trained.gains)}")
+    for line in trained.gains:
         click.echo(f"  {line}")
     if info.clicks is not None:
-        click.echo(f"Scores are {_MEANINGS[info.score]}. Half-life: {half_life}.")
+        click.echo(f"Scores are {_MEANINGS[info.score]}. Half-life: {trained.half_life}.")
         click.echo(describe_memory(info))
     say_written(out, info)
-    if metrics is not None:
+    if trained.holdout_metrics is not None:
         held = "lines" if info.clicks else "rows"
         click.echo(f"\nOn the held-out {held}, which this model never saw, in percent:")
-        print_metrics(metrics)
+        print_metrics(trained.holdout_metrics)
 
 
 def describe_memory(info: "ModelInfo") -> str:

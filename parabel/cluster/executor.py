@@ -10,12 +10,13 @@ from typing import Any
 from model_store.errors import ClusterError
 from parabel.cluster.guard import UNFIT, Guarded
 
-_RETRIES = 2  # of a task that raises; Dask counts the deaths of workers apart
-_PATIENCE_SECONDS = 60  # with a task before the scheduler is asked if it is there, and then with it
+_RETRIES = 2  # of a task that raises; Dask counts the deaths of workers separately
+# How long to wait for a task before asking if the scheduler is alive, and then for its answer.
+_PATIENCE_SECONDS = 60
 
 
 class ClusterExecutor(Executor):
-    """For tasks that write a file and give nothing.
+    """For tasks that write a file and return nothing.
 
     Dask's own executor fetches each result, and its future never ends if that fetch fails. Nor does
     Dask notice a frozen scheduler, whose machine keeps the connection alive.

@@ -14,7 +14,7 @@ _MOST_WORDS = 3
 def find_alarms(
     metrics: Mapping[str, Difference], words: Sequence[WordChange], vanished: Listing, n_hits: int
 ) -> list[str]:
-    """`n_hits` are all the old model's."""
+    """`n_hits` is the old model's total."""
     alarms = [
         f'labels with the word "{w.word}" went from {w.old_hits:,} hits to {w.new_hits:,}, and '
         f"from {w.old_pairs:,} training pairs to {w.new_pairs:,}"

@@ -22,13 +22,14 @@ class Difference(Struct):
 
 
 def bootstrap(old: Sequence[Ratio], new: Sequence[Ratio]) -> list[Difference]:
-    """Both sums of a ratio are taken again in each resample."""
+    """One difference for each metric. Each resample sums both its numerator and denominator."""
     terms = np.array([old, new])  # models by metrics by the two sums by rows
     n_rows, random = terms.shape[-1], np.random.default_rng(_SEED)
     changes = np.empty((N_RESAMPLES, len(old)))
     for change in changes:
         draws = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
-        sums = np.einsum("...r,r", terms, draws.astype(np.float64))  # BLAS's order follows threads
+        # Not `@`, since the rounding of BLAS depends on the number of threads.
+        sums = np.einsum("...r,r", terms, draws.astype(np.float64))
         before, after = 100 * sums[..., 0] / sums[..., 1]
         change[:] = after - before
     intervals = np.percentile(changes, [2.5, 97.5], axis=0).T.tolist()

@@ -24,7 +24,7 @@ class ScoreBin(NamedTuple):
 
 
 class Band(NamedTuple):
-    """Labels with a like number of training rows. Recall and precision are in percent."""
+    """Labels with a similar number of training rows. Recall and precision are in percent."""
 
     name: str
     n_pairs: int
@@ -34,7 +34,7 @@ class Band(NamedTuple):
 
 
 def calibration(judge: Judge, search: SearchOptions, only_new: bool = False) -> list[ScoreBin]:
-    """Bins of equal width, less the empty ones. `only_new` takes the labels without rows."""
+    """The bins of equal width that are not empty. `only_new` takes only labels without rows."""
     totals, counts_of = np.zeros((3, _N_BINS)), judge.model.labels.counts_of
     for (labels, scores), is_hit, _ in judge.grade(search):
         is_taken = (labels >= 0) & (counts_of(labels) == 0 if only_new else True)
@@ -71,7 +71,7 @@ def new_labels(judge: Judge, search: SearchOptions) -> dict[str, float]:
 
 
 def frequency_bands(judge: Judge, search: SearchOptions) -> list[Band]:
-    """From the rarest labels up, less the bands that have no true label and no given one."""
+    """From the rarest labels up. A band with no true label and no given one is left out."""
     given, hits = np.zeros((2, len(_BANDS)), np.int64)
     counts_of = judge.model.labels.counts_of
     for (labels, _), is_hit, _ in judge.grade(search):

@@ -37,7 +37,7 @@ class Cases(NamedTuple):
 
 
 def find_cases(test: Data, *models: ModelFile) -> Cases:
-    """A label that the catalogue of one of the models lacks is no miss, and so is left out."""
+    """A true label that a model's catalogue lacks cannot be served, so it is left out."""
     rows, lists = test.dataset
     is_labelled = is_kept = np.diff(lists.offsets) > 0
     if not is_labelled.any():
@@ -57,14 +57,14 @@ def find_cases(test: Data, *models: ModelFile) -> Cases:
 
 
 def spelt_for(model: ModelFile, lists: LabelLists) -> LabelLists:
-    """As the model spells them, if it folds its labels."""
+    """The labels as the model spells them, if it was trained with `fold_labels`."""
     trained = model.contents.labels
     is_folded = model.contents.settings.fold_labels and trained.strings is not None
     return spell_as(lists, trained) if is_folded else lists
 
 
 def numbers_for(model: ModelFile, lists: LabelLists) -> Longs:
-    """The model's number for each of their labels, or -1."""
+    """The model's number for each label in the lists, or -1."""
     distinct, places = np.unique(lists.numbers, return_inverse=True)
     numbers: Longs = model.labels.find(lists.labels, distinct)[places]
     return numbers

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from model_store.catalogue.live_model import catalogue_of
 from model_store.errors import DataError, OptionError
 from model_store.inputs.strings import take_strings
-from model_store.kernels.arrays import Mask, Reals, offsets_of, rows_of, sum_by
+from model_store.kernels.arrays import Longs, Mask, Reals, offsets_of, rows_of, sum_by
 from model_store.model.model_file import ModelFile
 from parabel.judging.bootstrap import bootstrap
 from parabel.judging.cases import numbers_for, pairs_in, spelt_for
@@ -23,12 +22,12 @@ from trainer.readers.click_lines import Log, read_log
 from trainer.readers.data import Data, Source, paths_of, read_data
 from trainer.readers.dataset import LabelLists
 
-HITS = {"hit@1": 1, "hit@3": 3, "hit@5": 5}
+_HITS = {"hit@1": 1, "hit@3": 3, "hit@5": 5}
 _DEPTH, _N_BINS = 10, 10
 
 
 class Outcomes(NamedTuple):
-    """Of one model, for each text of a log."""
+    """How one model did on each text of a log."""
 
     clicks: Reals
     gains: dict[str, Reals]  # by metric: summed over the text's clicks
@@ -41,7 +40,10 @@ class Outcomes(NamedTuple):
         return {name: Ratio(gains[which], self.clicks[which]) for name, gains in self.gains.items()}
 
     def calibration_error(self, which: Mask) -> float | None:
-        """Rates are all small, so their bins have equal impressions instead of equal widths."""
+        """The mean gap between the first label's score and its share of the clicks, by bin.
+
+        Click-through rates are all small, so their bins have equal impressions, not equal widths.
+        """
         if self.trials is None or not self.trials[which].any():
             return None
         scores, trials, hits = self.scores[which], self.trials[which], self.gains["hit@1"][which]
@@ -54,7 +56,7 @@ class Outcomes(NamedTuple):
 
 
 def read_test(source: Source, threads: int, per_click: bool) -> tuple[Data, Log | None]:
-    """The data as rows and, `per_click`, once more as the lines of a log."""
+    """The data as rows and, with `per_click`, once more as the lines of a log."""
     if not per_click:
         return read_data(source, threads), None
     paths = paths_of(source)
@@ -99,11 +101,10 @@ def compare_clicks(
 
     def compare(which: Mask) -> dict[str, Any]:
         figures: dict[str, Any] = {"n": _count(before, which)} | dict.fromkeys(before.gains)
-        sides = ([*outcomes.ratios(which).values()] for outcomes in (before, after))
-        for name, found in zip(
-            before.gains, bootstrap(*sides) if figures["n"] else [], strict=False
-        ):
-            figures[name] = {k: v / _scale(name) for k, v in msgspec.structs.asdict(found).items()}
+        if figures["n"]:
+            sides = ([*outcomes.ratios(which).values()] for outcomes in (before, after))
+            for name, found in zip(before.gains, bootstrap(*sides), strict=True):
+                figures[name] = {key: value / _scale(name) for key, value in asdict(found).items()}
         a, b = before.calibration_error(which), after.calibration_error(which)
         change = None if a is None or b is None else b - a
         return figures | {"calibration_error": {"old": a, "new": b, "change": change}}
@@ -115,7 +116,7 @@ def compare_clicks(
 
 
 def servable_lines(log: Log, *models: ModelFile) -> Log:
-    """A click on a label that the catalogue of one of the models lacks is no miss."""
+    """The log without its clicks on labels that a model's catalogue lacks."""
     lines = log.lines
     for model in filter(catalogue_of, models):
         lines = lines.take(model.labels.places(_number_labels(model, log))[lines.labels] >= 0)
@@ -129,6 +130,7 @@ def servable_lines(log: Log, *models: ModelFile) -> Log:
 def find_outcomes(model: ModelFile, log: Log, search: SearchOptions, threads: int) -> Outcomes:
     lines, n_texts = log.lines, len(log.keys)
     numbers = _number_labels(model, log)[lines.labels]
+    # One code for each distinct pair of a text and a label. The label may be -1, hence the + 1.
     codes, places = np.unique(lines.texts << 32 | numbers + 1, return_inverse=True)
     asked, sizes = np.unique(codes >> 32, return_counts=True)
     offsets, truth = offsets_of(sizes), (codes & 0xFFFFFFFF) - 1
@@ -144,18 +146,16 @@ def find_outcomes(model: ModelFile, log: Log, search: SearchOptions, threads: in
     def by_text(values: Reals) -> Reals:
         return sum_by(texts, values, n_texts)
 
-    gains = {name: by_text(clicks * (ranks < k)) for name, k in HITS.items()}
+    gains = {name: by_text(clicks * (ranks < k)) for name, k in _HITS.items()}
     gains["MRR"] = by_text(clicks * (ranks != ABSENT) / (ranks + 1))
-    is_rate, trials = model.info.score == "click_rate", by_text(clicks)
-    if not is_rate:
-        return Outcomes(trials, gains, scores, trials, is_rate)
-    shown = None if lines.impressions is None else sum_by(places, lines.impressions, len(codes))
-    return Outcomes(
-        trials, gains, scores, None if shown is None else by_text(shown * (ranks == 0)), True
-    )
+    is_rate, totals = model.info.score == "click_rate", by_text(clicks)
+    trials = None if is_rate else totals
+    if is_rate and lines.impressions is not None:
+        trials = by_text(sum_by(places, lines.impressions, len(codes)) * (ranks == 0))
+    return Outcomes(totals, gains, scores, trials, is_rate)
 
 
-def _number_labels(model: ModelFile, log: Log) -> Any:
+def _number_labels(model: ModelFile, log: Log) -> Longs:
     every = np.arange(len(log.labels) + 1)
     return numbers_for(model, spelt_for(model, LabelLists(every, every[:-1], log.labels)))
 
@@ -177,4 +177,4 @@ def _count(outcomes: Outcomes, which: Mask) -> float:
 
 def _scale(name: str) -> int:
     """Hits are in percent, and the mean reciprocal rank is not."""
-    return 1 if name in HITS else 100
+    return 1 if name in _HITS else 100

@@ -53,7 +53,7 @@ def compare_models(
     search: SearchOptions,
     threads: int,
 ) -> Comparison:
-    """The propensities are the old model's, since its own would flatter a model that lost rows."""
+    """Both get the old model's propensities: its own would flatter a new one that lost rows."""
     common = number_together(old, new, cases.lists)
     truth, ks = common.truth, list(dict.fromkeys(options.k))
     rankers = _Ranker("old", old, common.old, cases), _Ranker("new", new, common.new, cases)

@@ -40,7 +40,7 @@ class Check(NamedTuple):
 
 
 class Gate:
-    """The data is read once, and before the store is locked."""
+    """`publish --check`. It reads the data once, before the store is locked."""
 
     def __init__(
         self, data: Sequence[Path], reading: dict[str, Any], threads: int | None, per_click: bool
@@ -84,7 +84,10 @@ class Gate:
 def change_for_clients(
     store: Storage, ledger: Ledger, new: ModelFile, is_canary: bool
 ) -> str | None:
-    """Why the requests that suit the current model may not suit the new one."""
+    """A warning, if the requests that suit the current model may not suit the new one.
+
+    It raises if the two would have to share the requests, and cannot.
+    """
     try:
         old = open_version(store, ledger.current)
     except StoreError:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from model_store.errors import OptionError
 from model_store.model.settings import Settings, choose_settings
 from model_store.options import parse_options
+from model_store.wording import counted
 from parabel.options import MEASURED_SEARCH_OPTIONS
 from service.engine.options import SearchOptions
 
-MOST_MODELS, MOST_RESULTS = 100, 1000
+_MOST_MODELS, _MOST_RESULTS = 100, 1000
 
 Choice = dict[str, Any]
 
@@ -30,10 +31,10 @@ def make_grid(values: Mapping[str, Sequence[Any]]) -> Grid:
     distinct = {name: list(dict.fromkeys(given)) for name, given in values.items()}
     searching = {name: distinct.pop(name) for name in MEASURED_SEARCH_OPTIONS if name in distinct}
     n_models, n_searches = (math.prod(map(len, of.values())) for of in (distinct, searching))
-    if n_models > MOST_MODELS or n_models * n_searches > MOST_RESULTS:
+    if n_models > _MOST_MODELS or n_models * n_searches > _MOST_RESULTS:
         raise OptionError(
-            f"the grid has {n_models:,} model{'s' * (n_models != 1)} and {n_models * n_searches:,} "
-            f"results, and the most are {MOST_MODELS:,} and {MOST_RESULTS:,}; give fewer values, "
+            f"the grid has {counted(n_models, 'model')} and {n_models * n_searches:,} results, and "
+            f"the most are {_MOST_MODELS:,} and {_MOST_RESULTS:,}; give fewer values, "
             "or run several sweeps"
         )
     return Grid(

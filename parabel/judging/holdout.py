@@ -48,6 +48,6 @@ def split_clicks(log: Log, share: float, seed: int) -> tuple[Log, Log]:
     if log.lines.times is not None and log.lines.times.min() < log.lines.times.max():
         taken = len(held.lines.texts) / len(log.lines.texts)
         if not share / 2 <= taken <= 1.5 * share + 1 / len(log.lines.texts):
-            note = f"--holdout takes {taken:.0%} of the lines, since it does not part equal times"
+            note = f"--holdout takes {taken:.0%} of the lines, since equal times stay together"
             log.origin.report.note(log.origin.name or "the data", note)
     return rest, held

@@ -29,7 +29,7 @@ def time_queries(judge: Judge, search: SearchOptions) -> Reals:
 
 
 def time_in_turns(judge: Judge, searches: Sequence[SearchOptions]) -> list[Reals]:
-    """The times of each search's quickest round, since a busy moment can double those of one."""
+    """For each search, the times of its quickest round, since a busy moment can double them."""
     rounds = [[time_queries(judge, search) for search in searches] for _ in range(_N_ROUNDS)]
     return [
         min(its, key=lambda times: float(np.median(times))) for its in zip(*rounds, strict=True)

@@ -19,7 +19,7 @@ _OF_THRESHOLD = "precision", "recall", "answered"
 def measure(
     judge: Judge, metrics: MetricOptions, search: SearchOptions, min_score: float | None = None
 ) -> dict[str, float]:
-    """The result of `evaluate`. The depths decide k."""
+    """The result of `evaluate`. It goes by `metrics.k`, and ignores `search.k`."""
     measured, data = judge.metrics(metrics, search), judge.cases.data
     if (judge.truth < 0).all():
         data.report.note(
@@ -38,13 +38,12 @@ def measure(
 
 
 def _note_normal_forms(judge: Judge) -> None:
+    """Warn of the first unknown label that the model has with its accents encoded another way."""
     unknown = judge.lists.labels.spell(np.unique(judge.lists.numbers[judge.truth < 0]).tolist())
     forms = [
         normalize(form, one) for one in unknown if not one.isascii() for form in ("NFC", "NFD")
     ]
-    for label in itertools.islice(
-        itertools.compress(forms, judge.model.labels.look_up(forms) >= 0), 1
-    ):
+    if label := next(itertools.compress(forms, judge.model.labels.look_up(forms) >= 0), None):
         data = judge.cases.data
         note = f"{label[:60]!r} is a miss, since the model has it in another Unicode normal form"
         data.report.note(data.name or "the data", f"{note}; train with --fold-labels")

@@ -20,7 +20,7 @@ _EXAMPLES_OF_EACH = 4
 
 
 class Fate(enum.IntEnum):
-    """Of a pair. The first that holds is its fate."""
+    """What became of a true label. The first that applies counts."""
 
     HIT = 0
     UNSEEN = 1  # the model has no such label

@@ -1,4 +1,4 @@
-"""The ids of a few rows, and their texts as written, neither of which labelled reading keeps."""
+"""Finding a few rows' ids and texts as written, which are not kept when test data is read."""
 
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
@@ -27,7 +27,7 @@ class Original(NamedTuple):
 def find_originals(
     judge: Judge, rows: Collection[int], paths: Sequence[Path], options: ReadOptions
 ) -> dict[int, Original]:
-    """It reads the files again, as far as the last of the judge's `rows`."""
+    """Read the files again, as far as the last of the judge's `rows`."""
     places = {int(judge.cases.places[row]): row for row in rows}
     texts = {row: _text_at(judge.rows, row) for row in rows}
     ids: dict[int, str | None] = {}

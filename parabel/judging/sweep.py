@@ -41,7 +41,7 @@ class Result(Struct, kw_only=True):
     latency_us: float  # the median, of one query for the largest k
     latency_p99_us: float
     model_id: str
-    blocks: dict[int, Reals]  # by k: P@k, parted among blocks of rows, for telling noise
+    blocks: dict[int, Reals]  # by k: what each block of rows adds to P@k, for `noise`
 
 
 def sweep(
@@ -106,7 +106,7 @@ def _search_all(
 
 
 def _check_alike(train: Rows, test: Rows) -> None:
-    """What search would refuse, but only after a model is trained."""
+    """Refuse now the test rows that a search would refuse after a model had been trained."""
     kinds = [_describe(rows) for rows in (train, test)]
     is_loose = isinstance(test, Vectors) and not test.exact_width and kinds[0] != "text"
     if kinds[0] != kinds[1] and not is_loose:
@@ -118,12 +118,12 @@ def _describe(rows: Rows) -> str:
 
 
 def _check_learnable(train: Data, listed: Listed | None, grid: Grid, threads: int) -> None:
-    """Only these settings can be at odds with the data."""
+    """Fail before any training if the data does not suit some settings. Only three matter."""
     kinds: dict[Any, Settings] = {
         (s.label_text, s.min_label_count, s.fold_labels): s for _, s in grid.models
     }
     with thread_pool(threads) as executor:
-        for settings in list(kinds.values())[1:]:  # the first is the first to be trained
+        for settings in list(kinds.values())[1:]:  # the first is about to be trained anyway
             choose_examples(train, listed, settings, executor)
 
 

@@ -11,10 +11,10 @@ from model_store.kernels.arrays import Longs
 from parabel.judging.judge import Judge
 from service.engine.options import SearchOptions
 
-FEWEST_GIVEN = 20  # labels, under which a precision is mostly chance
+FEWEST_GIVEN = 20  # with fewer labels than this, a precision is mostly chance
 # Steps of 0.001, and two digits below 0.01, where the rates of clicks lie.
 _FINE = sorted({n / 10**e for e in (4, 5) for n in range(100)} | {n / 1000 for n in range(1000)})
-_WITH_TAIL = [n / 50 for n in range(50)]  # since each of these takes a search
+_WITH_TAIL = [n / 50 for n in range(50)]  # fewer, since with `tail` each takes a search
 
 
 class Kept(NamedTuple):

@@ -32,6 +32,8 @@ _STAGE = "Re-ranker"
 
 
 class Searching(NamedTuple):
+    """What training needs in order to search with its trial model."""
+
     threads: int
     wait: Callable[[], object]  # until the kernel is compiled
 
@@ -125,11 +127,12 @@ class _Held:
         self._truth = truth[:, trial.sample].tocsc()
 
     def describe_plainly(self, model: Contents) -> Candidates:
-        """As for a model that has only trees, which is fitted on no synthetic rows."""
+        """The candidates of the real rows alone, which is what a model of only trees takes."""
         origins = np.arange(len(self._trial.sample))
         return self._describe(model, self._rows, origins, self._trial.is_hidden)
 
     def describe(self, model: Contents) -> Candidates:
+        """The candidates of the real rows, of misspelt copies of them, and of some junk."""
         is_left_out = self._trial.is_hidden | spare_labels(self._examples, self._trial, self._seed)
         return self._describe(model, *self._noisy, is_left_out)
 
@@ -137,7 +140,7 @@ class _Held:
         return find_knee(candidates, len(self._trial.sample), self._examples.label_rows.values)
 
     def judge(self, candidates: Candidates, job: Job, figures: Reals) -> float:
-        """One number for real and misspelt rows. It writes P@1 and R@10 for the real ones."""
+        """One figure for all the rows. It writes the real rows' P@1 and R@10 to `figures`."""
         origins = self._noisy.origins
         n_true = np.diff(self._truth.indptr)[origins]
         folds = np.where(origins == JUNK, np.arange(len(origins)), origins)

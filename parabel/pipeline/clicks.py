@@ -1,7 +1,8 @@
 """Giving a model its click memory.
 
-The knobs are fitted in a *rehearsal*: a second model learns from the log without its latest part,
-and predicts that part. The first would not do, since it has learnt those very clicks.
+The knobs that blend the memory with the model's scores are fitted in a *rehearsal*: a second model,
+the understudy, learns from the log without its latest part, and predicts that part. The real model
+cannot be used for that, since it has learnt those very clicks.
 """
 
 import math
@@ -46,13 +47,14 @@ class ClickPlan(NamedTuple):
 class Clicked(NamedTuple):
     file: ModelFile
     warnings: list[str]
-    half_life: str  # and how it came about
+    half_life: str  # for the summary: its value, and how that was chosen
 
 
 def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clicked:
-    """The model has just learnt from the plan's log."""
+    """Give a click memory to a model that has just been trained on the plan's log."""
     job.progress(_STAGE, 0.0)
-    log, asked, has_times = plan.log, plan.settings.half_life, plan.log.lines.times is not None
+    log, asked, times = plan.log, plan.settings.half_life, plan.log.lines.times
+    has_times = times is not None
     half_life = fitting.USUAL_HALF_LIFE if asked is None else read_duration(asked)
     facts = ClickFacts(
         half_life=half_life if has_times and math.isfinite(half_life) else None, latest=None,
@@ -62,9 +64,7 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     )  # fmt: skip
     knobs, why = fitting.usual_knobs(log.lines), "the usual one"
     if trial := _rehearse(model, plan, facts, job, threads):
-        is_timed = log.lines.times is not None and bool(
-            log.lines.times.min() < log.lines.times.max()
-        )
+        is_timed = times is not None and bool(times.min() < times.max())
         knobs, chosen = fitting.fit_knobs(trial, facts.half_life, asked is None and is_timed)
         facts = replace(facts, half_life=chosen, is_fitted=True)
         why = "chosen on the log's latest part" if is_timed else why
@@ -73,7 +73,10 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     write_contents(job.disk.folder / "with-clicks", with_digest(remembered.model, log))
     file = job.threads.submit(open_model, job.disk.folder / "with-clicks").result()
     job.progress(_STAGE, 1.0)
-    why = "as given" if asked is not None else why if has_times else "since the log has no times"
+    if asked is not None:
+        why = "as given"
+    elif not has_times:
+        why = "since the log has no times"
     warnings = [_UNFITTED] * (not facts.is_fitted) + note_crowding(remembered)
     return Clicked(file, warnings, f"{spell_duration(facts.half_life)}, {why}")
 
@@ -91,10 +94,8 @@ def _rehearse(
     knobs = fitting.usual_knobs(early.lines)
     understudy = start_memory(understudy, early, facts, knobs).model
     assert understudy.clicks is not None
-    sample, numbering = (
-        fitting.sample_texts(late.lines, seed),
-        number_labels(understudy, early.labels),
-    )
+    sample = fitting.sample_texts(late.lines, seed)
+    numbering = number_labels(understudy, early.labels)
     labels, chances = Searcher(understudy).score_unblended(
         take_strings(early.texts, sample.texts), threads
     )
@@ -110,7 +111,7 @@ def _rehearse(
 
 
 def _learn_again(model: Contents, log: Log, listed: Listed | None, job: Job) -> Contents | None:
-    """From part of the log, with the same sources and re-ranker. None if it is too small."""
+    """The understudy, with the model's sources and re-ranker. None if the log is too small."""
 
     def progress(stage: str, share: float) -> None:
         start, stop = {"Embeddings": (0.1, 0.5), "Solving": (0.5, 0.9)}.get(stage, (0, 0))

@@ -24,8 +24,8 @@ from trainer.runtime.job import Job
 from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
 
 _SAMPLE_ROWS = 10_000
-# Two more trees cost little up to so many labels. On held-out rows they added under a point beside
-# other sources, so one tree is enough where those add more than that.
+# Up to `_FEW_LABELS`, three trees cost little. Beside other sources, the second and third added less
+# than a point on held-out rows, so a larger model gets one tree if its other sources add a point.
 _FEW_LABELS, _LEAST_GAIN = 2000, 0.01
 _NO_RERANKER = "too little data to fit the re-ranker ({})"
 UNCALIBRATED = ", so scores are not calibrated"
@@ -46,9 +46,8 @@ def learn(
 ) -> Learnt:
     """`report_needs` is called before the long stages."""
     may_rerank = job.settings.rerank is not False and count_rows(examples.rows) >= FEWEST_ROWS
-    with compiling_search(
-        isinstance(examples.rows, Strings) and may_rerank and threads > 1
-    ) as wait:
+    needs_search = isinstance(examples.rows, Strings) and may_rerank
+    with compiling_search(needs_search and threads > 1) as wait:
         return _learn(examples, job, Searching(threads, wait), report_needs)
 
 

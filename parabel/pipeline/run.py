@@ -44,10 +44,12 @@ class Trained(NamedTuple):
     warnings: list[str]
     gains: list[str]  # what each source added on held-out rows
     holdout_metrics: dict[str, Any] | None = None
-    half_life: str | None = None  # of a click memory, and how it came about
+    half_life: str | None = None  # with a click memory: its value, and how that was chosen
 
 
 class Site(NamedTuple):
+    """A `Place` once it is open: its folders, and what runs its tasks."""
+
     place: Place
     scratch: Path
     kept: WorkFolder | None
@@ -83,8 +85,10 @@ def train_data(data: Data, listed: Listed | None, settings: Settings, threads: i
         return train_chosen(chosen, data, settings, site, silent)
 
 
-def open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n: int) -> Site:
-    """Whatever is wrong with the place is found before any data is read."""
+def open_site(
+    stack: contextlib.ExitStack, place: Place, settings: Settings, n_threads: int
+) -> Site:
+    """Call it before any data is read, so that a wrong place fails at once."""
     if place.scheduler is not None and place.work_dir is None:
         raise OptionError("--scheduler needs --work-dir, on storage that all workers share")
     if place.work_dir is None:
@@ -92,8 +96,8 @@ def open_site(stack: contextlib.ExitStack, place: Place, settings: Settings, n: 
     else:
         kept = stack.enter_context(work_folder(place.work_dir, release(), settings))
         scratch = kept.scratch
-    threads = stack.enter_context(thread_pool(n))
-    return Site(place, scratch, kept, n, threads, threads)
+    threads = stack.enter_context(thread_pool(n_threads))
+    return Site(place, scratch, kept, n_threads, threads, threads)
 
 
 def train_chosen(
@@ -104,7 +108,7 @@ def train_chosen(
     progress: Progress,
     clicks: ClickPlan | None = None,
 ) -> Trained:
-    """The model stays mapped after its folder is gone."""
+    """Train on the chosen examples. The model stays mapped after the site's folder is removed."""
     place, disk = site.place, ArraysOnDisk(site.scratch)
     with writing_scratch(place.work_dir or site.scratch):
         if site.kept is not None:

@@ -61,7 +61,7 @@ def choose_inputs(model: Contents) -> list[Input]:
 
 
 def describe_gains(used: Sequence[Source], figures: Reals) -> list[str]:
-    """A line for each source that was judged, given P@1 and R@10 for each of them all."""
+    """A line for each source that was judged. `figures` has P@1 and R@10 for every source."""
     lines, before = [], np.zeros(2)
     for name, both in zip(SOURCES, 100 * figures.reshape(-1, 2), strict=True):
         if not math.isnan(both[0]):

@@ -12,11 +12,17 @@ if TYPE_CHECKING:
 Table = list[list[str]]
 
 UNSERVABLE = "none of their labels is in the catalogue"
-_PER_CLICK = {"hit@1": 2, "hit@3": 2, "hit@5": 2, "MRR": 3, "calibration_error": 3}  # with digits
+_PER_CLICK = {
+    "hit@1": 2,
+    "hit@3": 2,
+    "hit@5": 2,
+    "MRR": 3,
+    "calibration_error": 3,
+}  # decimal places
 
 
 def fixed(value: float | None, digits: int = 2) -> str:
-    """NaN, or None, is a share of nothing."""
+    """A dash stands for NaN or None, which is what a share of nothing comes to."""
     return "-" if value is None or math.isnan(value) else f"{value:,.{digits}f}"
 
 
