@@ -47,11 +47,9 @@ class SectionedCommand(click.Command):
 class SectionedGroup(click.Group):
     """It lists its commands under headings, in the order given."""
 
-    def __init__(
-        self, *arguments: Any, sections: Mapping[str, Sequence[click.Command]], **named: Any
-    ) -> None:
+    def __init__(self, *, sections: Mapping[str, Sequence[click.Command]], **named: Any) -> None:
         commands = [command for section in sections.values() for command in section]
-        super().__init__(*arguments, commands=commands, **named)
+        super().__init__(commands=commands, **named)
         self._sections = sections
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

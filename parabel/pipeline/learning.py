@@ -24,8 +24,8 @@ from trainer.runtime.job import Job
 from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
 
 _SAMPLE_ROWS = 10_000
-# Up to `_FEW_LABELS`, three trees cost little. Beside other sources, the second and third added less
-# than a point on held-out rows, so a larger model gets one tree if its other sources add a point.
+# Up to `_FEW_LABELS`, three trees cost little. Beside other sources, two of them added less than a
+# point on held-out rows, so a larger model gets one tree if its other sources add more than that.
 _FEW_LABELS, _LEAST_GAIN = 2000, 0.01
 _NO_RERANKER = "too little data to fit the re-ranker ({})"
 UNCALIBRATED = ", so scores are not calibrated"
