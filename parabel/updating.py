@@ -10,7 +10,7 @@ from model_store.model.contents import write_contents
 from model_store.model.model_file import ModelFile, open_model
 from parabel.model import Model
 from parabel.options import count_threads
-from parabel.pipeline.clicks import note_crowding, note_unread
+from parabel.pipeline.notes import note_crowding, note_left_out
 from trainer.clicks.memory import take_in
 from trainer.clicks.updating import new_lines, with_digest
 from trainer.readers.click_lines import read_log
@@ -42,7 +42,7 @@ def update(
 
     It must have been trained with `score="clicks"`. The data and its reading options are as for
     `train`. Lines that are no newer than the model's are left out, with a `DataWarning`. If the
-    model has a catalogue, so has the result.
+    model has a catalogue, so has the result. A store's canary is not carried over.
     """
     if not isinstance(model, Model):
         raise OptionError("update takes a model first, as `train` and `load` give")
@@ -77,5 +77,5 @@ def update_file(
         updated = open_model(path)
         progress("Counting", 1.0)
     report = log.origin.report
-    notes = report.notes + list(map(log.origin.placed, note_unread(report) + notes))
+    notes = report.notes + list(map(log.origin.placed, note_left_out(report) + notes))
     return Updated(updated, len(log.lines.texts), n_faded, report.omissions, notes)

@@ -1,26 +1,24 @@
 """`parabel predict`."""
 
-import os
-import sys
 import time
-from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from model_store.errors import DataError, OptionError
+from model_store.errors import OptionError
 from model_store.inputs.html import page_text
 from model_store.options import parse_options
 from parabel.bulk.fields import spell_field
-from parabel.cli.flags import flags, json_flag, take
-from parabel.cli.opening import catalogue_flags, open_served
+from parabel.cli.flags import RUNNING, flags, json_flag, take
+from parabel.cli.opening import catalogue_flag, catalogue_reading_flags, open_with_catalogue
 from parabel.cli.output import print_json, print_warning, printable
-from parabel.cli.sections import sectioned_command
+from parabel.cli.predict_texts import read_input_lines, read_pages
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import Resources
 from service.engine.answers import Answer
 from service.engine.keywords import split_argument
-from service.engine.options import SearchOptions
+from service.engine.options import LISTS, OF_CATALOGUE, SearchOptions
 from service.engine.routing import Routing
 from service.http.options import DEFAULT_NAME
 from trainer.readers.options import ReadOptions
@@ -28,33 +26,38 @@ from trainer.readers.options import ReadOptions
 if TYPE_CHECKING:
     from model_store.model.model_file import ModelFile
 
+_USUAL, _FILES = ("k", "min_score", "explain"), "Predicting for a whole file"
 _REASONS = {
     "no_known_features": "the model knows none of these words",
     "below_min_score": "every label scores under --min-score",
     "filtered": "the catalogue, the filters or --candidates leave no label",
 }
-_PAGE_TITLE = 100  # characters of a page's text that stand over its labels
-_SHOWN = 20  # unknown candidates
+_PAGE_TITLE = 100  # characters of a page's text that are printed above its labels
+_MOST_UNKNOWN = 20  # unknown candidates that are printed
 
 
-@sectioned_command("k", "min_score", "explain")
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("texts", nargs=-1, metavar="[TEXT]...")
+@flags(SearchOptions, *_USUAL)
 @json_flag
-@click.option("--html", is_flag=True, help="Each TEXT is a page: its file or its markup.")
+@click.option("--html", is_flag=True, help="Each TEXT is a web page: its file or its markup.")
 @click.option(
-    "--input", "inputs", type=Path, metavar="DATA", multiple=True,
+    "--input", "inputs", type=Path, metavar="DATA", multiple=True, cls=Flag, section=_FILES,
     help="Predict for every row of a file or a folder. It needs no labels. Repeat it for more.",
 )  # fmt: skip
 @click.option(
-    "--out", "-o", type=Path, metavar="FILE",
-    help="With --input: a .jsonl, .csv, .tsv or .parquet. Without it, JSON Lines are printed.",
+    "--out", "-o", type=Path, metavar="FILE", cls=Flag, section=_FILES,
+    help="The .jsonl, .csv, .tsv or .parquet file to write. Without it, JSON Lines are printed.",
 )  # fmt: skip
-@catalogue_flags
-@flags(SearchOptions)
-@flags(Routing)
-@flags(Resources)
-@flags(ReadOptions, *(name for name in ReadOptions.__struct_fields__ if name != "y"))
+@catalogue_flag("Targeting")
+@flags(SearchOptions, *OF_CATALOGUE, section="Targeting")
+@flags(SearchOptions, *LISTS, section="Filtering labels")
+@flags(SearchOptions, but=(*_USUAL, *OF_CATALOGUE, *LISTS), section="Searching")
+@flags(Routing, section="Searching")
+@flags(ReadOptions, but=["y"], section="Reading --input")
+@catalogue_reading_flags
+@flags(Resources, section=RUNNING)
 def predict(
     model: Path,
     texts: tuple[str, ...],
@@ -66,8 +69,9 @@ def predict(
 ) -> None:
     """Rank the labels for each TEXT, or for each row of --input.
 
-    With neither, each line of standard input is a text; with --html, all of it is one page.
-    Commas may part the entries of a filter, of --candidates or of --fields.
+    MODEL may be a store, for its current model and catalogue. With no TEXT and no --input, each
+    line of standard input is a text or, with --html, all of it is one page. An option that takes a
+    list of labels, keywords or columns may have commas between them.
     """
     if inputs and (texts or html):
         raise OptionError("--input takes the place of TEXT and --html; repeat it for each file")
@@ -81,8 +85,9 @@ def predict(
 
     routing = parse_options(take(given, Routing), Routing)
     announce_compiling()
-    predictor = Predictor(open_served(model, given, copy=not texts))  # this may last days
-    lists = _lists(given, predictor.model)
+    # Reading a stream may last days, so it maps a copy, which nobody can overwrite meanwhile.
+    predictor = Predictor(open_with_catalogue(model, given, copy=not texts))
+    lists = _split_lists(given, predictor.model)
     options = parse_options(take(given, SearchOptions) | lists, SearchOptions)
     predictor.check(options)
     if inputs:
@@ -95,7 +100,7 @@ def predict(
         write_predictions(predictor, options, inputs, out, given)
         return
     ids = predictor.model.info.model_id, predictor.catalogue_id
-    for row in _pages(texts, given["encoding"]) if html else texts or _input_lines():
+    for row in read_pages(texts, given["encoding"]) if html else texts or read_input_lines():
         started = time.perf_counter()
         rows = predictor.text(text := page_text(row) if html else row)
         routing.check_time(started)
@@ -131,12 +136,13 @@ def print_answer(title: str, answer: Answer) -> None:
 
 
 def _spell_unknown(candidates: list[str], meant: dict[str, str]) -> str:
-    shown = (f"{c} (did you mean {meant[c]}?)" if c in meant else c for c in candidates[:_SHOWN])
-    rest = f" and {len(candidates) - _SHOWN:,} more" * (len(candidates) > _SHOWN)
+    first, n_more = candidates[:_MOST_UNKNOWN], len(candidates) - _MOST_UNKNOWN
+    shown = (f"{c} (did you mean {meant[c]}?)" if c in meant else c for c in first)
+    rest = f" and {n_more:,} more" * (n_more > 0)
     return f"unknown candidates: {', '.join(shown)}{rest}"
 
 
-def _lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
+def _split_lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
     """A value that is one of the model's labels, in any case, is not split at its commas."""
     has_strings = model.contents.labels.strings is not None
 
@@ -148,47 +154,6 @@ def _lists(given: dict[str, Any], model: "ModelFile") -> dict[str, Any]:
     columns = [name for value in given["fields"] or () for name in split_argument(value)]
     return {"fields": columns or None} | {
         name: [entry for value in given[name] for entry in split(value)]
-        for name in ("exclude_labels", "negative_keywords", "candidates")
+        for name in LISTS
         if given[name] is not None
     }
-
-
-def _pages(arguments: tuple[str, ...], encoding: str | None) -> Iterable[str]:
-    from w3lib.encoding import html_body_declared_encoding, read_bom
-
-    def decode(data: bytes, place: str) -> str:
-        named = read_bom(data)[0] or encoding or html_body_declared_encoding(data)
-        return _decode(data, place, named or "utf-8", "name its --encoding")
-
-    if not arguments:
-        yield decode(_input().read(), "standard input")
-    for argument in arguments:
-        if os.path.exists(argument) and not Path(argument).is_dir():  # noqa: PTH110
-            yield decode(Path(argument).read_bytes(), argument)
-        elif "<" in argument:
-            yield argument
-        else:
-            raise DataError(f"{argument}: with --html it must be a file or markup, and is neither")
-
-
-def _input_lines() -> Iterator[str]:
-    lines = _input()
-    if lines.isatty():
-        click.echo("Type one text a line, and Ctrl-D to end.", err=True)
-    for number, line in enumerate(lines, 1):
-        yield _decode(line, f"standard input, line {number}").rstrip("\r\n")
-
-
-def _input() -> BinaryIO:
-    if not sys.stdin:
-        raise DataError("standard input is closed; give the texts as arguments")
-    return sys.stdin.buffer
-
-
-def _decode(data: bytes, place: str, encoding: str = "utf-8", cure: str = "convert it") -> str:
-    try:
-        return data.decode(encoding).removeprefix("\ufeff")
-    except UnicodeError:
-        raise DataError(f"{place}: it is not {encoding.upper()}; {cure}") from None
-    except LookupError:
-        raise OptionError(f"--encoding {encoding!r} is not a known text encoding") from None

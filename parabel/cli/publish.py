@@ -8,9 +8,9 @@ import click
 
 from model_store.errors import OptionError
 from model_store.options import parse_options
-from parabel.cli.flags import flags, take
+from parabel.cli.flags import READING, RUNNING, flags, take
 from parabel.cli.output import print_notice, print_table, print_warning, printable
-from parabel.cli.sections import sectioned_command
+from parabel.cli.sections import Flag, SectionedCommand
 from parabel.options import PerClickOptions, PublishOptions, Resources
 from parabel.reports.tables import UNSERVABLE
 from trainer.readers.options import ReadOptions
@@ -21,28 +21,33 @@ if TYPE_CHECKING:
     from model_store.store.catalogues import Recompile
     from model_store.store.ledger import Ledger
 
+_CHECKING = "Checking it against the current model"
+
 
 class TurnedDownError(click.ClickException):
+    """A change to a store that was understood, but that a safeguard refused."""
+
     exit_code = 3
 
 
-@sectioned_command()
+@click.command(cls=SectionedCommand)
 @click.argument("model", type=Path)
 @click.argument("store", type=Path)
+@flags(PublishOptions, but=["max_drop"])
 @click.option(
-    "--check", type=Path, metavar="DATA", multiple=True,
-    help="Measure the old and the new model first. Repeat it for more files.",
+    "--check", type=Path, metavar="DATA", multiple=True, cls=Flag, section=_CHECKING,
+    help="Measure both models on DATA, and refuse MODEL if it is worse. Repeat it for more files.",
 )  # fmt: skip
-@flags(PerClickOptions)
-@flags(PublishOptions)
-@flags(Resources)
-@flags(ReadOptions)
+@flags(PerClickOptions, section=_CHECKING)
+@flags(PublishOptions, "max_drop", section=_CHECKING)
+@flags(ReadOptions, section=READING)
+@flags(Resources, section=RUNNING)
 def publish(model: Path, store: Path, check: Sequence[Path], **given: Any) -> None:
     """Copy MODEL into STORE, and make it current or the canary.
 
-    STORE is a folder, which is made if it is not there, or s3://BUCKET/PREFIX. Servers of it swap
-    within a second or two. --check compares P@1 and P@5 or, with --per-click, hit@1 and hit@5. If
-    it turns the model down, nothing changes and the exit status is 3.
+    STORE is a folder, which is made if it is not there, or s3://BUCKET/PREFIX. Its servers take up
+    the model within a second or two. --check compares P@1 and P@5 or, with --per-click, hit@1 and
+    hit@5. If it refuses the model, nothing changes and the exit status is 3.
     """
     for name in ("max_drop", "per_click"):
         if not check and given[name] is not None:
@@ -66,13 +71,13 @@ def publish_model(model: Path, place: Path, check: Sequence[Path], given: dict[s
         is_canary = options.canary is not None
         change = change_for_clients(store, ledger, new, is_canary) if ledger else None
         if gate is not None:
-            comparison = gate.compare(store, ledger, new)
-            print_table(comparison.table())
-            if comparison.n_unservable:
-                click.echo(f"Rows left out, since {UNSERVABLE}: {comparison.n_unservable:,}.")
+            checked = gate.check(store, ledger, new)
+            print_table(checked.table())
+            if checked.n_unservable:
+                click.echo(f"Rows left out, since {UNSERVABLE}: {checked.n_unservable:,}.")
             if ledger is None:
                 print_warning("the store has no current model to compare with")
-            if fault := comparison.fault(options.max_drop):
+            if fault := checked.fault(options.max_drop):
                 raise TurnedDownError(f"{model}: not published: {fault}")
         if change:
             print_warning(change)
@@ -102,7 +107,10 @@ def promote(store: Path) -> None:
 
 @click.command()
 @click.argument("store", type=Path)
-@click.option("--to", metavar="MODEL_ID", help="Any model in the store, or its id's first digits.")
+@click.option(
+    "--to", metavar="MODEL_ID",
+    help="Go to this model of the store instead. The first digits of its id are enough.",
+)  # fmt: skip
 def rollback(store: Path, to: str | None) -> None:
     """Go back to the model that was current in STORE before.
 
@@ -132,8 +140,9 @@ def say_waiting() -> None:
 
 
 def _say_served(store: object, before: "Ledger | None", after: "Ledger") -> None:
-    old = before and before.current
-    change = "" if old is None else " still" if old == after.current else f", in place of {old}"
+    change = ""
+    if before is not None:
+        change = " still" if before.current == after.current else f", in place of {before.current}"
     click.echo(f"{printable(str(store))}: model {after.current} is current{change}.")
     canary, old_canary = after.canary, before.canary if before else None
     if old_canary and old_canary.model_id == after.current:

@@ -21,7 +21,9 @@ _METRICS, _PER_CLICK = ("P@1", "P@5"), ("hit@1", "hit@5")
 _ROUNDING = 1e-9
 
 
-class Comparison(NamedTuple):
+class Check(NamedTuple):
+    """The figures of `publish --check`."""
+
     old: dict[str, float] | None  # None in an empty store
     new: dict[str, float]
     n_unservable: int | None = None  # rows left out, if the store has a catalogue
@@ -38,7 +40,7 @@ class Comparison(NamedTuple):
 
 
 class Gate:
-    """The data is read once, and before the store is locked."""
+    """`publish --check`. It reads the data once, before the store is locked."""
 
     def __init__(
         self, data: Sequence[Path], reading: dict[str, Any], threads: int | None, per_click: bool
@@ -48,7 +50,7 @@ class Gate:
             Source(data, None, None, reading), self._threads, per_click
         )
 
-    def compare(self, store: Storage, ledger: Ledger | None, new: ModelFile) -> Comparison:
+    def check(self, store: Storage, ledger: Ledger | None, new: ModelFile) -> Check:
         try:
             old = open_served(store, ledger) if ledger else None
         except StoreError:
@@ -60,14 +62,14 @@ class Gate:
             cases = find_cases(self._data, *models)
             log = self._log and servable_lines(self._log, *models)
             figures = [self._measure(model, cases, log) for model in models]
-            comparison = Comparison(figures[0] if old else None, figures[-1], cases.n_unservable)
+            check = Check(figures[0] if old else None, figures[-1], cases.n_unservable)
             if not any(any(metrics.values()) for metrics in figures):
                 raise DataError(
                     "no model gets any of its labels right, so it can check nothing; give data "
                     "with the labels that the model was trained on"
                 )
         self._data.warn()
-        return comparison
+        return check
 
     def _measure(self, file: ModelFile, cases: Cases, log: Log | None) -> dict[str, float]:
         if log is not None:
@@ -82,9 +84,14 @@ class Gate:
 def change_for_clients(
     store: Storage, ledger: Ledger, new: ModelFile, is_canary: bool
 ) -> str | None:
-    """Why the requests that suit the current model may not suit the new one."""
+    """A warning, if the requests that suit the current model may not suit the new one.
+
+    It raises if the two would have to share the requests, and cannot.
+    """
     try:
         old = open_version(store, ledger.current)
+    except StoreError:
+        raise
     except ModelError:  # a damaged model is one to replace
         return None
     if _input(old) != _input(new):

@@ -1,7 +1,8 @@
 """Giving a model its click memory.
 
-The knobs are fitted in a *rehearsal*: a second model learns from the log without its latest part,
-and predicts that part. The first would not do, since it has learnt those very clicks.
+The knobs that blend the memory with the model's scores are fitted in a *rehearsal*: a second model,
+the understudy, learns from the log without its latest part, and predicts that part. The real model
+cannot be used for that, since it has learnt those very clicks.
 """
 
 import math
@@ -15,19 +16,17 @@ from model_store.model.click_settings import MAX_PAIRS, ClickSettings, read_dura
 from model_store.model.clicks import ClickFacts
 from model_store.model.contents import Contents, write_contents
 from model_store.model.model_file import ModelFile, open_model
-from model_store.wording import counted
+from parabel.pipeline.notes import note_crowding
 from parabel.pipeline.sources import train_source
 from service.engine.searcher import Searcher
 from trainer.clicks import fitting
 from trainer.clicks.labels import number_labels
-from trainer.clicks.memory import Remembered, start_memory
+from trainer.clicks.memory import start_memory
 from trainer.clicks.rows import group_lines, split_for_fit
 from trainer.clicks.updating import with_digest
 from trainer.prepare.choosing import choose_examples
 from trainer.readers.click_lines import Log
-from trainer.readers.columns import flag_for
 from trainer.readers.label_file import Listed
-from trainer.readers.reading import Report
 from trainer.runtime.job import Job
 from trainer.runtime.randomness import derive_seed
 from trainer.solving.forest import order_labels, read_matrices, store_matrices, train_forest
@@ -48,13 +47,14 @@ class ClickPlan(NamedTuple):
 class Clicked(NamedTuple):
     file: ModelFile
     warnings: list[str]
-    half_life: str  # and how it came about
+    half_life: str  # for the summary: its value, and how that was chosen
 
 
 def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clicked:
-    """The model has just learnt from the plan's log."""
+    """Give a click memory to a model that has just been trained on the plan's log."""
     job.progress(_STAGE, 0.0)
-    log, asked, has_times = plan.log, plan.settings.half_life, plan.log.lines.times is not None
+    log, asked, times = plan.log, plan.settings.half_life, plan.log.lines.times
+    has_times = times is not None
     half_life = fitting.USUAL_HALF_LIFE if asked is None else read_duration(asked)
     facts = ClickFacts(
         half_life=half_life if has_times and math.isfinite(half_life) else None, latest=None,
@@ -64,9 +64,7 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     )  # fmt: skip
     knobs, why = fitting.usual_knobs(log.lines), "the usual one"
     if trial := _rehearse(model, plan, facts, job, threads):
-        is_timed = log.lines.times is not None and bool(
-            log.lines.times.min() < log.lines.times.max()
-        )
+        is_timed = times is not None and bool(times.min() < times.max())
         knobs, chosen = fitting.fit_knobs(trial, facts.half_life, asked is None and is_timed)
         facts = replace(facts, half_life=chosen, is_fitted=True)
         why = "chosen on the log's latest part" if is_timed else why
@@ -75,32 +73,12 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     write_contents(job.disk.folder / "with-clicks", with_digest(remembered.model, log))
     file = job.threads.submit(open_model, job.disk.folder / "with-clicks").result()
     job.progress(_STAGE, 1.0)
-    why = "as given" if asked is not None else why if has_times else "since the log has no times"
+    if asked is not None:
+        why = "as given"
+    elif not has_times:
+        why = "since the log has no times"
     warnings = [_UNFITTED] * (not facts.is_fitted) + note_crowding(remembered)
     return Clicked(file, warnings, f"{spell_duration(facts.half_life)}, {why}")
-
-
-def note_crowding(remembered: Remembered) -> list[str]:
-    note = "pairs that had too few clicks for a place in the memory, which --max-pairs bounds"
-    return [f"{note}: {remembered.n_crowded_out:,}"] * (remembered.n_crowded_out > 0)
-
-
-def note_unread(report: Report) -> list[str]:
-    """For a log that was read line by line."""
-    notes = [
-        f"the column {name[:40]!r} is not used; to use it, give {flag_for(name)} {name[:40]!r}"
-        for name in report.unused
-    ]
-    n_blank = report.skipped["lines with no text"]
-    return notes + [f"skipped lines with no text: {n_blank:,}"] * (n_blank > 0)
-
-
-def note_unused(report: Report) -> list[str]:
-    """For a log that was read for relevance."""
-    unused = [f"its {counted(report.n_repeats, 'repeated line')}"] * (report.n_repeats > 0)
-    unused += [f"its column {name[:40]!r}" for name in report.unused]
-    note = f"not used: {' and '.join(unused)}; to learn which labels get the clicks, give"
-    return [f"{note} --score clicks"] * bool(unused)
 
 
 def _rehearse(
@@ -116,10 +94,8 @@ def _rehearse(
     knobs = fitting.usual_knobs(early.lines)
     understudy = start_memory(understudy, early, facts, knobs).model
     assert understudy.clicks is not None
-    sample, numbering = (
-        fitting.sample_texts(late.lines, seed),
-        number_labels(understudy, early.labels),
-    )
+    sample = fitting.sample_texts(late.lines, seed)
+    numbering = number_labels(understudy, early.labels)
     labels, chances = Searcher(understudy).score_unblended(
         take_strings(early.texts, sample.texts), threads
     )
@@ -135,7 +111,7 @@ def _rehearse(
 
 
 def _learn_again(model: Contents, log: Log, listed: Listed | None, job: Job) -> Contents | None:
-    """From part of the log, with the same sources and re-ranker. None if it is too small."""
+    """The understudy, with the model's sources and re-ranker. None if the log is too small."""
 
     def progress(stage: str, share: float) -> None:
         start, stop = {"Embeddings": (0.1, 0.5), "Solving": (0.5, 0.9)}.get(stage, (0, 0))

@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import parabel
+from parabel.cli.publish import publish_model
 from parabel.cli.serve import name_models
-from parabel.judging.gate import Comparison
+from parabel.judging import gate
+from parabel.judging.gate import Check
 from tests.servers import run_parabel
 
 pytestmark = pytest.mark.slow
@@ -59,11 +61,23 @@ def test_model_that_loses_calibration_is_published_with_a_warning(store, pages, 
     assert "only the current model is calibrated" in result.stderr
 
 
+def test_store_that_fails_to_answer_does_not_let_an_unfit_canary_in(
+    store, vector_file, monkeypatch
+):
+    def fail(*_):
+        raise parabel.StoreError("the bucket does not answer")
+
+    monkeypatch.setattr(gate, "open_version", fail)
+    with pytest.raises(parabel.StoreError):
+        publish_model(vector_file, store, [], {"canary": 5})
+    assert "canary" not in parabel.load(store).info
+
+
 @pytest.mark.parametrize(
     ("p1", "p5", "named"), [(45.8, 15.9, ""), (45.79, 99, "P@1"), (99, 15.89, "P@5")]
 )
 def test_drop_of_exactly_the_limit_passes(p1, p5, named):
-    fault = Comparison({"P@1": 46.3, "P@5": 16.4}, {"P@1": p1, "P@5": p5}).fault(0.5)
+    fault = Check({"P@1": 46.3, "P@5": 16.4}, {"P@1": p1, "P@5": p5}).fault(0.5)
     assert (fault or "")[:3] == named
 
 
