@@ -1,1 +1,5 @@
-"""Rows in, model out: readers, clustering, solvers, packing and metrics."""
+"""Turns rows into a model, and a table of ads into a catalogue.
+
+Algorithm 1 of the paper's supplement (training) starts in `solving/forest.py`, and Algorithm 2
+(clustering the labels) in `tree/clustering.py`.
+"""

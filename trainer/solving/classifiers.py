@@ -54,13 +54,16 @@ def fit_classifiers(
     for first in range(0, width, N_LANES):
         _mark_rows(label_rows, bounds[first : first + N_LANES + 1], marks)
         weights = solve(rows, n_features, marks, objective, seed + first)
-        _quantise(weights, pruning, fitted, first)
+        _prune_and_round(weights, pruning, fitted, first)
     return fitted
 
 
 @helper
 def _mark_rows(label_rows: SparseRows, bounds: Longs, marks: NDArray[np.int8]) -> None:
-    """A row with several labels under one column has the largest of their weights."""
+    """Algorithm 1's z: whether each row is positive in each of 16 columns, as the solver's marks.
+
+    A row with several labels under one column has the largest of their weights.
+    """
     for at in range(len(marks)):
         marks[at] = -UNIT_MARK if at & (N_LANES - 1) < len(bounds) - 1 else 0
     for lane in range(len(bounds) - 1):
@@ -72,8 +75,11 @@ def _mark_rows(label_rows: SparseRows, bounds: Longs, marks: NDArray[np.int8]) -
 
 
 @helper
-def _quantise(weights: Floats, pruning: Pruning, fitted: Classifiers, first: int) -> None:
-    """A column's largest weight becomes 127. Biases are not rounded."""
+def _prune_and_round(weights: Floats, pruning: Pruning, fitted: Classifiers, first: int) -> None:
+    """Fill the 16 columns from `first` on. A column's largest weight becomes 127.
+
+    `before` and `after` are a column's squared length with and without its weak weights.
+    """
     n_features = len(fitted.weights)
     largest = highest = before = after = splat(1e-20)
     for feature in range(n_features):

@@ -1,4 +1,11 @@
-"""Algorithm 1, from examples to a model file. Each step is skipped if its files are there."""
+"""Algorithm 1, from examples to a model file. Each step is skipped if its files are there.
+
+1. `store_matrices` turns the rows into features of unit length.
+2. `order_labels` makes a vector for each label (`tree/label_vectors`), and clusters those by
+   Algorithm 2 (`tree/clustering`).
+3. `train_forest` trains each node's classifiers on the rows that are active in it (`shards`), and
+   lays out their weights for search (`merging`, `packing`).
+"""
 
 from functools import partial
 from typing import Any
@@ -51,9 +58,10 @@ def read_matrices(disk: ArraysOnDisk) -> Matrices:
 
 
 def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
-    """Trees by labels: each tree's labels, by their places, in the order of its leaves.
+    """A matrix with a line for each tree: the places of the labels, in the order of its leaves.
 
-    They are clustered by these rows of the stored matrices, and the result is stored as `name`.
+    `label_rows` says which of the stored rows make up each label's vector. The result is stored as
+    `name`.
     """
     disk, n_labels = job.disk, len(label_rows.offsets) - 1
     if job.settings.split == "random":
@@ -77,7 +85,7 @@ def order_labels(label_rows: SparseRows, name: str, job: Job) -> Indices:
 def train_forest(
     examples: Examples, orders: Indices, reranker: Reranker | None, job: Job, **sources: Any
 ) -> ModelFile:
-    """`sources` are the model's others, by their names."""
+    """`orders` come from `order_labels`. `sources` are the words and the embeddings, if any."""
     if MODEL not in job.disk.names():
         _write_model(examples, orders, reranker, job, sources)
     # On a thread, so that Ctrl-C need not wait for its checks.
@@ -94,7 +102,7 @@ def _write_model(
     disk = job.disk
     matrices = read_matrices(disk)
     settings = replace(job.settings, rerank=reranker is not None)
-    if isinstance(matrices.rows, DenseRows):  # where a zero takes as much room and time
+    if isinstance(matrices.rows, DenseRows):  # a dense matrix gains nothing from zeros
         settings = replace(settings, prune=0.0)
     job = job._replace(settings=settings)
     shape = tree_shape(len(examples.numbers), settings.max_leaf, settings.arity)

@@ -25,7 +25,7 @@ _MERGED = "merged"
 
 
 class Columns(NamedTuple):
-    """For every column of the forest, and then padding."""
+    """The scale and the bias of every column of the forest, and then padding."""
 
     scales: Floats
     biases: Floats
@@ -68,7 +68,7 @@ def read_merged(disk: ArraysOnDisk) -> tuple[Columns, Weights] | None:
 
 
 def join_dense_shards(disk: ArraysOnDisk, names: list[str]) -> tuple[Columns, DenseWeights]:
-    """These need no merging."""
+    """Dense weights are stored by column, so their shards are only put end to end."""
     matrix = _pieces(lambda name: disk.read(name, DenseShard).matrix, names, 0)
     columns = _join_columns(lambda name: disk.read(name, DenseShard), names)
     return columns, DenseWeights(matrix)

@@ -1,4 +1,4 @@
-"""The model's arrays for the trees, the ways up them, and the labels."""
+"""The model's arrays for the trees, the path from each label to its root, and the labels."""
 
 import numpy as np
 

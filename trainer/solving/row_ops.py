@@ -60,13 +60,13 @@ def _prefetch_sparse(rows: SparseRows, row: int, weights: Floats) -> None:
 
 
 @helper
-def _prefetch_listed(rows: SparseRows, row: int, weights: Floats) -> None:
+def _prefetch_sparse_weights(rows: SparseRows, row: int, weights: Floats) -> None:
     for feature in rows.indices[rows.offsets[row] : rows.offsets[row + 1]]:
         prefetch(weights, feature * N_LANES)
 
 
 @helper
-def _prefetch_none(rows: DenseRows, row: int, weights: Floats) -> None:
+def _prefetch_dense_weights(rows: DenseRows, row: int, weights: Floats) -> None:
     """Every row uses every weight, so they are in cache."""
 
 
@@ -79,4 +79,6 @@ def _prefetch_dense(rows: DenseRows, row: int, weights: Floats) -> None:
 dot_row = by_kind({SparseRows: _dot_sparse, DenseRows: _dot_dense})  # without the biases
 add_row = by_kind({SparseRows: _add_sparse, DenseRows: _add_dense})  # times each lane's step
 prefetch_row = by_kind({SparseRows: _prefetch_sparse, DenseRows: _prefetch_dense})
-prefetch_weights = by_kind({SparseRows: _prefetch_listed, DenseRows: _prefetch_none})
+prefetch_weights = by_kind(
+    {SparseRows: _prefetch_sparse_weights, DenseRows: _prefetch_dense_weights}
+)

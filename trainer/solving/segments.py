@@ -1,4 +1,4 @@
-"""Weights on their way to the file: lists of segments, as the model's `forest` defines them."""
+"""Weights on their way to the file. A *segment* is one feature's weights in one block."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,7 +33,10 @@ def join_segments(parts: Sequence[Segments]) -> Segments:
 
 @kernel
 def encode_block(weights: NDArray[np.int8], features: Indices, block: int) -> Segments:
-    """A segment for each row of `weights` that is not all zeros: dense where that is no longer."""
+    """A segment for each row of `weights` that is not all zeros.
+
+    It lists pairs of a column and a weight if that is shorter, and otherwise has every weight.
+    """
     width = weights.shape[1]
     segments = _new_segments(len(features), len(features) * width // 2)
     out = segments.pairs.view(np.int8)
@@ -63,7 +66,7 @@ def encode_block(weights: NDArray[np.int8], features: Indices, block: int) -> Se
 
 @kernel
 def sort_by_feature(segments: Segments, first: int, stop: int, shift: int) -> Segments:
-    """A stable counting sort, of features that lie in `first:stop`, less their low `shift` bits."""
+    """A stable counting sort by `(feature - first) >> shift`, of features in `first:stop`."""
     n_keys = ((stop - first) >> shift) + 1
     places = np.zeros((n_keys + 1, 2), np.int64)  # a key's next segment, and next pair
     for i in range(len(segments.features)):

@@ -1,7 +1,7 @@
-"""A shard: the classifiers of consecutive blocks, from one pure task, in the file's order."""
+"""Algorithm 1's loop over the nodes. A task trains consecutive blocks, and writes one *shard*."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from model_store.kernels.arrays import (
     Indices,
     Longs,
     SparseRows,
+    VectorRows,
     offsets_of,
 )
 from model_store.kernels.simd import N_LANES, whole_vectors
@@ -22,7 +23,7 @@ from trainer.runtime.arrays_on_disk import LABEL_ROWS, ORDERS, ROWS, SHAPE, Arra
 from trainer.runtime.batches import split_by_size
 from trainer.runtime.randomness import derive_seed
 from trainer.solving.classifiers import Classifiers, fit_classifiers
-from trainer.solving.pruning import flat_pruning, pruning_for_ranking, pruning_for_reranker
+from trainer.solving.pruning import Pruning, flat_pruning, pruning_for_ranking, pruning_for_reranker
 from trainer.solving.segments import encode_block, join_segments, sort_by_feature
 from trainer.solving.solver import Objective
 from trainer.tree.gathering import gather, gather_vectors
@@ -62,7 +63,7 @@ def shard_name(blocks: range) -> str:
 
 
 def feature_bands(n_features: int) -> Longs:
-    """Where each of some equal spans of the features starts, and where all end."""
+    """The features are cut into equal *bands*. Gives where each starts, and where all end."""
     return np.append(np.arange(0, n_features, 1 << _band_shift(n_features)), n_features)
 
 
@@ -81,7 +82,7 @@ def plan_shards(shape: Shape, orders: Indices, n_rows: Longs) -> dict[range, int
 
 
 def train_shard(disk: ArraysOnDisk, n_features: int, settings: Settings, blocks: range) -> None:
-    """Algorithm 1 for these blocks: each node's classifiers, on the rows that are active in it."""
+    """Train these blocks, and write their weights in the order in which merging reads them."""
     is_dense = isinstance(disk.read_rows(ROWS), DenseRows)
     segments, matrices, scales, biases = [], [], [], []
     for block, (fitted, features, width) in zip(
@@ -107,15 +108,16 @@ def train_shard(disk: ArraysOnDisk, n_features: int, settings: Settings, blocks:
 def _fit_blocks(
     disk: ArraysOnDisk, n_features: int, settings: Settings, blocks: range
 ) -> Iterator[tuple[Classifiers, Indices, int]]:
-    """Each block's classifiers, the features that they have weights for, and their number."""
+    """Algorithm 1 for each block: its classifiers, their features, and its number of columns.
+
+    They learn from the rows that are *active* in the node, which are those with a label below it.
+    """
     rows, label_rows = disk.read_rows(ROWS), disk.read(LABEL_ROWS, SparseRows)
     shape = disk.read(SHAPE, Shape)
     orders = disk.read(ORDERS, Order).labels.reshape(settings.trees, -1)
     node_blocks, is_leaf = _node_blocks(shape), shape.is_leaf
     row_places = np.zeros(len(rows.offsets) - 1, np.uint32)
     feature_places = np.zeros(n_features, np.uint32)
-    is_sparse = isinstance(rows, SparseRows)
-    is_exact = not is_sparse or settings.loss != "hinge" or settings.preset == "paper"
     for block in blocks:
         tree, block_in_tree = divmod(block, int(node_blocks[-1]))
         node = int(np.searchsorted(node_blocks, block_in_tree, side="right")) - 1
@@ -127,18 +129,24 @@ def _fit_blocks(
         seed = derive_seed(settings.seed, "solve", tree, block_in_tree)
         is_weighted = bool((node_label_rows.values != 1).any())
         objective = Objective(settings.loss == "log", settings.cost, is_weighted)
-        given = cast(SparseRows, node_rows), len(features), settings.prune
-        if is_exact:
-            pruning = flat_pruning(len(features), settings.prune)
-        elif settings.rerank:
-            pruning, objective = pruning_for_reranker(*given), objective._replace(tolerance=_ROUGH)
-        else:
-            pruning = pruning_for_ranking(*given, is_leaf[node])
-            objective = objective._replace(tolerance=_QUICK, stride=_STRIDE)
+        objective, pruning = _tune(objective, node_rows, len(features), is_leaf[node], settings)
         fitted = fit_classifiers(
             node_rows, len(features), node_label_rows, bounds, objective, pruning, seed
         )
         yield fitted, features, len(bounds) - 1
+
+
+def _tune(
+    objective: Objective, rows: VectorRows, n_features: int, is_leaf: bool, settings: Settings
+) -> tuple[Objective, Pruning]:
+    """For sparse rows and the hinge, Parabel stops sooner and prunes more than the paper does."""
+    prune = settings.prune
+    if isinstance(rows, DenseRows) or settings.loss != "hinge" or settings.preset == "paper":
+        return objective, flat_pruning(n_features, prune)
+    if settings.rerank:
+        return objective._replace(tolerance=_ROUGH), pruning_for_reranker(rows, n_features, prune)
+    quick = objective._replace(tolerance=_QUICK, stride=_STRIDE)
+    return quick, pruning_for_ranking(rows, n_features, prune, is_leaf)
 
 
 def _band_shift(n_features: int) -> int:

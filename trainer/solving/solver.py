@@ -45,7 +45,7 @@ class Objective(NamedTuple):
     is_weighted: bool = False  # else every mark is ±`UNIT_MARK` or 0, which saves divisions
     tolerance: float = 0.1  # on the spread of the projected gradient, in every lane
     max_passes: int = 20
-    stride: float = 1.0  # under 2: how far a step of the hinge goes, beside the best for its row
+    stride: float = 1.0  # under 2; the hinge's step is this times the best step for its row
 
 
 @kernel

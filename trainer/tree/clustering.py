@@ -1,4 +1,8 @@
-"""Algorithm 2: hierarchical spherical balanced 2-means, as an order of the labels for each tree."""
+"""Algorithm 2: hierarchical spherical balanced 2-means, as an order of the labels for each tree.
+
+`_order_subtree` is the recursion, and `two_means` is one split. `cluster_labels` only cuts the
+recursion into tasks.
+"""
 
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from functools import partial
@@ -15,7 +19,8 @@ from trainer.tree.gathering import gather_vectors
 from trainer.tree.shape import Order, halves
 from trainer.tree.two_means import MANY_LABELS, MAX_ROUNDS, balanced_two_means, damp_common_features
 
-# A task splits a large span once, and a span of about this size or share all the way down.
+# A task splits a span all the way down if it has at most 4,096 labels, or 1/128 of them all. It
+# splits a larger span once, and each half is then another task.
 _SUBTREE_LABELS, _N_SUBTREES = 4096, 128
 
 
@@ -31,7 +36,10 @@ class _Subtree(NamedTuple):
 
 
 def cluster_labels(n_labels: int, n_features: int, job: Job) -> Indices:
-    """Trees by labels: each tree's labels, in the order of its leaves."""
+    """A matrix with a line for each tree: its labels, in the order of its leaves.
+
+    It clusters the `LABEL_VECTORS` on the job's disk.
+    """
     settings, disk, names = job.settings, job.disk, job.disk.names()
     orders = np.tile(np.arange(n_labels, dtype=np.uint32), (settings.trees, 1))
     largest_whole = min(max(_SUBTREE_LABELS, -(-n_labels // _N_SUBTREES)), MANY_LABELS)
@@ -78,6 +86,7 @@ def _depth(n_labels: int, max_leaf: int) -> int:
 def _order_subtree(
     disk: ArraysOnDisk, n_features: int, settings: Settings, subtree: _Subtree
 ) -> None:
+    """Algorithm 2: split the labels in two, and then each half, until a part fits in a leaf."""
     tree, span, parent, is_whole = subtree
     if parent is None:
         labels = np.arange(len(span), dtype=np.uint32)
@@ -94,8 +103,8 @@ def _order_subtree(
             damp_common_features(vectors, len(features))
         seed = derive_seed(settings.seed, "split", tree, part.start, part.stop)
         sides, _ = balanced_two_means(vectors, len(features), seed, MAX_ROUNDS)
-        sorts = (np.flatnonzero(sides == side).astype(np.uint32) for side in (1, 0))
-        larger, smaller = sorted(sorts, key=len, reverse=True)
+        clusters = (np.flatnonzero(sides == side).astype(np.uint32) for side in (1, 0))
+        larger, smaller = sorted(clusters, key=len, reverse=True)
         members = labels[part.start - span.start : part.stop - span.start]
         members[:] = members[np.concatenate([larger, smaller])]
         for half, which in zip(halves(part), (larger, smaller), strict=True):

@@ -23,7 +23,7 @@ _ROWS_AHEAD, _ENTRIES_AHEAD = 4, 32
 def gather_vectors(
     rows: VectorRows, which: Indices, places: Indices, folder: Path
 ) -> tuple[VectorRows, Indices]:
-    """As `gather`. Dense rows keep every column, and are long enough to be read where they lie."""
+    """As `gather`, but dense rows keep every feature, and are not copied."""
     if isinstance(rows, SparseRows):
         return gather(rows, which, places, folder)
     offsets = np.append(rows.offsets[which], len(rows.values))
@@ -33,10 +33,10 @@ def gather_vectors(
 def gather(
     rows: SparseRows, which: Indices, places: Indices, folder: Path
 ) -> tuple[SparseRows, Indices]:
-    """Some rows, with their columns renumbered as they appear, and each new column's old number.
+    """Copy some rows, and renumber the indices that they use from 0, in the order they appear.
 
-    A node uses few of all columns. `places` is scratch, with a zero for each column before the call
-    and after it.
+    Also gives the old index for each new one. `places` is scratch, with a zero for each old index
+    before the call and after it.
     """
     given = SparseRows(_read_only(rows.offsets), _read_only(rows.indices), _read_only(rows.values))
     size = _count_entries(given.offsets, which)

@@ -62,7 +62,7 @@ def tree_shape(n_labels: int, max_leaf: int, arity: int) -> Shape:
 def _divide(span: range, max_leaf: int, arity: int) -> list[range]:
     """Halve the largest part until there are enough.
 
-    Where the depth is no multiple of the levels in a node, the short level is the top one.
+    If the binary levels cannot all be collapsed into full nodes, the root is the narrow one.
     """
     n_parts = 2
     while n_parts * max_leaf < len(span):

@@ -11,10 +11,10 @@ from model_store.kernels.jit import by_kind, helper, kernel
 from model_store.kernels.simd import N_LANES, float_bits, load, splat, sum_lanes
 from trainer.runtime.randomness import draw
 
-TOLERANCE = 1e-4
+_TOLERANCE = 1e-4
 # Past this many labels, a round gains less in proportion, and common features need damping.
 MANY_LABELS = 2**18
-MAX_ROUNDS = 1000  # a gain of `TOLERANCE` in each of so many rounds is not seen in practice
+MAX_ROUNDS = 1000  # a gain of `_TOLERANCE` in each of so many rounds is not seen in practice
 
 _COMMON_MASS = 100.0  # the sum over all vectors at which a feature counts for half
 _STRETCH = 1024  # squares that are summed as float32, before float64 takes over
@@ -26,7 +26,11 @@ Sides = NDArray[np.int8]  # 1 for the + cluster and 0 for the -
 def balanced_two_means(
     vectors: VectorRows, n_features: int, seed: int, max_rounds: int
 ) -> tuple[Sides, float]:
-    """The side of each of two or more vectors, and their mean similarity to their own mean."""
+    """The side of each of two or more vectors, and their mean similarity to their side's mean.
+
+    The means mu+ and mu- start as two of the vectors. Each round ranks the vectors by
+    (mu+ - mu-)·v, gives half to each side, and works out the means again.
+    """
     n_labels = len(vectors.offsets) - 1
     sums = np.zeros((2, n_features), np.float32)
     first = draw(seed, 0, n_labels)
@@ -35,7 +39,7 @@ def balanced_two_means(
     lengths = _length(sums[0]), _length(sums[1])
     sides, similarity = np.zeros(n_labels, np.int8), -1.0
     direction, scores = np.empty(n_features, np.float32), np.empty(n_labels, np.float32)
-    tolerance = TOLERANCE * min(1.0, MANY_LABELS / n_labels)
+    tolerance = _TOLERANCE * min(1.0, MANY_LABELS / n_labels)
     for done in range(max_rounds):
         _subtract_means(sums, lengths, direction)
         _project(vectors, direction, scores)
