@@ -1,4 +1,4 @@
-"""How good the answers are that some candidates and their inputs allow."""
+"""Measuring the accuracy that a set of sources allows, so that training can choose among them."""
 
 from collections.abc import Sequence
 from concurrent.futures import Executor
@@ -26,7 +26,7 @@ class Candidates(NamedTuple):
 def judge(
     candidates: Candidates, origins: Longs, n_true: Longs, seed: int, threads: Executor
 ) -> Reals | None:
-    """Rows by 2: P@1 and R@10. None if hits or misses are too rare.
+    """Each row's P@1 and R@10, in two columns. None if hits or misses are too rare.
 
     Each half of the rows is ranked by a network that is fitted on the other. Rows that have the
     same origin are in the same half.

@@ -14,7 +14,9 @@ from model_store.kernels.arrays import Floats
 from model_store.model.reranker import Input, Reranker, network_size, split_layers
 from trainer.reranker.judging import Candidates
 
-_DOMINANT = 2.5  # times another damped weight. 5 clicks beside 1 are, and grades of 1 to 3 are not.
+# A damped weight stands out if it is this many times another. That holds for 5 clicks against 1,
+# and not for grades of 1 to 3.
+_DOMINANT = 2.5
 _RARE = 0.025  # of the held-out rows have a score above the knee
 _LOWEST_KNEE, _HIGHEST_KNEE = 0.5, 0.8
 _SLOPE = 12  # on held-out training rows, 6 to 20 did about as well
@@ -31,7 +33,7 @@ def find_knee(candidates: Candidates, n_real_rows: int, weights: Floats) -> floa
 
 
 def add_ramp(reranker: Reranker, knee: float) -> None:
-    """To a network that was fitted with a spare unit."""
+    """Change in place a network that was fitted with a spare unit."""
     names = reranker.inputs.tolist()
     hidden, output, _ = split_layers(reranker.network[: network_size(len(names))])
     hidden[names.index(Input.LOG_SCORE), 0], hidden[names.index(Input.ONE), 0] = 1, -knee

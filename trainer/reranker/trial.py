@@ -46,15 +46,14 @@ def plan_trial(examples: Examples, matrices: Matrices, seed: int) -> Trial | Non
         return None
     n_held = min(len(distinct) // _SHARE, _MOST_HELD)
     is_held = keys < distinct[n_held]
-    rest = only_entries(examples.label_rows, ~is_held[examples.label_rows.indices])
+    rest = _without_held(examples.label_rows, is_held)
     is_hidden = (np.diff(rest.offsets) == 0) & ~(examples.is_listed & _has_text(examples))
     return Trial(is_held, np.sort(firsts[:n_held]), is_hidden)
 
 
 def trial_examples(examples: Examples, trial: Trial) -> Examples:
-    """The labels keep their places."""
-    is_kept = ~trial.is_held
-    pairs = only_entries(examples.label_rows, is_kept[examples.label_rows.indices])
+    """The examples without the held-out rows. The labels keep their places."""
+    is_kept, pairs = ~trial.is_held, _without_held(examples.label_rows, trial.is_held)
     return examples._replace(
         rows=take_rows(examples.rows, np.flatnonzero(is_kept)),
         label_rows=pairs._replace(indices=offsets_of(is_kept).astype(np.uint32)[pairs.indices]),
@@ -63,7 +62,11 @@ def trial_examples(examples: Examples, trial: Trial) -> Examples:
 
 
 def for_clustering(matrices: Matrices, trial: Trial) -> SparseRows:
-    """A hidden label keeps its rows, which can flatter no candidate, to find its place by."""
+    """Each label's rows, without the held-out ones.
+
+    A hidden label keeps its rows, so that it finds its place in the trees. It is no candidate in
+    the trial, so they cannot make a score look better than it is.
+    """
     pairs = matrices.label_rows
     is_held = np.zeros(len(matrices.rows.offsets) - 1, bool)
     is_held[: len(trial.is_held)] = trial.is_held
@@ -77,7 +80,7 @@ def spare_labels(examples: Examples, trial: Trial, seed: int) -> Mask:
     The trial has more: those that have none at all, which are never right there, and those whose
     rows are held out. Among too many, each would seem less likely than it is.
     """
-    rest = only_entries(examples.label_rows, ~trial.is_held[examples.label_rows.indices])
+    rest = _without_held(examples.label_rows, trial.is_held)
     has_none = examples.counts == 0
     n_extra = np.count_nonzero((np.diff(rest.offsets) == 0) & ~has_none & ~trial.is_hidden)
     is_spare = np.zeros(len(has_none), bool)
@@ -85,12 +88,16 @@ def spare_labels(examples: Examples, trial: Trial, seed: int) -> Mask:
     return is_spare
 
 
+def _without_held(label_rows: SparseRows, is_held: Mask) -> SparseRows:
+    return only_entries(label_rows, ~is_held[label_rows.indices])
+
+
 def _has_text(examples: Examples) -> Mask | bool:
     return examples.texts is not None and np.diff(examples.texts.offsets) > 0
 
 
 @helper
-def _listed_index(rows: SparseRows, i: int, at: int) -> int:
+def _sparse_index(rows: SparseRows, i: int, at: int) -> int:
     return int(rows.indices[at])
 
 
@@ -99,7 +106,7 @@ def _dense_index(rows: DenseRows, i: int, at: int) -> int:
     return int(at - rows.offsets[i])
 
 
-_index = by_kind({SparseRows: _listed_index, DenseRows: _dense_index})
+_index = by_kind({SparseRows: _sparse_index, DenseRows: _dense_index})
 
 
 @kernel
