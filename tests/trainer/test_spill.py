@@ -40,4 +40,4 @@ def test_full_disk_is_an_error_before_a_page_is_touched(tmp_path, monkeypatch):
 
     monkeypatch.setattr(os, "posix_fallocate", refuse)
     with pytest.raises(ModelError, match="No space left"):
-        spill.empty_array(spill._MOST_FOR_A_WHILE + 1, "u1", tmp_path)
+        spill.empty_array(spill._share_of_memory() + 1, "u1", tmp_path)

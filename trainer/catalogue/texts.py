@@ -41,8 +41,8 @@ from model_store.model.words import Lexicon, Words
 from trainer.embeddings.packing import index_vectors
 from trainer.prepare.unit_rows import text_rows
 from trainer.runtime.arrays_on_disk import LABEL_VECTORS
-from trainer.runtime.batches import split_by_size
 from trainer.runtime.job import Job
+from trainer.runtime.spans import split_by_size
 from trainer.runtime.spill import empty_array
 from trainer.words.index import index_labels
 from trainer.words.lexicon import find_words, index_near

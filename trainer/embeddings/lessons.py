@@ -15,8 +15,8 @@ from model_store.kernels.jit import helper, kernel
 from model_store.model.embeddings import MOST_PIECES, find_pieces
 from trainer.prepare.examples import Examples
 from trainer.prepare.vocabulary import count_terms, keep_distinct
-from trainer.runtime.batches import text_spans
 from trainer.runtime.job import Job
+from trainer.runtime.spans import text_spans
 from trainer.runtime.sparse import as_scipy, from_scipy
 from trainer.runtime.spill import Spool
 

@@ -15,7 +15,7 @@ from model_store.kernels.arrays import Longs, SparseRows, VectorRows, offsets_of
 from trainer.prepare.examples import Examples
 from trainer.prepare.unit_rows import text_rows
 from trainer.prepare.vocabulary import choose_ngrams, count_words, learn_vocabulary
-from trainer.runtime.batches import SPAN_SIZE, split_by_size
+from trainer.runtime.spans import SPAN_SIZE, split_by_size
 from trainer.runtime.sparse import as_scipy, from_scipy
 from trainer.runtime.spill import Spool, join_parts
 

@@ -20,7 +20,7 @@ from model_store.inputs.strings import Strings
 from model_store.inputs.text import character_kinds, most_terms
 from model_store.kernels.arrays import Bytes, DenseRows, Floats, SparseRows, VectorRows
 from model_store.kernels.jit import helper, kernel
-from trainer.runtime.batches import split_by_size, text_spans
+from trainer.runtime.spans import split_by_size, text_spans
 from trainer.runtime.sparse import new_sparse_rows
 from trainer.runtime.spill import join_parts
 

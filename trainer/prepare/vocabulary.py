@@ -14,7 +14,7 @@ from model_store.inputs.text import character_kinds, find_terms, is_word, most_t
 from model_store.kernels.arrays import Bytes, Floats, Hashes, Longs
 from model_store.kernels.hashing import bucket_of
 from model_store.kernels.jit import allocator, kernel
-from trainer.runtime.batches import text_spans
+from trainer.runtime.spans import TextSpan, text_spans
 from trainer.runtime.spill import Spool
 
 # On real data, pairs helped one-line texts and hurt abstracts.
@@ -43,7 +43,7 @@ def learn_vocabulary(
     """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms."""
     kinds, n_texts = character_kinds(), sum(len(part.offsets) - 1 for part in parts)
 
-    def sort(span: tuple[Strings, int, int]) -> Hashes:
+    def sort(span: TextSpan) -> Hashes:
         texts, start, stop = span
         return np.sort(_distinct_terms(texts, kinds, ngrams, start, stop))
 

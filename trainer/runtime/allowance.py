@@ -49,7 +49,7 @@ def _groups(process: Path, controller: str) -> Iterator[Path]:
     mounts = r"(?m)^\S+ \S+ \S+ (\S+) (\S+) .* - (cgroup2?) \S* (\S+)$"
     for root, top, kind, options in re.findall(mounts, _read(process / "mountinfo")):
         if kind in own and (kind == "cgroup2" or controller in options.split(",")):
-            # A container's mount starts at its own group, which `cgroup` may spell otherwise.
+            # A container's mount starts at its own group, for which `cgroup` may give another path.
             below = Path()
             with contextlib.suppress(ValueError):
                 below = own[kind].relative_to(_unescaped(root))

@@ -41,7 +41,7 @@ class ArraysOnDisk(NamedTuple):
         write_container(self.folder / name, arrays, facts)
 
     def read(self, name: str, *kinds: type[Record]) -> Record:
-        """Map a stored tuple, as the one of these kinds that it is. Its arrays are read-only."""
+        """Map a stored tuple, as whichever of `kinds` has its fields. Its arrays are read-only."""
         with (self.folder / name).open("rb") as file:
             facts, arrays, _ = map_container(file, verify=False)
         fields: Any = {**facts, **arrays}

@@ -12,7 +12,7 @@ from trainer.runtime.spill import return_free_memory
 
 class Task(NamedTuple):
     name: str  # of the one file that it writes
-    work: int  # beside that of the stage's other tasks
+    work: int  # how long it takes, compared with the stage's other tasks
     run: Callable[[], None]  # it holds paths, ranges and settings, and can be pickled
 
 
@@ -28,7 +28,7 @@ class Job(NamedTuple):
         return self.workers.submit(_run_unless_done, self.disk, name, run)
 
     def run(self, stage: str, tasks: Sequence[Task]) -> None:
-        """Those whose files are missing, the longest first."""
+        """Run the tasks whose files are missing, the longest first, and wait for them."""
         return_free_memory()
         names, total = self.disk.names(), sum(task.work for task in tasks) or 1
         missing = sorted((task for task in tasks if task.name not in names), key=lambda t: -t.work)

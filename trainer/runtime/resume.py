@@ -18,7 +18,7 @@ from model_store.model.container import map_container
 from model_store.model.settings import FixedTrees, Settings
 from trainer.runtime.arrays_on_disk import ArraysOnDisk
 
-# Nothing else in the user's folder is touched. A folder of DATA is read without names like this.
+# Nothing else in the user's folder is touched. The readers skip names that start with `_`.
 _OWN = "_parabel"
 _LOCK, _RUN, _SCRATCH = "lock", "run.json", "scratch"
 
@@ -35,7 +35,7 @@ class WorkFolder:
     def __init__(self, own: Path, run: _Run) -> None:
         self._own, self._run = own, run
         self.scratch = own / _SCRATCH  # for what no later run can use
-        self._resumes(run)
+        self._resumes(run)  # to refuse other settings now, and not after the data is read
 
     def disk(self, fingerprint: str) -> tuple[ArraysOnDisk, int]:
         """For the run on this data. Also gives how many finished files it holds."""
@@ -73,6 +73,7 @@ def work_folder(given: Path, release: str, settings: Settings) -> Iterator[WorkF
     with _claim(given, own):
         try:
             asked = msgspec.structs.asdict(settings)
+            # Unless the user gave `trees`, training may choose fewer, so that is another run.
             unset = {} if isinstance(settings, FixedTrees) else {"trees": None}
             yield WorkFolder(own, _Run(release, asked | unset))
             (own / _RUN).unlink(missing_ok=True)
@@ -81,7 +82,7 @@ def work_folder(given: Path, release: str, settings: Settings) -> Iterator[WorkF
 
 
 def _claim(given: Path, own: Path) -> BinaryIO:
-    """The lock goes with the process, however that ends."""
+    """Lock the folder. The system releases the lock when the process ends, even by a kill."""
     with contextlib.ExitStack() as on_failure:
         try:
             own.mkdir(parents=True, exist_ok=True)

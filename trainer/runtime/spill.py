@@ -4,6 +4,7 @@ Small arrays stay in memory, and so do all where the folder is None.
 """
 
 import ctypes
+import functools
 import mmap
 import os
 import tempfile
@@ -22,8 +23,7 @@ from trainer.runtime.allowance import count_cores, count_memory
 from trainer.runtime.scratch import writing_scratch
 
 _MOST_IN_MEMORY = 2**24  # bytes of one array
-# `empty_array`s are soon dropped, so writing them to disk is waste. A thread has up to four.
-_MOST_FOR_A_WHILE = max(_MOST_IN_MEMORY, count_memory() // (16 * count_cores()))
+_MOST_FOR_A_WHILE: int | None = None  # the same for an `empty_array`; None is `_share_of_memory`
 
 Ragged = TypeVar("Ragged", SparseRows, DenseRows, Strings)
 
@@ -79,7 +79,7 @@ class RaggedSpool(Generic[Ragged]):
 
 
 def join_parts(parts: Iterable[Ragged], folder: Path | None) -> Ragged:
-    """One or more, of which only one need be in memory at a time."""
+    """There must be at least one part. Only one need be in memory at a time."""
     rest = iter(parts)
     spool = RaggedSpool(next(rest), folder)
     for part in rest:
@@ -96,9 +96,10 @@ def spilled(array: NDArray[Any], folder: Path | None) -> NDArray[Any]:
 
 
 def empty_array(length: int, dtype: DTypeLike, folder: Path | None) -> NDArray[Any]:
-    size = length * np.dtype(dtype).itemsize
-    # Without a claim on the room, a full disk would be a signal that kills the process.
-    if folder is None or size <= _MOST_FOR_A_WHILE or not hasattr(os, "posix_fallocate"):
+    """For an array that is soon dropped, so it goes to disk only if memory would run short."""
+    size, most = length * np.dtype(dtype).itemsize, _MOST_FOR_A_WHILE or _share_of_memory()
+    # Unless the room is reserved first, a full disk kills the process with SIGBUS.
+    if folder is None or size <= most or not hasattr(os, "posix_fallocate"):
         return np.empty(length, dtype)
     with writing_scratch(folder), tempfile.TemporaryFile(dir=folder) as file:
         os.posix_fallocate(file.fileno(), 0, size)
@@ -109,6 +110,12 @@ def return_free_memory() -> None:
     """glibc keeps what a stage has freed, which was a third of the peak at a million labels."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+@functools.cache
+def _share_of_memory() -> int:
+    """A thread has up to four `empty_array`s, so together they take a quarter of the memory."""
+    return max(_MOST_IN_MEMORY, count_memory() // (16 * count_cores()))
 
 
 def _is_mapped(array: Any) -> bool:

@@ -14,8 +14,8 @@ from model_store.model.container import Pieces
 from model_store.model.forest import GROUP_BLOCKS, ITEM_PADDING, RUN_PADDING, DenseWeights, Weights
 from model_store.model.runs import header_size, write_header
 from trainer.runtime.arrays_on_disk import ArraysOnDisk
-from trainer.runtime.batches import split_by_size
 from trainer.runtime.job import Job, Task
+from trainer.runtime.spans import split_by_size
 from trainer.solving.segments import Segments, join_segments, sort_by_feature
 from trainer.solving.shards import DenseShard, Shard, feature_bands
 

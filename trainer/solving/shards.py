@@ -20,8 +20,8 @@ from model_store.kernels.simd import N_LANES, whole_vectors
 from model_store.model.forest import BLOCK_COLUMNS, number_blocks
 from model_store.model.settings import Settings
 from trainer.runtime.arrays_on_disk import LABEL_ROWS, ORDERS, ROWS, SHAPE, ArraysOnDisk
-from trainer.runtime.batches import split_by_size
 from trainer.runtime.randomness import derive_seed
+from trainer.runtime.spans import split_by_size
 from trainer.solving.classifiers import Classifiers, fit_classifiers
 from trainer.solving.pruning import Pruning, flat_pruning, pruning_for_ranking, pruning_for_reranker
 from trainer.solving.segments import encode_block, join_segments, sort_by_feature

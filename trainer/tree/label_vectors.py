@@ -12,7 +12,7 @@ from model_store.kernels.arrays import DenseRows, SparseRows, VectorRows
 from model_store.kernels.jit import kernel
 from trainer.prepare.matrices import Matrices, summed_entries
 from trainer.prepare.unit_rows import unit_dense_rows
-from trainer.runtime.batches import SPAN_SIZE, split_by_size
+from trainer.runtime.spans import SPAN_SIZE, split_by_size
 from trainer.runtime.sparse import as_scipy, new_sparse_rows
 from trainer.runtime.spill import join_parts
 

@@ -14,8 +14,8 @@ from model_store.kernels.arrays import Floats, Indices, Longs, Reals, SparseRows
 from model_store.kernels.jit import kernel
 from model_store.model.words import MOST_LABEL_WORDS, LabelWords, Lexicon, Postings, Words
 from trainer.runtime.arrays_on_disk import ROWS, SPACE, ArraysOnDisk
-from trainer.runtime.batches import split_by_size
 from trainer.runtime.job import Job, Task
+from trainer.runtime.spans import split_by_size
 from trainer.runtime.spill import Spool, empty_array
 from trainer.words.endings import learn_endings
 from trainer.words.lexicon import count_words, find_words, index_near

@@ -12,7 +12,7 @@ from model_store.kernels.arrays import Floats, Hashes, Indices, Longs, offsets_o
 from model_store.kernels.hashing import bucket_of
 from model_store.kernels.jit import kernel
 from model_store.model.words import MOST_LABEL_WORDS, Near, can_be_mended, near_tag, spell_word
-from trainer.runtime.batches import split_by_size
+from trainer.runtime.spans import split_by_size
 
 _SPELLING = np.dtype([("hash", "u8"), ("term", "u8"), ("start", "i8"), ("stop", "i8")])
 _MOST_NEAR_WORDS = 2**24  # the commonest. Rarer ones are found only if they are spelt right.

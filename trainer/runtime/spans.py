@@ -10,6 +10,8 @@ from model_store.kernels.arrays import Longs
 
 SPAN_SIZE = 2**20
 
+TextSpan = tuple[Strings, int, int]  # texts, and the start and stop of some of them
+
 
 def split_by_size(offsets: Longs, size: int = SPAN_SIZE) -> list[range]:
     """Spans that cover every item, where item `i` takes up `offsets[i]` to `offsets[i + 1]`."""
@@ -18,6 +20,5 @@ def split_by_size(offsets: Longs, size: int = SPAN_SIZE) -> list[range]:
     return [range(start, stop) for start, stop in itertools.pairwise(bounds.tolist())]
 
 
-def text_spans(parts: Sequence[Strings]) -> list[tuple[Strings, int, int]]:
-    """Each is a part, and the start and stop of some of its texts."""
+def text_spans(parts: Sequence[Strings]) -> list[TextSpan]:
     return [(part, span.start, span.stop) for part in parts for span in split_by_size(part.offsets)]
