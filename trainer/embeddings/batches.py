@@ -16,19 +16,19 @@ from trainer.runtime.randomness import draw
 BATCH = 256  # pairs
 
 # Pairs come in runs from one neighbourhood of a tree, so that some wrong labels are hard ones.
-# Long runs did better on some data and short ones on other, so each part of the table has its own.
+# Long runs suit some data and short ones other data, so each part of the table has its own length.
 RUNS, _NEIGHBOURS = (4, 32), 100
-_ALONE = 4  # once in so many times a label's text stands alone, as that of a new label must
+_ALONE = 4  # one time in four a label goes without its own vector, as a new label always must
 
 
 class Course(NamedTuple):
     """What batches are drawn from."""
 
     order: Indices  # the labels, with similar ones side by side
-    pairs_before: Longs  # each label in that order
+    pairs_before: Longs  # for each label in that order, how many pairs the earlier ones have
     seed: int
     n_batches: int
-    run: int
+    run: int  # how many pairs in a row come from one neighbourhood
 
 
 class Batch(NamedTuple):

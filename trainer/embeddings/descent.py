@@ -69,7 +69,7 @@ def descend(lessons: Lessons, course: Course, start: int, stop: int, part: Part)
 
 @helper
 def _softmax_errors(lessons: Lessons, batch: Batch, i: int, n_labels: int, cosines: Floats) -> None:
-    """Overwrite each cosine with the label's probability, less its share of the row's weight."""
+    """Overwrite each cosine with the label's probability minus its share of the row's weight."""
     cosines[n_labels:] = -1000
     totals = splat(0)
     for at in range(0, len(cosines), N_LANES):
@@ -90,7 +90,7 @@ def _softmax_errors(lessons: Lessons, batch: Batch, i: int, n_labels: int, cosin
 
 @helper
 def _before_scaling(vector: Floats, length: float, slope: Floats) -> float:
-    """Turn the loss's slope at a vector of length 1 into that at the sum. Gives its square."""
+    """Carry the slope back through the scaling to unit length. Gives its squared length."""
     along = squares = splat(0)
     for at in range(0, PART_SIZE, N_LANES):
         along += load(slope, at) * load(vector, at)
@@ -124,9 +124,10 @@ def _step(
 def _multiply(
     left: Floats, down: int, across: int, right: Floats, m: int, k: int, n: int, product: Floats
 ) -> None:
-    """Matrices of m by k and k by n, where 4 divides m and 16 divides n. BLAS may use threads.
+    """Matrices of m by k and k by n, where 4 divides m and 16 divides n.
 
-    The items of `left` are `down` apart in a column, and `across` apart in a row.
+    The items of `left` are `down` apart in a column, and `across` apart in a row. BLAS is not used,
+    because its result may depend on its threads.
     """
     for i in range(0, m, 4):
         for j in range(0, n, N_LANES):

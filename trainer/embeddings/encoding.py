@@ -22,7 +22,7 @@ from model_store.model.embeddings import MOST_PIECES, PART_SIZE, scale_part
 from trainer.embeddings.lessons import NO_OWN, Lessons, count_rows
 
 AHEAD = 96  # pieces. At 8, waiting for the table made a batch a fifth to two thirds slower.
-# Of the direction of a label's rows, beside its own vector. It gained 0.3 of P@5 on held-out rows.
+# A label's vector gains this much of its rows' direction, which is worth 0.3 points of P@5.
 _ROWS_WEIGHT = 0.5
 
 
@@ -95,6 +95,7 @@ def encode(table: Floats, weights: Floats, pieces: Indices, size: int, vector: F
 
 @helper
 def prefetch_row(table: Floats, numbers: Floats, row: int) -> None:
+    """A row of the table, and its item in an array that has one number for each row."""
     prefetch(numbers, row)
     for lane in range(0, PART_SIZE, N_LANES):
         prefetch(table, row * PART_SIZE + lane)

@@ -95,7 +95,9 @@ def _centres(shape: Shape, vectors: Floats, places: Indices) -> Floats:
 
 
 def _round(vectors: Floats, which: Indices | Longs, job: Job) -> PackedVectors:
-    """To four bits. A scale keeps the dot product of a vector with its own rounding as it was."""
+    """To four bits a number. A rounded vector's scale makes its dot product with the original
+    equal to the original's squared length.
+    """
     values = empty_array(len(which) * VECTOR_BYTES, np.int8, job.disk.folder)
     scales = np.empty(len(which), np.float32)
 

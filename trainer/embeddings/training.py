@@ -21,8 +21,8 @@ from trainer.tree.shape import Order
 _STAGE, _LESSONS, _PACKED = "Embeddings", "lessons", "packed"
 # Passes over the pairs. On held-out rows twice as many gained little, and large data needs fewer.
 _MOST_PASSES, _FEWEST_PASSES, _ENOUGH_BATCHES = 12, 4, 10_000
-# When it goes on from a table that was learnt without the held-out rows: a share of the batches
-# that that had, or some passes if those are more.
+# The final table goes on from the trial's. It takes this share of the batches of a fresh start, or
+# this many passes if that is more.
 _MORE_SHARE, _N_MORE_PASSES = 0.25, 2
 _MOST_BATCHES = 2**22  # about an hour
 _ROUND_BATCHES = 2**15  # of one task, after which its part is saved

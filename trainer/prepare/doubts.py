@@ -57,6 +57,7 @@ def _find_all(known: Labels, wanted: Labels) -> Longs:
 
 
 def _note_spoilt(unnamed: list[str], listed: Labels) -> list[str]:
+    """Of labels that the label file lacks, though it has them in another spelling."""
     by_form = {form: label for label in unnamed for form in _forms(label)}
     pairs = {
         by_form[form]: label
@@ -73,12 +74,15 @@ def _note_spoilt(unnamed: list[str], listed: Labels) -> list[str]:
 
 
 def _forms(label: str) -> Iterator[str]:
-    """What a spreadsheet may make of an id: a number with no leading zeros, or fewer digits."""
+    """What a spreadsheet may make of an id: a number with no leading zeros, or fewer digits.
+
+    A form that ends in `~` has three digits, and counts only if one label is like 1.23E+11.
+    """
     yield unicodedata.normalize("NFC", label).casefold().lstrip("'")
     with contextlib.suppress(ValueError):
         number = float(label.lstrip("'").replace(",", "." if "e" in label.lower() else ""))
         yield f"{number:.15g}"
-        yield from [f"{number:.2e}~"] * (abs(number) >= 1e11)  # it counts beside one like 1.23E+11
+        yield from [f"{number:.2e}~"] * (abs(number) >= 1e11)
 
 
 def _beyond_ascii(labels: Labels) -> Iterator[str]:

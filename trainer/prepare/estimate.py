@@ -27,7 +27,7 @@ class Needs(NamedTuple):
     task: int  # the memory of the largest task, which solves a root
 
 
-def expected_needs(matrices: Matrices, settings: Settings, n_threads: int) -> Needs:
+def _expected_needs(matrices: Matrices, settings: Settings, n_threads: int) -> Needs:
     """The constants are fitted to runs on real and synthetic data."""
     n_rows, n_features = len(matrices.rows.offsets) - 1, count_features(matrices.space)
     entries = np.diff(summed_entries(matrices))
@@ -37,7 +37,7 @@ def expected_needs(matrices: Matrices, settings: Settings, n_threads: int) -> Ne
         rows, clustering = matrices.rows.values.nbytes, 8 * len(entries) * n_features
     else:
         usual = choose_settings({"loss": settings.loss}).prune
-        kept = 1.4 * usual / (settings.prune + 0.4 * usual)  # beside what the default keeps
+        kept = 1.4 * usual / (settings.prune + 0.4 * usual)  # 1 at the default `prune`
         weights = min(weights, int(18 * settings.trees * kept * (entries**0.75).sum()))
         rows = 2 * matrices.rows.values.nbytes
         clustering = 6 * int(np.minimum(entries, n_features).sum()) * (1 + (n_roots or 3))
@@ -59,8 +59,8 @@ def report_needs(
     matrices: Matrices,
     settings: Settings,
 ) -> None:
-    """`n_threads` run tasks on this machine, and are none where a cluster does that."""
-    needs = expected_needs(matrices, settings, n_threads)
+    """`n_threads` is how many threads run tasks on this machine, which is 0 with a cluster."""
+    needs = _expected_needs(matrices, settings, n_threads)
     if needs.disk >= _LONG_RUN:
         on_workers = f" and {_size(needs.task)} for each worker's thread" * (n_threads == 0)
         say(

@@ -54,6 +54,7 @@ class Examples(NamedTuple):
 
 
 def take_rows(rows: Rows, which: Longs) -> Rows:
+    """`which` must be ascending and distinct."""
     if len(which) == count_rows(rows):
         return rows
     if isinstance(rows, Strings):

@@ -12,10 +12,10 @@ from model_store.model.labels import Labels
 
 _CHUNK = 2**16
 _SAMPLE_PAIRS, _SAMPLE_BYTES = 1000, 4096
-# The share of a label's pieces that its rows have, less the share that other rows have. Labels that
-# are words gave 0.3 and more on real data, and ids about 0.
+# The share of a label's 4-grams that its rows have, minus the share that other rows have. On real
+# data that is 0.3 or more for labels that are words, and about 0 for ids.
 _LEAST_LIFT = 0.03
-_PIECE = 4
+_GRAM = 4  # bytes
 _NOT_IN_A_WORD = re.compile(rb"[^0-9a-z\x80-\xff]+")
 
 
@@ -31,8 +31,10 @@ def label_texts(labels: Labels, numbers: Indices, names: Strings | None) -> Stri
 
 
 def are_ids(texts: Strings, which: Longs, label_rows: SparseRows, rows: Strings) -> bool:
-    """Whether most of these labels have a digit, and their rows do not echo them as they would a
-    part number or a size. Each of them has a row.
+    """Whether the labels `which`, each of which has a row, are ids that mean nothing as text.
+
+    They are if most have a digit, and their rows do not repeat them, as rows do repeat a part
+    number or a size.
     """
     rng, n_rows, lift = random.Random(0), len(rows.offsets) - 1, 0.0
     sample = [
@@ -54,4 +56,5 @@ def _spaced(strings: Strings, i: int) -> bytes:
 
 
 def _share_found(label: bytes, row: bytes) -> float:
-    return float(np.mean([label[i : i + _PIECE] in row for i in range(max(len(label) - 3, 1))]))
+    starts = range(max(len(label) - _GRAM + 1, 1))
+    return float(np.mean([label[i : i + _GRAM] in row for i in starts]))

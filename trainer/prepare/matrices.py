@@ -32,7 +32,7 @@ def make_matrices(
     examples: Examples, ngrams: int, executor: Executor, folder: Path | None = None
 ) -> Matrices:
     rows, label_rows = examples.rows, examples.label_rows
-    if isinstance(rows, Vectors):  # the numbers choose the layout, so that their format does not
+    if isinstance(rows, Vectors):  # by the values, so that the file's format changes nothing
         dense = is_dense(rows.rows.values, count_rows(rows), rows.width)
         return Matrices(*(_seen_dense if dense else _seen_sparse)(rows, folder), label_rows)
     ngrams, texts = ngrams or choose_ngrams(count_words(rows)), [rows]
@@ -61,6 +61,7 @@ def _seen_dense(vectors: Vectors, folder: Path | None) -> tuple[InputColumns, Ve
 
 
 def _seen_sparse(vectors: Vectors, folder: Path | None) -> tuple[InputColumns, VectorRows]:
+    """Without the columns that no row has."""
     rows = as_sparse(vectors.rows, vectors.width)
     step = 8 * SPAN_SIZE
     parts = [rows.indices[start : start + step] for start in range(0, len(rows.indices), step)]

@@ -1,4 +1,4 @@
-"""A fingerprint of each row, which rows that a model may not tell apart have in common."""
+"""A key for each row. Rows that a model may be unable to tell apart get the same key."""
 
 from concurrent.futures import Executor
 

@@ -147,7 +147,7 @@ def _with_names(examples: Examples, listed: Listed) -> Examples:
 
 def _texts(examples: Examples, rows: Strings, is_asked: bool) -> Strings | None:
     texts = label_texts(examples.labels, examples.numbers, examples.names)
-    is_own = np.diff(examples.label_rows.offsets) > 0
+    is_own = examples.counts > 0  # whether it has rows, and only the label itself as its text
     if examples.names is not None:
         is_own &= np.diff(examples.names.offsets) == 0
     blank = count_words(texts) == 0

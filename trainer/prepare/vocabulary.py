@@ -17,7 +17,7 @@ from model_store.kernels.jit import allocator, kernel
 from trainer.runtime.spans import TextSpan, text_spans
 from trainer.runtime.spill import Spool
 
-# On real data, pairs helped one-line texts and hurt abstracts.
+# On real data, word pairs helped one-line texts and hurt abstracts.
 _MOST_WORDS_FOR_PAIRS = 40
 # A pair that one row has is rarely seen again, and such pairs are most of all terms.
 _MIN_PAIR_ROWS = 2
@@ -64,7 +64,8 @@ def count_terms(
     executor: Executor,
     folder: Path | None,
 ) -> tuple[Hashes, Values]:
-    """What `keep` makes of the distinct terms of some sorted runs, and of how often each is there.
+    """Count the terms in some sorted runs. `keep` takes distinct terms with their counts, and gives
+    those that stay with a value for each.
 
     Most terms are dropped, so the runs are kept on disk, and counted a window at a time.
     """

@@ -24,7 +24,7 @@ from model_store.model.words import MOST_NEAR, Near, can_be_mended, find_near, s
 
 _MOST_WORDS = 2**15  # the commonest
 _SHORTEST_STEM = 4  # shorter ones have twins by chance
-_DOUBT = 40  # words without a twin that every ending starts with, so that a few prove nothing
+_DOUBT = 40  # is added to each ending's number of words, so that a few twins prove nothing
 _SURE_SHARE, _LEAST_SHARE = 0.4, 0.08
 
 

@@ -18,7 +18,7 @@ from trainer.runtime.job import Job, Task
 from trainer.runtime.spans import split_by_size
 from trainer.runtime.spill import Spool, empty_array
 from trainer.words.endings import learn_endings
-from trainer.words.lexicon import count_words, find_words, index_near
+from trainer.words.lexicon import count_occurrences, find_words, index_near
 
 _TEXTS, _WORDS = "label-texts", "words"
 
@@ -38,23 +38,21 @@ def train_words(texts: Strings, job: Job) -> Words | None:
 def _write_words(disk: ArraysOnDisk) -> None:
     n_texts = len(disk.read(ROWS, SparseRows).offsets) - 1
     texts, forest = disk.read(_TEXTS, Strings), disk.read(SPACE, Vocabulary)
-    disk.write(_WORDS, index_words(texts, forest, n_texts, disk))
+    disk.write(_WORDS, _index_words(texts, forest, n_texts, disk))
 
 
-def index_words(texts: Strings, forest: Vocabulary, n_texts: int, disk: ArraysOnDisk) -> Words:
+def _index_words(texts: Strings, forest: Vocabulary, n_texts: int, disk: ArraysOnDisk) -> Words:
     """`forest` is the trees' vocabulary, which was learnt from `n_texts` rows and labels."""
     terms, spellings = find_words(texts)
-    vocabulary, n_labels = (
-        make_vocabulary(terms, np.ones(len(terms), np.float32), 1),
-        len(texts.offsets) - 1,
-    )
+    vocabulary = make_vocabulary(terms, np.ones(len(terms), np.float32), 1)
+    n_labels = len(texts.offsets) - 1
 
     def bm25_idf(n_with: Longs) -> Reals:
         """A label is scored as the cosine with the square roots of these would score it."""
         return np.log1p((n_labels - n_with + 0.5) / (n_with + 0.5))
 
     postings, labels = index_labels(texts, vocabulary, bm25_idf, disk.folder)
-    counts = count_words(spellings, np.diff(postings.offsets), forest, n_texts)
+    counts = count_occurrences(spellings, np.diff(postings.offsets), forest, n_texts)
     near = index_near(spellings, np.argsort(-counts, kind="stable"))
     endings = learn_endings(spellings, counts, near)
     return Words(Lexicon(vocabulary, counts, spellings, near, endings), postings, labels)
@@ -92,7 +90,10 @@ def _read(
     lengths: Longs,
     n_labels_with: Longs,
 ) -> Indices:
-    """The distinct words of some labels, end to end. It writes `lengths`, and counts them."""
+    """The distinct words of each label from `start` on, end to end.
+
+    It writes how many each has to `lengths`, and adds the labels to `n_labels_with`.
+    """
     tokens, n_words = np.empty(MOST_LABEL_WORDS, TOKEN), 0
     words = np.empty(texts.offsets[start + len(lengths)] - texts.offsets[start], np.uint32)
     for i in range(len(lengths)):

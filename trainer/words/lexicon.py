@@ -36,7 +36,7 @@ def find_words(texts: Strings) -> tuple[Hashes, Strings]:
     return met["term"].copy(), spellings
 
 
-def count_words(
+def count_occurrences(
     spellings: Strings, n_labels_with: Longs, forest: Vocabulary, n_texts: int
 ) -> Floats:
     """How many rows and labels have each word. The forest learnt from `n_texts` of both."""
