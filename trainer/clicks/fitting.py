@@ -1,7 +1,7 @@
 """Fitting the knobs and the half-life, so that a log's earlier lines best predict its latest.
 
-Shares are fitted by squared error, which heeds the first labels: with log loss they came out too
-sure for new texts. Rates are fitted by log loss. Each knob is drawn towards its usual value, which
+Shares are fitted by squared error, which gives most weight to the top labels. Log loss makes them
+too sure for new texts. Rates are fitted by log loss. Each knob is drawn towards its usual value, which
 a small log keeps.
 """
 
@@ -30,12 +30,8 @@ FEWEST_CLICKS = 50  # in the latest part
 USUAL_HALF_LIFE = 7.0 * DAY
 _HALF_LIVES = [6.0 * HOUR, 12.0 * HOUR, *(float(n * DAY) for n in (1, 2, 4, 7, 14, 30, 60, 120))]
 _MOST_TEXTS, _MOST_SHOWN_TEXTS = 5000, 30_000  # rates rest on rare clicks, so they need more
-_LOGGED = [
-    Knob.PRIOR_COUNT,
-    Knob.REST,
-    Knob.CEILING,
-    Knob.SHOWN_VOLUME,
-]  # these are fitted as their logs
+# These are fitted as their logarithms.
+_LOGGED = [Knob.PRIOR_COUNT, Knob.REST, Knob.CEILING, Knob.SHOWN_VOLUME]
 
 
 class Sample(NamedTuple):
@@ -54,16 +50,14 @@ class _Prior(NamedTuple):
     usual: float
     least: float
     most: float
-    spread: float  # as it is fitted
+    spread: float  # its standard deviation, or that of its logarithm if it is in `_LOGGED`
 
 
 def sample_texts(late: Lines, seed: int) -> Sample:
     """Priority sampling, in step with the root of a text's trials. The busiest are always in."""
     sizes = np.sqrt(np.bincount(late.texts, late.trials))
-    texts, most = (
-        np.flatnonzero(sizes),
-        _MOST_TEXTS if late.impressions is None else _MOST_SHOWN_TEXTS,
-    )
+    texts = np.flatnonzero(sizes)
+    most = _MOST_TEXTS if late.impressions is None else _MOST_SHOWN_TEXTS
     if len(texts) <= most:
         return Sample(texts, np.ones(len(texts)))
     priorities = sizes[texts] / (1 - np.random.default_rng(seed).random(len(texts)))
@@ -122,7 +116,7 @@ class Trial:
     def loss_at(self, half_life: float | None) -> Callable[[Reals], float]:
         """A function of the knobs."""
         early, (lines, rows, places) = self.early, self._earlier
-        latest = None if early.times is None else float(early.times.max())
+        latest = early.latest
         clicks, trials = self._count(lines, rows, places, decays(lines.times, latest, half_life))
         n_labels = int(max(early.labels.max(), self._labels.max(initial=0))) + 1
         if early.impressions is None:
@@ -152,17 +146,17 @@ class Trial:
         return -float((logs * self._sample.weights[self._rows[shown]]).sum())
 
     def _locate(self, lines: Lines) -> tuple[Lines, Longs, Longs]:
-        """Those of the sampled texts, with each one's row and candidate, or the end of those."""
+        """The lines of the sampled texts, and each one's place among the texts and the candidates.
+
+        A line whose label is no candidate gets the place after the last.
+        """
         texts = self._sample.texts
         lines = lines.take(np.isin(lines.texts, texts))
         rows = np.searchsorted(texts, lines.texts)
         codes = rows << 32 | lines.labels
         places = np.searchsorted(self._codes, codes)
-        return (
-            lines,
-            rows,
-            np.where(np.append(self._codes, -1)[places] == codes, places, len(self._codes)),
-        )
+        is_candidate = np.append(self._codes, -1)[places] == codes
+        return lines, rows, np.where(is_candidate, places, len(self._codes))
 
     def _count(
         self, lines: Lines, rows: Longs, places: Longs, left: Reals | float
@@ -217,7 +211,7 @@ def _minimise(trial: Trial, half_life: float | None, start: Reals) -> tuple[Real
 
     centre, bounds = fitted_form(usual), np.column_stack([fitted_form(least), fitted_form(most)])
     options = {"maxiter": 30, "ftol": min(0.02 / scale, 1e-6), "gtol": 0, "eps": 1e-6}
-    from scipy.optimize import minimize  # which would add a third of a second to every `train`
+    from scipy.optimize import minimize  # here, since importing it takes a third of a second
 
     found = minimize(
         total, fitted_form(start[free]), method="L-BFGS-B", bounds=bounds, options=options

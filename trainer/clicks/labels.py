@@ -36,7 +36,7 @@ def number_labels(model: Contents, labels: Labels) -> Numbering:
 
 
 def with_added(table: LabelTable, added: Strings) -> LabelTable:
-    """In place of those that it had added before."""
+    """The table with these added labels, in place of those that it had added before."""
     first, n_added, arrays = table.n_trained, len(added.offsets) - 1, table.arrays
 
     def trained(strings: Strings) -> Strings:

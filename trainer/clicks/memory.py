@@ -72,7 +72,6 @@ def take_in(model: Contents, log: Log) -> Remembered:
     (old, history, facts), first = model.clicks, model.labels.n_trained
     numbering = number_labels(model, log.labels)
     lines = log.lines._replace(labels=numbering.of_log[log.lines.labels])
-    latest = None if lines.times is None else float(lines.times.max())
     keys, places = np.unique(np.append(old.keys, log.keys), return_inverse=True)
     texts, labels = places[rows_of(old.offsets)], old.labels.astype(np.int64)
     labels[labels >= first] = numbering.of_model[labels[labels >= first] - first]
@@ -81,16 +80,7 @@ def take_in(model: Contents, log: Log) -> Remembered:
     )
     pairs = _add_lines(before, lines._replace(texts=places[len(old.keys) + lines.texts]), facts)
 
-    n_counted = len(pairs.texts)
-    if facts.half_life is not None:
-        pairs = pairs.only(pairs.trials >= LEAST_COUNT)
-    n_left = len(pairs.texts)
-    if n_left > facts.max_pairs:
-        is_kept = np.zeros(n_left, bool)
-        is_kept[np.argsort(-pairs.trials.astype(np.float32), kind="stable")[: facts.max_pairs]] = (
-            True
-        )
-        pairs = pairs.only(is_kept)
+    pairs, n_faded, n_crowded_out = _forget(pairs, facts)
 
     is_added = pairs.labels >= first
     used, pairs.labels[is_added] = np.unique(pairs.labels[is_added] - first, return_inverse=True)
@@ -103,10 +93,23 @@ def take_in(model: Contents, log: Log) -> Remembered:
         history = history._replace(recent_clicks=recent)
         lifts = np.pad(trend_lifts(history.learnt_clicks, recent), (0, len(used)))
     counts = _pack(keys, pairs, lifts, old.knobs, facts.has_impressions)
-    order = facts.is_day_first if log.is_day_first is None else log.is_day_first
-    clicks = Clicks(counts, history, replace(facts, latest=latest, is_day_first=order))
-    remembered = model._replace(labels=table, clicks=clicks)
-    return Remembered(remembered, n_counted - n_left, n_left - len(pairs.texts))
+    is_day_first = facts.is_day_first if log.is_day_first is None else log.is_day_first
+    clicks = Clicks(counts, history, replace(facts, latest=lines.latest, is_day_first=is_day_first))
+    return Remembered(model._replace(labels=table, clicks=clicks), n_faded, n_crowded_out)
+
+
+def _forget(pairs: _Pairs, facts: ClickFacts) -> tuple[_Pairs, int, int]:
+    """The pairs that stay, how many have faded, and how many more there is no room for."""
+    n_counted = len(pairs.texts)
+    if facts.half_life is not None:
+        pairs = pairs.only(pairs.trials >= LEAST_COUNT)
+    n_left = len(pairs.texts)
+    if n_left > facts.max_pairs:
+        busiest_first = np.argsort(-pairs.trials.astype(np.float32), kind="stable")
+        is_kept = np.zeros(n_left, bool)
+        is_kept[busiest_first[: facts.max_pairs]] = True
+        pairs = pairs.only(is_kept)
+    return pairs, n_counted - n_left, n_left - len(pairs.texts)
 
 
 def _add_lines(before: _Pairs, lines: Lines, facts: ClickFacts) -> _Pairs:
@@ -161,9 +164,8 @@ def _pack(keys: Hashes, pairs: _Pairs, lifts: Floats, knobs: Reals, is_rate: boo
         strengths = smoothed(
             pairs.clicks, pairs.trials, pairs.clicks.sum() / pairs.trials.sum(), knobs
         )
-    order = np.argsort(
-        (pairs.texts << 32) - strengths.astype(np.float32).view(np.int32), kind="stable"
-    )
+    bits = strengths.astype(np.float32).view(np.int32)  # which sort as positive floats do
+    order = np.argsort((pairs.texts << 32) - bits, kind="stable")
     best = (order - np.repeat(offsets[:-1], sizes)).astype(np.uint32)
     impressions = pairs.trials[: None if is_rate else 0]
     return Counts(

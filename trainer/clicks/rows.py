@@ -9,7 +9,7 @@ from trainer.readers.click_lines import Lines, Log
 from trainer.readers.data import Data
 from trainer.readers.dataset import Dataset, LabelLists
 
-FIT_SHARE = 0.15  # of the lines
+_FIT_SHARE = 0.15  # of the lines
 _FIT_SPAN, _ENOUGH_LINES = 14 * DAY, 5000  # a model is seldom served for longer than that
 
 
@@ -24,7 +24,7 @@ def group_lines(log: Log) -> Data:
 
 
 def split_for_fit(log: Log, seed: int) -> tuple[Log, Log]:
-    share, times = FIT_SHARE, log.lines.times
+    share, times = _FIT_SHARE, log.lines.times
     if times is not None:
         n_recent = int(np.count_nonzero(times > times.max() - _FIT_SPAN))
         share = min(share, max(n_recent, _ENOUGH_LINES) / len(times))
@@ -32,7 +32,7 @@ def split_for_fit(log: Log, seed: int) -> tuple[Log, Log]:
 
 
 def split_log(log: Log, share: float, seed: int) -> tuple[Log, Log]:
-    """The rest, and about this share of the lines: the latest. Either may have none.
+    """The earlier lines and the latest, which are about `share` of all. Either may be empty.
 
     Where times do not tell the lines apart, each click or impression is drawn by chance.
     """

@@ -53,7 +53,7 @@ def new_lines(clicks: Clicks, log: Log) -> tuple[Log, list[str]]:
 
 
 def with_digest(model: Contents, log: Log) -> Contents:
-    """Only by this can a log that has no times be known again."""
+    """Record the digest of a log that has no times, so that `new_lines` can tell a repeat."""
     assert model.clicks is not None
     if log.lines.times is not None:
         return model
@@ -65,13 +65,7 @@ def with_digest(model: Contents, log: Log) -> Contents:
 def _digest(log: Log) -> Hashes:
     lines, digest = log.lines, xxhash.xxh3_64()
     assert log.labels.strings is not None
-    for array in (
-        log.keys,
-        *log.labels.strings,
-        lines.texts,
-        lines.labels,
-        lines.clicks,
-        lines.trials,
-    ):
+    columns = lines.texts, lines.labels, lines.clicks, lines.trials
+    for array in (log.keys, *log.labels.strings, *columns):
         digest.update(np.ascontiguousarray(array).data)
     return np.array([digest.intdigest()], np.uint64)

@@ -44,7 +44,12 @@ class Lines(NamedTuple):
 
     @property
     def trials(self) -> Reals:
+        """What the clicks are a share or a rate of: the impressions, or else the clicks."""
         return self.clicks if self.impressions is None else self.impressions
+
+    @property
+    def latest(self) -> float | None:
+        return None if self.times is None else float(self.times.max())
 
 
 class Log(NamedTuple):
@@ -90,17 +95,17 @@ def _make_log(dataset: Dataset, cells: ClickCells, origin: Data) -> Log:
         raise DataError("clicks are counted for each text, and these rows are vectors")
     if cells.n_rows != dataset.n_rows and not (cells.times is cells.impressions is None):
         raise DataError("only some of its files have times or impressions; give files of one kind")
-    rows, row_keys = rows_of(lists.offsets), text_keys(texts)
+    rows, row_keys = rows_of(lists.offsets), _text_keys(texts)
     clicks = np.ones(len(rows)) if lists.weights is None else lists.weights
     times = None if cells.times is None else cells.times[rows]
     lines = Lines(rows, lists.numbers, clicks, cells.impressions, times)
     has_words, is_counted = (row_keys != NO_WORDS)[rows], lines.trials > 0
-    noun = "click" if lines.impressions is None else "impression"
+    article, noun = ("a", "click") if lines.impressions is None else ("an", "impression")
     skipped["lines with no label"] += int((np.diff(lists.offsets) == 0).sum())
     skipped["lines with no text"] += int((~has_words).sum())
     skipped[f"lines with no {noun}"] += int((has_words & ~is_counted).sum())
     if not (is_kept := has_words & is_counted).any():
-        raise DataError(f"no line has a text, a label and {'a' + 'n' * (noun != 'click')} {noun}")
+        raise DataError(f"no line has a text, a label and {article} {noun}")
     lines = lines if is_kept.all() else lines.take(is_kept)
     keys, firsts, places = np.unique(row_keys[lines.texts], return_index=True, return_inverse=True)
     distinct, has_counts = take_strings(texts, lines.texts[firsts]), lists.weights is not None
@@ -113,7 +118,7 @@ def _make_log(dataset: Dataset, cells: ClickCells, origin: Data) -> Log:
     )
 
 
-def text_keys(texts: Strings) -> Hashes:
+def _text_keys(texts: Strings) -> Hashes:
     keys = np.empty(len(texts.offsets) - 1, np.uint64)
     for start in range(0, len(keys), _AT_ONCE):  # Ctrl-C is attended to between them
         offsets = np.array(texts.offsets[start : start + _AT_ONCE + 1])
@@ -125,9 +130,8 @@ def text_keys(texts: Strings) -> Hashes:
 def _fingerprint_all(texts: Strings, kinds: Bytes, keys: Hashes) -> None:
     no_room = np.empty(0, np.uint32)
     for i in range(len(texts.offsets) - 1):
-        keys[i] = fingerprint(texts.data[texts.offsets[i] : texts.offsets[i + 1]], kinds, no_room)[
-            0
-        ]
+        text = texts.data[texts.offsets[i] : texts.offsets[i + 1]]
+        keys[i] = fingerprint(text, kinds, no_room)[0]
 
 
 def _read_memory(source: Source, cells: ClickCells, report: Report) -> Dataset:
