@@ -19,9 +19,10 @@ _TOTAL = re.compile(rb"(?i)(grand )?totals?(:.*)?")
 def read_ads(
     sheet: Sheet, named: Mapping[str, ColumnType], kept: Mapping[str, ColumnType]
 ) -> AdTable:
-    """In the order of their labels. The user `named` some types, and a catalogue has `kept` others.
+    """The ads, in the order of their labels.
 
-    Both are by folded names.
+    `named` are the types that `--types` gave, and `kept` are those that the catalogue has already.
+    Both are by the columns' folded names.
     """
     folded = set(map(fold_column, sheet.columns))
     for name, kind in named.items():
@@ -49,7 +50,7 @@ def read_ads(
 
 
 def _is_total(labels: Strings, names: Strings, row: int) -> bool:
-    """As an ad, it would have the sum of all the bids. An ad of that label has a name."""
+    """A row of totals must not become an ad with the sum of all bids. A real ad has a name."""
     is_unnamed = len(names.data) > 0 and not string_at(names, row)
     return is_unnamed and bool(_TOTAL.fullmatch(string_at(labels, row)))
 

@@ -18,11 +18,11 @@ from model_store.errors import DataError, OptionError
 from model_store.inputs.strings import pack_strings, unique_strings
 from trainer.catalogue.inference import BAR, infer_type, looks_like_list
 from trainer.catalogue.keywords import split_keywords
-from trainer.catalogue.scalars import MARKS, is_number, read_boolean, read_number, read_string
+from trainer.catalogue.scalars import is_number, read_boolean, read_number, read_string
 from trainer.catalogue.sheet import ABSENT, Odd, Sheet
 from trainer.catalogue.table import EMPTY, UNCHANGED, Column
 from trainer.readers.row_labels import split_cell
-from trainer.readers.weights import DecimalMark
+from trainer.readers.weights import DECIMAL_MARKS, DecimalMark
 
 _OTHER_SEPARATOR = re.compile(r"\s*[,;]\s*")
 _PLAIN_ITEM = re.compile(r"[^\W\d][\w -]*")  # and not part of a number such as 25,000
@@ -78,17 +78,19 @@ class ColumnReader:
     def _describe_misfit(self, cell: Any, kind: ColumnType, is_inferred: bool) -> str:
         if isinstance(cell, Odd) or (kind == "list" and type(cell) is tuple):
             return "a cell must be a number, a boolean, a string or a list of strings"
-        cure = "write a plain number, with no unit" if kind == "number" else "mend the cell"
+        cure = "write a plain number, with no unit" if kind == "number" else "correct the cell"
         cure += f", leave it empty, or give --types {self._name}=string" * is_inferred
         return f"this is a {kind} column, and {reprlib.repr(cell)} is no {kind}; {cure}"
 
     def _decimal_mark(self) -> DecimalMark:
         """The whole column decides. `1,250` alone could be either, and a bid is never guessed."""
         texts = {i: c for i, c in self._cells.items() if type(c) is str and not c.isdecimal()}
-        fits = {mark: sum(is_number(cell, mark) for cell in texts.values()) for mark in MARKS}
-        mark = max(MARKS, key=fits.__getitem__)
+        fits = {
+            mark: sum(is_number(cell, mark) for cell in texts.values()) for mark in DECIMAL_MARKS
+        }
+        mark = max(DECIMAL_MARKS, key=fits.__getitem__)
         for i, cell in texts.items():
-            own, other = (read_number(cell, m) for m in sorted(MARKS, key=mark.__ne__))
+            own, other = (read_number(cell, m) for m in sorted(DECIMAL_MARKS, key=mark.__ne__))
             if own is None or other is None or own == other:
                 continue
             if fits["."] == fits[","] and (own > other or self._sheet.separator == ";"):

@@ -9,7 +9,7 @@ from model_store.inputs.strings import Strings, find_strings, join_strings, take
 from model_store.kernels.arrays import Longs
 from model_store.kernels.bitmaps import are_in, make_bitmap, numbers_in
 from model_store.model.model_file import ModelFile
-from trainer.catalogue.compiling import compile_ads, number_labels
+from trainer.catalogue.compiling import compile_ads, find_numbers
 from trainer.catalogue.table import (
     EMPTY,
     UNCHANGED,
@@ -20,7 +20,8 @@ from trainer.catalogue.table import (
     table_of,
 )
 
-# A delta is written whole at each change, so it joins the base once it is larger than both.
+# A delta is written whole at each change. So it is merged into the base once it has more ads than
+# this number, and more than this share of the base's.
 MOST_DELTA_ADS, _DELTA_SHARE = 2048, 1 / 32
 
 
@@ -56,7 +57,7 @@ def remove_ads(model: ModelFile, catalogue: Catalogue, numbers: Longs, threads: 
 
 def find_live(model: ModelFile, catalogue: Catalogue, labels: Strings) -> Longs:
     """The number of each label that is in the catalogue now, or -1."""
-    numbers = number_labels(model, catalogue, labels)
+    numbers = find_numbers(model, catalogue, labels)
     return np.where(are_in(catalogue.live, numbers), numbers, -1)
 
 

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from model_store.catalogue.segment import NO_VALUE, Columns, Segment
@@ -13,7 +12,6 @@ from model_store.inputs.strings import (
     join_strings,
     pack_stream,
     pack_strings,
-    string_at,
     unique_strings,
 )
 from model_store.kernels.arrays import Longs, Reals, offsets_of
@@ -70,10 +68,7 @@ def _post(values: Strings, codes: Longs, numbers: Longs) -> _Values:
 
 
 def _post_items(column: Column, numbers: Longs) -> _Values:
-    lists = [
-        msgspec.json.decode(string_at(column.values, i), type=list[str])
-        for i in range(len(column.values.offsets) - 1)
-    ]
+    lists = column.lists()
     items, places = unique_strings(pack_stream(item.encode() for one in lists for item in one))
     starts, codes = offsets_of(list(map(len, lists))), column.codes[column.codes >= 0]
     lengths = np.diff(starts)[codes]
@@ -89,8 +84,10 @@ def _as_numbers(values: Strings) -> Reals:
 
 
 def _group(values: Strings, base: Segment | None, column: int) -> Longs:
-    """A base's value has its place, from 1, in the upper half. In a delta the same value has the
-    same, and another has that of the last such value before it, plus its own place.
+    """A key for each value, which ascends, and is the same for equal values of a base and a delta.
+
+    A base's key is the value's place, from 1, in the upper 32 bits. A value that only the delta has
+    takes the key of the last shared value before it, plus its own place.
     """
     places = np.arange(1, len(values.offsets))
     if base is None:
@@ -105,7 +102,7 @@ def _group(values: Strings, base: Segment | None, column: int) -> Longs:
 
 
 def _place_marks(offsets: Longs, step: int) -> Longs:
-    """At the end of a value, as near as can be to every multiple of the step."""
+    """Where bitmaps are stored: the end of a value near each multiple of `step`."""
     if offsets[-1] < step:
         return offsets[:0]
     wanted = np.append(np.arange(0, offsets[-1], step), offsets[-1])
@@ -115,6 +112,7 @@ def _place_marks(offsets: Longs, step: int) -> Longs:
 
 
 def _parities(holders: Longs, marks: Longs, n_words: int) -> Longs:
+    """For each mark, a bitmap of the ads that occur an odd number of times before it."""
     parities, bits, done = np.empty((len(marks), n_words), np.int64), np.zeros(n_words, np.int64), 0
     for parity, mark in zip(parities, marks, strict=True):
         np.bitwise_xor.at(bits, holders[done:mark] >> 6, 1 << (holders[done:mark] & 63))

@@ -22,7 +22,7 @@ from trainer.runtime.scratch import scratch_folder, writing_scratch
 from trainer.runtime.threads import thread_pool
 
 
-def number_labels(model: ModelFile, catalogue: Catalogue | None, labels: Strings) -> Longs:
+def find_numbers(model: ModelFile, catalogue: Catalogue | None, labels: Strings) -> Longs:
     """Each one's number in the model, or else as a new ad of the catalogue, or else -1."""
     table, n_labels = model.contents.labels, len(labels.offsets) - 1
     if table.strings is None:
@@ -47,7 +47,7 @@ def compile_ads(
     """
     below = Catalogue(base[0]) if base else None
     first_new = below.n_numbers if below else len(model.contents.labels)
-    numbers = number_labels(model, below, table.labels)
+    numbers = find_numbers(model, below, table.labels)
     n_numbers = first_new + int(np.count_nonzero(numbers < 0))
     numbers[numbers < 0] = np.arange(first_new, n_numbers)
     table, numbers = table.take(np.argsort(numbers)), np.sort(numbers)

@@ -4,7 +4,7 @@ import numpy as np
 
 from model_store.inputs.strings import pack_stream, string_at
 from model_store.model.model_file import ModelFile
-from trainer.catalogue.compiling import number_labels
+from trainer.catalogue.compiling import find_numbers
 from trainer.catalogue.table import AdTable
 from trainer.readers.reading import Report
 
@@ -12,7 +12,7 @@ _MOST_RESPELT = 1000
 
 
 def note_new_ads(model: ModelFile, added: AdTable, title: str, report: Report) -> None:
-    rows = np.flatnonzero(number_labels(model, None, added.labels) < 0)
+    rows = np.flatnonzero(find_numbers(model, None, added.labels) < 0)
     if len(rows) == 0 or note_unfindable(model, len(rows), title, report):
         return
     if n_unnamed := np.count_nonzero(np.diff(added.names.offsets)[rows] == 0):
@@ -25,7 +25,7 @@ def note_new_ads(model: ModelFile, added: AdTable, title: str, report: Report) -
         for label in (string_at(added.labels, row).decode() for row in sample)
         for other in _respell(label, width)
     ]
-    is_known = number_labels(model, None, pack_stream(other.encode() for _, other in pairs)) >= 0
+    is_known = find_numbers(model, None, pack_stream(other.encode() for _, other in pairs)) >= 0
     if is_known.any():
         label, other = pairs[is_known.argmax()]
         note = f"{label[:60]!r} is taken for a new ad, though the model has {other[:60]!r}"

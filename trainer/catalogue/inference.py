@@ -7,8 +7,9 @@ from typing import Any, get_args
 from model_store.catalogue.values import ColumnType, fold_column
 from model_store.errors import OptionError
 from model_store.kernels.arrays import Longs
-from trainer.catalogue.scalars import BOOLEAN_WORDS, MARKS, is_number, read_boolean
+from trainer.catalogue.scalars import BOOLEAN_WORDS, is_number, read_boolean
 from trainer.readers.row_labels import is_written_list
+from trainer.readers.weights import DECIMAL_MARKS
 
 BAR = "|"
 
@@ -68,5 +69,5 @@ def _is_boolean_word(cell: Any) -> bool:
 
 def _is_any_number(cell: Any) -> bool:
     if type(cell) is str:
-        return any(is_number(cell, mark) for mark in MARKS)
+        return any(is_number(cell, mark) for mark in DECIMAL_MARKS)
     return type(cell) in (int, float)

@@ -2,12 +2,11 @@
 
 import re
 
-import msgspec
 import numpy as np
 
 from model_store.catalogue.segment import BROAD, EXACT, NO_VALUE, PHRASE, Keywords
 from model_store.errors import DataError
-from model_store.inputs.strings import Strings, pack_stream, string_at
+from model_store.inputs.strings import Strings, pack_stream
 from model_store.inputs.text import character_kinds, next_word, normalise
 from model_store.kernels.arrays import Bytes, Longs, offsets_of
 from model_store.kernels.jit import kernel
@@ -40,11 +39,7 @@ def split_keywords(cell: str) -> list[str]:
 
 def compile_keywords(column: Column | None, n_rows: int) -> Keywords:
     """An entry with no word in it matches nothing, and so is left out."""
-    values = column.values if column else pack_stream([])
-    lists = [
-        msgspec.json.decode(string_at(values, i), type=list[str])
-        for i in range(len(values.offsets) - 1)
-    ]
+    lists = column.lists() if column else []
     texts = pack_stream(normalise(entry) for entries in lists for entry in entries)
     kinds = [{"[": EXACT, '"': PHRASE}.get(e[0], BROAD) for entries in lists for e in entries]
     sizes = np.zeros(len(kinds), np.int64)

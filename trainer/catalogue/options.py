@@ -9,8 +9,8 @@ class CatalogueOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     types: Annotated[
         str | None,
         Meta(
-            description="Columns' types, as in zip=string,bid=number. The others are boolean and "
-            "list. By default they are inferred."
+            description="Columns' types, as in zip=string,bid=number. A type may also be "
+            "boolean or list. By default they are inferred."
         ),
     ] = None
     label_column: Annotated[
@@ -18,7 +18,7 @@ class CatalogueOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
         Meta(description="The column of the labels, if not `label`."),
     ] = None
     name_column: Annotated[
-        tuple[str, ...] | None, Meta(description="That of the ads' texts, if not `name`.")
+        tuple[str, ...] | None, Meta(description="The column of the names, if not `name`.")
     ] = None
     format: Annotated[
         Literal["csv", "tsv", "parquet", "jsonl", "xlsx"] | None,

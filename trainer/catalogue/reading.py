@@ -33,7 +33,10 @@ _FORMATS = "a catalogue is a .csv, .tsv, .xlsx, .parquet or .jsonl; for another 
 def open_sheet(
     given: Any, options: CatalogueOptions, report: Report, may_be_list: bool = False
 ) -> Iterator[Sheet]:
-    """While it is open, an error can name its line. A list has a label on each line."""
+    """While it is open, an error can name its line.
+
+    If it `may_be_list`, the file may also have just one label on each line, and no header.
+    """
     with contextlib.ExitStack() as stack:
         if isinstance(given, str | os.PathLike):
             sheet = _read_file(Path(given), options, report, may_be_list, stack)
@@ -191,7 +194,7 @@ def _read_memory(given: Any, options: CatalogueOptions, report: Report) -> Sheet
     sheet = Sheet("the catalogue", lambda row: f"row {row + 1}", options, report)
     if hasattr(given, "columns"):
         names = list(given.columns)
-        if len(set(names)) < len(names):
+        if len(set(names)) < len(names):  # the sheet refuses them before a column is looked up
             sheet.add_rows(list(map(str, names)), [])
         cells = (_as_list(given[name]) for name in names)
         sheet.add_rows(list(map(str, names)), zip(*cells, strict=True))

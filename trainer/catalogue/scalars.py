@@ -2,13 +2,11 @@
 
 import math
 import re
-from typing import Any, get_args
+from typing import Any
 
 from model_store.catalogue.values import normal_string
 from trainer.readers.row_labels import spell_label
 from trainer.readers.weights import DecimalMark, plain_number
-
-MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 
 _TRUE = "true", "yes", "wahr", "vrai", "verdadero", "vero", "waar"  # as spreadsheets write them
 _FALSE = "false", "no", "falsch", "faux", "falso", "onwaar"

@@ -20,8 +20,9 @@ from trainer.readers.reading import Report
 from trainer.readers.row_labels import spell_label
 
 ABSENT = object()  # a field that a line of JSON lacks. An upsert leaves it as it is.
-MOST_COLUMNS, LONGEST_TEXT = 256, 2**16  # the second in bytes, of a label or a name
 
+_MOST_COLUMNS = 256
+_LONGEST_TEXT = 2**16  # bytes of a label or a name
 _ROWS_AT_ONCE = 2**14
 
 
@@ -86,7 +87,7 @@ class Sheet:
 
     @property
     def names(self) -> tuple[Strings, Mask]:
-        """And whether each row has a cell for its name, even an empty one."""
+        """The names, and whether each row has a cell for its name, even an empty one."""
         return join_strings(self._names), np.array(self._has_name, bool)
 
     def error(self, row: int, problem: str) -> DataError:
@@ -101,9 +102,9 @@ class Sheet:
             if key not in self._seen and key not in self.reserved:
                 self.columns[_encode(name.strip()).decode()] = Cells(self.n_rows)
             self._seen.setdefault(key, _encode(name.strip()).decode())
-            if len(self.columns) > MOST_COLUMNS:
+            if len(self.columns) > _MOST_COLUMNS:
                 problem = (
-                    f"the limit is {MOST_COLUMNS} columns; leave out those that are not needed"
+                    f"the limit is {_MOST_COLUMNS} columns; leave out those that are not needed"
                 )
                 raise OptionError(f"{self.title}: {problem}")
         return folded
@@ -134,9 +135,9 @@ class Sheet:
                 is_empty = cell is None or cell is ABSENT
                 text = cell if isinstance(cell, str) else "" if is_empty else spell(cell)
                 texts.append(_encode(text.strip()))
-                if len(texts[-1]) > LONGEST_TEXT:
+                if len(texts[-1]) > _LONGEST_TEXT:
                     texts.pop()
-                    raise DataError(f"a label or a name may have {LONGEST_TEXT:,} bytes at most")
+                    raise DataError(f"a label or a name may have {_LONGEST_TEXT:,} bytes at most")
         except DataError as error:
             raise self.error(self.n_rows + len(texts), str(error)) from None
         return texts

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 import xxhash
 
@@ -13,6 +14,7 @@ from model_store.inputs.strings import (
     Strings,
     join_strings,
     pack_strings,
+    string_at,
     take_strings,
     unique_strings,
 )
@@ -32,6 +34,11 @@ class Column(NamedTuple):
         used, codes[codes >= 0] = np.unique(codes[codes >= 0], return_inverse=True)
         return Column(self.kind, codes, take_strings(self.values, used))
 
+    def lists(self) -> list[list[str]]:
+        """The items of each value of a list column."""
+        encoded = (string_at(self.values, i) for i in range(len(self.values.offsets) - 1))
+        return [msgspec.json.decode(value, type=list[str]) for value in encoded]
+
 
 class AdTable(NamedTuple):
     labels: Strings  # distinct
@@ -49,7 +56,7 @@ class AdTable(NamedTuple):
         return AdTable(labels, names, self.has_name[rows], columns)
 
     def in_order(self) -> "AdTable":
-        """Of their labels' bytes."""
+        """Sorted by their labels' bytes."""
         return self.take(np.argsort(unique_strings(self.labels)[1]))
 
     def digest(self, *before: str) -> str:

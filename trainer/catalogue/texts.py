@@ -49,7 +49,7 @@ from trainer.words.lexicon import find_words, index_near
 
 
 def find_renamed(model: Contents, numbers: Longs, names: Strings) -> Mask:
-    """Of some of the model's labels: whether the name says other than the model's own text."""
+    """Of some of the model's labels: whether the name has other words than the label's text."""
     own = _name_or_label(model.labels.take_names(numbers), model.labels.take_labels(numbers))
     is_renamed = (np.diff(names.offsets) > 0) & _differ(own, names)
     for i in np.flatnonzero(is_renamed).tolist():
@@ -67,10 +67,8 @@ def index_texts(
         return EMPTY.texts
     labels, names = _normalised(labels), _normalised(names)
     both = np.arange(2 * n_ads).reshape(2, n_ads).T.ravel()
-    spellings, texts = (
-        take_strings(join_strings([labels, names]), both),
-        _name_or_label(names, labels),
-    )
+    spellings = take_strings(join_strings([labels, names]), both)
+    texts = _name_or_label(names, labels)
     blank = blank_strings(texts, np.ones(n_ads, bool))
     compared = blank, SparseRows(blank.offsets, *EMPTY.texts.vectors[1:])
     if not isinstance(model.space, Vocabulary):  # then only the filters read them
@@ -97,10 +95,7 @@ def _normalised(strings: Strings) -> Strings:
 
 def _index_words(model: Contents, texts: Strings, job: Job) -> tuple[Words, Bytes]:
     # One more word, which no ad need have, so that the lexicon is never empty.
-    texts, extended = (
-        _as_mapped(one) for one in (texts, join_strings([texts, pack_strings([b"0"])]))
-    )
-    terms, spellings = find_words(extended)
+    terms, spellings = find_words(_as_mapped(join_strings([texts, pack_strings([b"0"])])))
     vocabulary = make_vocabulary(terms, np.ones(len(terms), np.float32), 1)
     idf, is_novel = np.ones(len(terms), np.float32), np.ones(len(terms), np.uint8)
     if isinstance(model.space, Vocabulary):
@@ -108,7 +103,7 @@ def _index_words(model: Contents, texts: Strings, job: Job) -> tuple[Words, Byte
         n_texts = model.n_rows + (n_labels if model.words else 0)  # as the `Dictionary` has it
         known = model.words.lexicon.vocabulary if model.words else model.space
         _weigh_words(terms, known, bool(model.words), model.space, n_texts, n_labels, idf, is_novel)
-    postings, labels = index_labels(texts, vocabulary, lambda _: idf, job.disk.folder)
+    postings, labels = index_labels(_as_mapped(texts), vocabulary, lambda _: idf, job.disk.folder)
     counts = np.diff(postings.offsets).astype(np.float32)
     commonest = np.argsort(-counts, kind="stable")
     near = index_near(spellings, commonest[is_novel[commonest] > 0])

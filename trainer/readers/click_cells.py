@@ -22,7 +22,7 @@ from trainer.readers.timeline import check_timeline
 from trainer.readers.times import TimeColumn
 from trainer.readers.weights import DecimalMark, read_weight
 
-MOST_CLICKS = 1e15  # on one line
+_MOST_CLICKS = 1e15  # on one line
 NO_COLUMN: Any = object()  # in place of a cell
 
 
@@ -47,7 +47,7 @@ class ClickCells:
         self._count_names.clear()
 
     def check_columns(self, columns: Columns) -> None:
-        """Of some lines of the present file. Where others have clicks, none might mean 0 or 1."""
+        """Refuse a file in which only some lines have clicks. The others could mean 0 or 1."""
         names = self._count_names
         names.add(columns.weight_name)
         if (
@@ -127,7 +127,7 @@ def _count(given: Any, noun: str, mark: DecimalMark | None) -> float:
     """An empty cell is 0, as a report or an outer join leaves it."""
     is_empty = not given if isinstance(given, str) else is_missing(given)
     count = 0.0 if is_empty else read_weight(given, mark)
-    if count is None or count > MOST_CLICKS:
+    if count is None or count > _MOST_CLICKS:
         raise DataError(describe_bad_count(noun, given))
     return count
 

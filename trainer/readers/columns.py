@@ -14,7 +14,7 @@ _LIKE_CLICKS = "click", "clicked", "count", "n_clicks", "click_count", "is_click
 
 
 class Columns(NamedTuple):
-    """Places among the names."""
+    """Where the column for each role is among the names, or None if there is none."""
 
     text: tuple[int, ...]
     html: int | None
@@ -27,7 +27,7 @@ class Columns(NamedTuple):
     label_name: str  # folded
     weight_name: str
     unused: tuple[str, ...]  # names that look as if they held times or counts of clicks
-    is_weight_doubtful: bool  # one number under `weight`, beside lists, may be a product's mass
+    is_weight_doubtful: bool  # beside lists of labels, a `weight` may be a product's mass
     has_unused_vector: bool
     missing: frozenset[tuple[str, str]]  # each needed column that is not there, and its flag
 

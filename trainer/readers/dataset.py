@@ -75,7 +75,7 @@ def join_chunks(
 
     def parts() -> Iterator[Rows]:
         for i, (rows, lists) in enumerate(chunks):
-            label_lists[i:] = [lists]
+            label_lists[i:] = [lists]  # the first takes the place of the empty one
             yield rows
 
     runs = [_join_alike(alike, folder) for _, alike in itertools.groupby(parts(), _layout)]
@@ -103,7 +103,7 @@ def spelt_out(lists: LabelLists) -> LabelLists:
 
 
 def _layout(rows: Rows) -> int | None:
-    """The width of dense rows."""
+    """The width of dense rows, and None for any others."""
     return rows.width if isinstance(rows, Vectors) and isinstance(rows.rows, DenseRows) else None
 
 

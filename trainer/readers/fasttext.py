@@ -44,8 +44,9 @@ def read_fasttext(path: Path, batches: Iterable[Batch], reading: Reading) -> Ite
 
 
 def _record(parts: list[str], whole: set[str], is_usual: bool) -> tuple[Record, str | None]:
-    """And a note, if a label has another reading. Texts and runs of labels take turns in `parts`.
+    """The record, and a note if a label could be read in another way.
 
+    Texts and runs of labels take turns in `parts`.
     A no-break space ends a label if it `is_usual` there, or follows one of the `whole` labels.
     """
     text, labels, note = parts[0], [], None

@@ -116,7 +116,8 @@ def _open(path: Path, reading: Reading, tables: Callable[[], "Tables"]) -> Itera
         is_grouped = (reading.labelled or reading.groups_pairs) and not reading.clicks
         if is_grouped and are_pairs(first, reading):
             stage = "Scanning"
-            return tables().read_pairs(path, batches, reading)
+            tables().read_pairs(path, batches, reading)
+            return None
     if isinstance(found, Header):
         stage = "Scanning"  # a table's rows come only after a pass over all of it
         return tables().read_delimited(path, found, batches, reading, format == "xlsx")

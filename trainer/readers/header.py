@@ -54,7 +54,7 @@ def _candidates(path: Path, first: Batch, separators: str, reading: Reading) -> 
             lines = (f"{line}\n" for _, line in first[i : i + _MOST_LINES])
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
             try:
-                # One name past the limit is enough for a table to be refused by.
+                # One name past the limit is enough to refuse the table later.
                 names = [name.strip() for name in next(reader)[: MOST_COLUMNS + 1]]
                 columns = find_columns(names, reading)
             except csv.Error:  # a cell far longer than any name

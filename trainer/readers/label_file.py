@@ -105,7 +105,8 @@ def _open(path: Path, reading: Reading) -> Iterator[Batch]:
         return read_sheet(path, None, lambda _: False)
     options = reading.options
     encoding = options.label_file_encoding or options.encoding
-    # A file of the kind that this name means starts with a byte order mark, and so needs no name.
+    # UTF-16 is known by its byte order mark. So a label file without one is UTF-8, even if DATA is
+    # UTF-16.
     encoding = "utf-8" if re.fullmatch(r"(?i)utf.?16", encoding) else encoding
     batches = read_batches(path, encoding, silent, "--label-file-encoding")
     if options.label_file_encoding or re.fullmatch(r"(?i)utf.*", encoding):
@@ -165,7 +166,7 @@ def _choose_separator(path: Path, sample: Batch, known: Labels) -> str:
     separator = "\t"
     if not any("\t" in line for _, line in sample):
         separator = max(_SEPARATORS, key=n_known)
-        # `hose reel` may be a label, so a space parts only an id from its name.
+        # `hose reel` may be a label, so a space separates only an id from its name.
         rows = [_fields(line, " ") for _, line in sample]
         are_ids = all(name for _, name in rows) and all(_DIGIT.search(id) for id, _ in rows[1:])
         if are_ids and n_known(" ") > n_known(separator):
@@ -186,7 +187,7 @@ def _is_table(sample: Batch, separator: str) -> bool:
 
 
 def _count_title_lines(batch: Batch, separator: str, known: Labels) -> int:
-    """Those above the data's first label: titles, which have one column, and then a header.
+    """How many lines to skip: titles, which have one column, and then a header.
 
     A spreadsheet pads a title with separators, so above named labels a line with no name is one.
     """

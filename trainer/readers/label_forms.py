@@ -26,7 +26,7 @@ _SHAPE = 'each line must be one object, such as {"label": "p1", "name": "Red sho
 _NUMBER_THEM = "give each line its label's number and a tab, as `nl -ba -v0` does"
 
 
-def as_line(label: object, name: str) -> str:
+def _as_line(label: object, name: str) -> str:
     cells = (" ".join(str(cell).split("\n")).replace('"', '""') for cell in (label, name))
     return "\t".join(f'"{cell}"' for cell in cells)
 
@@ -56,7 +56,7 @@ def number_names(
     if len(rows) > n_labels or known.look_up(["0"])[0] < 0:
         note = f"its lines are taken for labels 0 to {len(rows) - 1:,} in order"
         report.note(path, f"{note}, and {rows[0][1][:40]!r} for 0; if not, {_NUMBER_THEM}")
-    yield [(number, as_line(i, name)) for i, (number, name) in enumerate(rows)]
+    yield [(number, _as_line(i, name)) for i, (number, name) in enumerate(rows)]
 
 
 def from_objects(
@@ -95,7 +95,7 @@ def from_objects(
         yield from number_names(path, ((n, cell(n, one, name)) for n, one in every), known, report)
         return
     while some := list(itertools.islice(every, 2**16)):
-        yield [(n, as_line(cell(n, one, label), cell(n, one, name))) for n, one in some]
+        yield [(n, _as_line(cell(n, one, label), cell(n, one, name))) for n, one in some]
 
 
 def _objects(path: Path, batches: Iterable[Batch]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -141,5 +141,5 @@ def _take_column(path: Path, batch: Batch, separator: str, column: int) -> Batch
         except csv.Error as error:
             raise line_error(path, number, str(error)) from None
         label, name = cells[0].strip().strip("<>"), "".join(cells[column : column + 1])
-        lines.append((number, as_line(label, name)))
+        lines.append((number, _as_line(label, name)))
     return lines

@@ -71,9 +71,9 @@ def read_batches(
 
 
 def take_head(batches: Iterator[Batch]) -> Batch:
-    """The lines that a file is recognised by, less any batches above them that are all blank.
+    """The first lines, by which a file is recognised. Batches that are all blank are skipped.
 
-    A short batch is joined by the next, which a line that is long, or has no end, may start.
+    A batch may be short because the next line is very long or has no end, so the next is added.
     """
     filled = itertools.dropwhile(lambda batch: not any(line.strip() for _, line in batch), batches)
     head = next(filled, [])

@@ -18,7 +18,7 @@ from model_store.model.labels import Labels
 from model_store.wording import counted
 from trainer.readers.dataset import Dataset, LabelLists, join_chunks, spelt_out
 from trainer.readers.lines import read_batches
-from trainer.readers.memory import read_labels
+from trainer.readers.memory import read_label_lists
 from trainer.readers.reading import Chunk, Reading
 from trainer.readers.xc import are_xc, read_xc
 from trainer.runtime.sparse import as_scipy
@@ -74,12 +74,12 @@ def _binary_chunks(path: Path, reading: Reading) -> Iterator[Dataset]:
 def _labels(path: Path, reading: Reading) -> LabelLists:
     if path.suffix.lower() in _BINARY:
         with _naming(path):
-            return read_labels(_load(path))
+            return read_label_lists(_load(path))
     vectors = join_chunks(_text_chunks(path, reading)).rows
     if not isinstance(vectors, Vectors):
         raise DataError(f"{path}: it has no rows")
     with _naming(path):
-        return read_labels(as_scipy(vectors.rows, vectors.width))
+        return read_label_lists(as_scipy(vectors.rows, vectors.width))
 
 
 def _text_chunks(path: Path, reading: Reading, may_be_texts: bool = False) -> Iterator[Dataset]:

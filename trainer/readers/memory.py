@@ -10,7 +10,7 @@ import scipy.sparse
 from model_store.errors import DataError
 from model_store.inputs.layouts import as_sparse
 from model_store.inputs.rows import as_rows, count_dimensions, count_rows, matrix_vectors
-from model_store.kernels.arrays import rows_of
+from model_store.kernels.arrays import offsets_of, rows_of
 from model_store.model.labels import Labels
 from model_store.wording import counted
 from trainer.readers.dataset import Dataset, LabelLists, RowLabels, join_label_lists, list_labels
@@ -25,7 +25,7 @@ def read_memory(rows: Any, labels: Any, weights: Any = None) -> Dataset:
 
     `weights` have the same form as the labels.
     """
-    dataset = Dataset(as_rows(rows), read_labels(labels, weights))
+    dataset = Dataset(as_rows(rows), read_label_lists(labels, weights))
     n_lists = len(dataset.label_lists.offsets) - 1
     if n_lists != count_rows(dataset.rows):
         raise DataError(
@@ -36,7 +36,7 @@ def read_memory(rows: Any, labels: Any, weights: Any = None) -> Dataset:
     return dataset
 
 
-def read_labels(labels: Any, weights: Any = None) -> LabelLists:
+def read_label_lists(labels: Any, weights: Any = None) -> LabelLists:
     return join_label_lists(list(_label_chunks(labels, weights)))
 
 
@@ -121,7 +121,7 @@ def _matrix_labels(matrix: Any) -> LabelLists:
         raise DataError(
             "one column of 0 and 1 is ambiguous; for two classes, pass `labels.ravel()`"
         )
-    kept = np.concatenate([[0], np.cumsum(values > 0)])
+    kept = offsets_of(values > 0)
     return LabelLists(kept[offsets], columns[values > 0].astype(np.int64), Labels(vectors.width))
 
 

@@ -18,7 +18,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         str, Meta(description="The text encoding of DATA, unless it has a byte order mark.")
     ] = "utf-8"
     label_file_encoding: Annotated[
-        str | None, Meta(description="That of --label-file, if it is another.")
+        str | None,
+        Meta(description="The text encoding of --label-file, if it differs from DATA's."),
     ] = None
     sheet: Annotated[
         str | None, Meta(description="The sheet of a workbook, by its name or its number from 1.")
@@ -28,16 +29,17 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         Meta(description="The column or JSON field of the text, if not `text`."),
     ] = None
     vector_column: Annotated[
-        str | None, Meta(description="That of dense vectors, to be read in place of text.")
+        str | None, Meta(description="The column of dense vectors, to be read in place of text.")
     ] = None
     label_column: Annotated[
-        str | None, Meta(description="That of the labels, if not `label` or `labels`.")
+        str | None, Meta(description="The column of the labels, if not `label` or `labels`.")
     ] = None
     weight_column: Annotated[
-        str | None, Meta(description="That of the weights, if not `weight`; '' for none.")
+        str | None, Meta(description="The column of the weights, if not `weight`; '' for none.")
     ] = None
     time_column: Annotated[
-        str | None, Meta(description="For clicks: that of the times, if not `time`; '' for none.")
+        str | None,
+        Meta(description="For clicks: the column of the times, if not `time`; '' for none."),
     ] = None
     time_format: Annotated[
         str | None,
@@ -48,14 +50,16 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
     ] = None
     impressions_column: Annotated[
         str | None,
-        Meta(description="For clicks: that of the impressions, if not `impressions`; '' for none."),
+        Meta(
+            description="For clicks: the column of impressions, if not `impressions`; '' for none."
+        ),
     ] = None
     id_column: Annotated[
-        str | None, Meta(description="That of the rows' ids, if not `id`; '' for none.")
+        str | None, Meta(description="The column of the rows' ids, if not `id`; '' for none.")
     ] = None
     label_separator: Annotated[
         str | None,
-        Meta(description="What parts the labels in a cell: | in `labels`; '' for nothing."),
+        Meta(description="The separator between the labels in a cell, if not |; '' for none."),
     ] = None
     strip_match_types: Annotated[
         bool, Meta(description='Read the labels [a b], "a b" and +a +b as the label a b.')

@@ -10,8 +10,8 @@ from model_store.model.click_settings import DAY, spell_time
 from trainer.readers.reading import Report
 
 _WEEK, _MONTH, _YEAR = 7 * DAY, 30 * DAY, 365.25 * DAY
-_FEW, _VERY_FEW = 1 / 10, 1 / 50  # lines after a gap, for each before it
-_SMALL_NUMBER = 1e8  # 1973
+_FEW, _VERY_FEW = 1 / 10, 1 / 50  # the lines after a gap, as a share of those before it
+_SMALL_NUMBER = 1e8  # of seconds, which is in 1973
 
 
 def check_timeline(

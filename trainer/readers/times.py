@@ -37,8 +37,6 @@ _PLAIN_DATES = "%Y %m %d", *(
     f"{order} {year}" for order in ("%b %d", "%B %d", "%d %b", "%d %B") for year in ("%Y", "%y")
 )  # fmt: skip
 _FORMATS = "day-first, month-first, unix, excel, or a pattern such as '%d/%m/%Y %H:%M'"
-
-
 _TIME_OF_DAY = re.compile(r"(?i)\d\d?:[\d:.]{2,15} ?([ap]m)?")
 _ORDERS = {"day-first": True, "month-first": False}
 _TWO_DIGITS_EACH = re.compile(r"\d\d-\d\d-\d\d")  # its year may be first, too
@@ -55,7 +53,7 @@ class TimeColumn:
 
     def __init__(self, format: str | None) -> None:
         self._read, self._format = _choose_reader(format), format
-        self._sides = array("d"), array("d")
+        self._sides = array("d"), array("d")  # the day first or Unix, and the other reading
         self._is_ruled_out = [False, False]
         self._zoned: dict[bool, str] = {}  # an example of a cell with a zone, and of one without
         self._doubt: tuple[int, str] | None = None  # the first row whose readings differ
@@ -196,7 +194,7 @@ def _read_written(cell: str) -> Readings:
 
 @functools.lru_cache(maxsize=2**12)
 def _read_date(cell: str) -> Readings:
-    """With the day first, and with the month first. Where dots part them, the day is first."""
+    """With the day first, and with the month first. Where dots separate them, the day is first."""
     if _TWO_DIGITS_EACH.fullmatch(cell):
         return _UNREADABLE
     parts = " ".join(re.findall(r"[^\W\d_]+|\d+", _PADDING.sub("", cell)))

@@ -9,14 +9,14 @@ from model_store.inputs.layouts import as_sparse
 from model_store.inputs.rows import Vectors, finite_floats, matrix_vectors
 from model_store.kernels.arrays import Floats, SparseRows, offsets_of
 
-NO_VECTOR = np.empty(0, np.float32)
+_NO_VECTOR = np.empty(0, np.float32)
 _SHAPE = "the vector must be a flat list of numbers, such as [0.1, -0.2]"
 
 
 def read_vector(cell: object) -> Floats:
     """From a list, or one written out as JSON, numpy or PostgreSQL do. It may be missing."""
     if cell is None:
-        return NO_VECTOR
+        return _NO_VECTOR
     if isinstance(cell, str):
         cell = cell.strip().strip("[]{}()").replace(",", " ").split()
         if "..." in cell:
@@ -34,7 +34,7 @@ def stack_vectors(vectors: Sequence[Floats | bytes]) -> Vectors:
     """Those that are not empty have one width. An empty one becomes a row of zeros."""
     width = max(map(len, vectors), default=0)
     if width == 0:
-        rows = SparseRows(np.zeros(len(vectors) + 1, np.int64), np.empty(0, np.uint32), NO_VECTOR)
+        rows = SparseRows(np.zeros(len(vectors) + 1, np.int64), np.empty(0, np.uint32), _NO_VECTOR)
         return Vectors(rows, 0, exact_width=False)
     filled = [vector for vector in vectors if len(vector)]
     if 2 * len(filled) < len(vectors):  # rows of zeros could take far more room than the file

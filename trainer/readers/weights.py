@@ -4,13 +4,14 @@ import math
 import re
 import reprlib
 import unicodedata
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from model_store.inputs.rows import LARGEST_VALUE
 
 DecimalMark = Literal[".", ","]
+DECIMAL_MARKS: tuple[DecimalMark, ...] = get_args(DecimalMark)
 
-_GAPS = " '’\xa0\u202f"  # that may part the thousands, as may the mark that is not the decimal one
+_GAPS = " '’\xa0\u202f"  # these may separate thousands, as may the other of . and ,
 _WITH_POINT = re.compile(rf"[1-9]\d?\d?([,{_GAPS}]\d\d\d)+(\.\d*)?", re.ASCII)
 _WITH_COMMA = re.compile(rf"-?(\d+|[1-9]\d?\d?([.{_GAPS}]\d\d\d)+)(,\d+)?([eE][-+]?\d+)?", re.ASCII)
 _AMOUNT = re.compile(r"([^\d\s.,+-]{0,4})\s?(\d(?:[\d.,'’\s]*\d)?)\s?([^\d\s]{0,4})")
@@ -35,10 +36,10 @@ def read_weight(given: Any, mark: DecimalMark | None = None) -> float | None:
 
 def read_amount(cell: str | None, mark: DecimalMark) -> float | None:
     """A weight that may have a currency or a percent sign, as reports write it. 12% is 0.12."""
-    if (weight := read_weight(cell, mark)) is not None or not (
-        parts := _AMOUNT.fullmatch(cell or "")
-    ):
+    if (weight := read_weight(cell, mark)) is not None:
         return weight
+    if not (parts := _AMOUNT.fullmatch(cell or "")):
+        return None
     before, number, after = parts.groups()
     unit = before or after
     is_currency = _CURRENCY.fullmatch(unit) or any(unicodedata.category(c) == "Sc" for c in unit)

@@ -63,7 +63,8 @@ def read_xc(path: Path, batches: Iterable[Batch], reading: Reading) -> Iterator[
     """Without a header, the widths are those of the largest numbers used."""
     header: _Header | None = None
     title: DataError | None = None  # only a header below it makes such a line a title
-    n_filled = n_rows = n_blank = n_spaced = 0  # the last two are since the last filled line
+    n_filled = n_rows = 0
+    n_blank = n_spaced = 0  # blank lines since the last filled one, and up to the last with a space
     has_empty_rows = functools.cache(functools.partial(_has_empty_rows, path, reading))
     for batch in batches:
         lines: list[_Line] = []

@@ -27,8 +27,11 @@ _MANY = 0.1  # repeated lines for each distinct one
 
 
 class ClickLog:
-    """Lines are numbered from 0 through all its tables. A line's `text` is a hash to compare it by,
-    or 0 if the line has no id, or NULL if it has no text. Its `weight` is a place in a list.
+    """The lines of one or more tables, which DuckDB keeps in its table `lines`.
+
+    There, `n` numbers them from 0, and lines with the same `key` make one row. `text` is a hash of
+    the text, or 0 if the line has no id, or NULL if it has no text. `weight` is a place in
+    `_weights`.
     """
 
     def __init__(self, database: Database, reading: Reading) -> None:

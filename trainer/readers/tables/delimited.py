@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from model_store.errors import DataError
+from model_store.wording import counted
 from trainer.readers.columns import describe_missing
 from trainer.readers.header import MOST_COLUMNS, Header
 from trainer.readers.lines import MAX_LINE, Batch, line_error
@@ -59,8 +60,9 @@ def open_delimited(
 ) -> Table:
     """It takes the first way of quoting under which the whole file can be read.
 
-    Bare cells must fill every line. Many TSV files have them, and there a quote that opens a cell
-    would swallow the lines up to the next inch sign, so they are tried first.
+    In the bare way a quote is an ordinary character, and every line must have all its cells. TSV
+    files try that first: many are written so, and there a quote that opens a cell would swallow the
+    lines up to the next inch sign.
     """
     _check_header(path, header, report)
     n_lines, last_lines, has_repeats = _write_copy(header, batches, copy)
@@ -199,7 +201,7 @@ def check_row_widths(table: Table, report: Report) -> None:
                 firsts.setdefault(len(cells), number)
 
     def describe(size: int) -> str:
-        return f"it has {size} cell{'s' * (size > 1)}, but the header has {width}"
+        return f"it has {counted(size, 'cell')}, but the header has {width}"
 
     if last[1] < width and last[1] == min(counts) and counts[last[1]] == 1:
         cure = "if the file was not cut short, fill the line with separators"

@@ -39,7 +39,7 @@ def with_whole_labels(database: Database, table: Table, sample: list[str], repor
 
 
 def with_uri_lists(table: Table, sample: list[str]) -> Table:
-    """As in Annif's CSV corpus: `<uri> <uri>`. Another column of single ones is left."""
+    """As in Annif's CSV corpus: `<uri> <uri>`. Under another name, some cell must have two."""
     place, are_uris = table.columns.label, all(map(_URIS.fullmatch, sample))
     is_annifs = table.columns.label_name == URIS
     if place is None or not (is_annifs or (are_uris and any(c.count("<") > 1 for c in sample))):

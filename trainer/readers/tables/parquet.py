@@ -12,8 +12,7 @@ from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table, damaged, sql_string
 
 # A file's statistics leave NaN out, so DuckDB would take a column of 2 and NaN for a constant.
-_SCAN = """read_parquet(
-    $file, hive_partitioning = false, can_have_nan = true)"""
+_SCAN = "read_parquet($file, hive_partitioning = false, can_have_nan = true)"
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -92,7 +91,7 @@ def _cell(column: str, kind: str) -> str:
         text = f"try(decode({column}))"
         is_text = rf"NOT regexp_matches({text}, '[\x00-\x08\x0e-\x1f\x7f]')"
         return f"CASE WHEN {is_text} THEN tidy({text}) ELSE lower(hex({column})) END"
-    # A data frame holds whole numbers so where any is missing, and some databases always do.
+    # A data frame holds whole numbers as floats if any is missing, and some databases as decimals.
     if kind in ("FLOAT", "DOUBLE") or kind.startswith("DECIMAL"):
         return rf"tidy(regexp_replace({column}::VARCHAR, '\.0+$|^-?nan$', ''))"
     return f"tidy({column}::VARCHAR)"

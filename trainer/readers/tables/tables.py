@@ -51,11 +51,9 @@ class Tables:
             table = without_totals(self._database, table, reading.report)
         return self._read(table._replace(separator=None) if is_sheet else table, reading)
 
-    def read_pairs(
-        self, path: Path, batches: Iterable[Batch], reading: Reading
-    ) -> Iterator[Chunk] | None:
+    def read_pairs(self, path: Path, batches: Iterable[Batch], reading: Reading) -> None:
         table = open_pairs(path, batches, next(self._files), reading)
-        return self._add_to_log(self._with_grades(table, reading), reading)
+        self._add_to_log(self._with_grades(table, reading), reading)
 
     def finish_log(self) -> Iterator[tuple[Path, Chunk]]:
         log, self._log = self._log, None
@@ -82,12 +80,12 @@ class Tables:
             return read_rows(
                 self._database, self._with_row_weights(table, separator), separator, reading
             )
-        return self._add_to_log(table, reading)
+        self._add_to_log(table, reading)
+        return None
 
-    def _add_to_log(self, table: Table, reading: Reading) -> Iterator[Chunk] | None:
+    def _add_to_log(self, table: Table, reading: Reading) -> None:
         self._log = self._log or ClickLog(self._database, self._reading)
         self._log.add(table, reading)
-        return None
 
     def _with_grades(self, table: Table, reading: Reading) -> Table:
         place, is_unused = table.columns.weight, not reading.labelled or reading.clicks
@@ -140,10 +138,9 @@ class Tables:
                 return None
             if separator and self._holds_lists(table, place, separator):
                 return None
+            report = self._reading.report
             with table.scanning():
-                return read_weight_column(
-                    self._database, table, place, self._reading.report, noun
-                ).mark
+                return read_weight_column(self._database, table, place, report, noun).mark
 
         clicks = None if table.columns.is_weight_doubtful else table.columns.weight
         if clicks is not None and not table.has_lists:  # as a column such as `clicked` has them

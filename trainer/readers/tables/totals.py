@@ -10,18 +10,17 @@ _WORDLESS = r"^[^\pL\pN]*$"
 
 
 def without_totals(database: Database, table: Table, report: Report) -> Table:
-    """A line is one if its text and its label each say so, or have no word. It loses its label.
+    """Take the label from each line whose text and label both say "total" or have no word.
 
-    Either alone may be a brand or a title, so such a line is kept. It gets a note if it stands
-    where totals do, at the start or the end.
+    If only one says so, that may be a brand or a title, and the line is kept. It gets a note if it
+    stands where totals do, at the start or the end.
     """
     columns = table.columns
     if columns.label is None or not columns.text or table.has_lists:
         return table
     label, text, first = map(table.cell, (columns.label, columns.text[0], 0))
-    says = " OR ".join(
-        f"regexp_matches({cell}, '{_TOTAL}')" for cell in {label: 0, text: 0, first: 0}
-    )
+    cells = dict.fromkeys([label, text, first])
+    says = " OR ".join(f"regexp_matches({cell}, '{_TOTAL}')" for cell in cells)
     are_bare = (
         f"coalesce(regexp_matches({c}, '{_TOTAL}|{_WORDLESS}'), true)" for c in (label, text)
     )

@@ -6,7 +6,7 @@ cells, which are few, and each of those is read once.
 
 import re
 from array import array
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +15,19 @@ from trainer.readers.click_cells import describe_bad_count
 from trainer.readers.reading import Report
 from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table
-from trainer.readers.weights import DecimalMark, describe_bad_weight, read_amount, read_weight
+from trainer.readers.weights import (
+    DECIMAL_MARKS,
+    DecimalMark,
+    describe_bad_weight,
+    read_amount,
+    read_weight,
+)
 
 CELLS = "weight_cells"  # DuckDB's table of each distinct `cell` of the last column that was read
 
 _SAMPLE_LINES = 1000
-_DECIMAL = re.compile(r"\D{0,4}[\d.,\s]*\d([.,])(\d\d?|\d{4,})\D{0,4}")  # so its mark is no other
+# A number whose last mark must be the decimal one, since it is not followed by just three digits.
+_DECIMAL = re.compile(r"\D{0,4}[\d.,\s]*\d([.,])(\d\d?|\d{4,})\D{0,4}")
 _COUNTED = re.compile(r"(?i)click|klick|clic|impr|count|views|visits|sessions")
 
 
@@ -46,8 +53,7 @@ def read_weight_column(
         WHERE cell NOTNULL AND label NOTNULL GROUP BY cell ORDER BY first""",
         table.parameters,
     )
-    marks: tuple[DecimalMark, ...] = get_args(DecimalMark)
-    by_mark = {mark: array("d") for mark in marks}  # those that fit so far
+    by_mark = {mark: array("d") for mark in DECIMAL_MARKS}  # those that fit so far
     differing, read = [], read_weight if noun else read_amount
     for row, cell in database.stream(f"SELECT first, cell FROM {CELLS} ORDER BY first"):
         for mark in list(by_mark):
@@ -76,7 +82,10 @@ def read_weight_column(
 def _choose_mark(
     database: Database, table: Table, place: int, cells: list[str], n_cells: int, are_counts: bool
 ) -> tuple[DecimalMark, bool]:
-    """And whether the table shows it. The `cells` are those like 1.234 or 1,234, of `n_cells`."""
+    """The decimal mark, and whether the table leaves no doubt of it.
+
+    Of the column's `n_cells` distinct cells, `cells` are the ambiguous ones, like 1.234 or 1,234.
+    """
     dotted = [cell for cell in cells if "." in cell]
     if any("e" in cell.lower() for cell in dotted):
         return ".", True
