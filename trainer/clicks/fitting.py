@@ -1,8 +1,8 @@
 """Fitting the knobs and the half-life, so that a log's earlier lines best predict its latest.
 
 Shares are fitted by squared error, which gives most weight to the top labels. Log loss makes them
-too sure for new texts. Rates are fitted by log loss. Each knob is drawn towards its usual value, which
-a small log keeps.
+too sure for new texts. Rates are fitted by log loss. Each knob is drawn towards its usual value,
+which a small log keeps.
 """
 
 import math

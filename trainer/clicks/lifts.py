@@ -33,13 +33,13 @@ def count_recent(
 
 
 def trend_lifts(learnt: Floats, recent: Reals) -> Floats:
-    """Each label's recent clicks, compared with what its share of the training log would give it."""
+    """Each label's recent clicks, against what its share of the training log would give it."""
     expected = learnt * (recent.sum() / max(float(learnt.sum(dtype=np.float64)), 1e-30))
     return _log_ratio(recent + 1, expected + 1)
 
 
 def rate_lifts(labels: Longs, clicks: Reals, impressions: Reals, n_labels: int) -> Floats:
-    """Each label's clicks, compared with what its impressions would get at the mean rate."""
+    """Each label's clicks, against what its impressions would get at the mean rate."""
     rate = clicks.sum() / max(impressions.sum(), 1e-30)
     got, shown = (sum_by(labels, counts, n_labels) for counts in (clicks, impressions))
     return _log_ratio(got + _RATE_CLICKS, rate * shown + _RATE_CLICKS)
