@@ -10,7 +10,7 @@ import scipy.sparse
 
 from model_store.errors import DataError
 from model_store.inputs.fingerprints import NO_WORDS, fingerprint
-from model_store.inputs.rows import as_rows
+from model_store.inputs.rows import Rows, as_rows
 from model_store.inputs.strings import Strings, take_strings
 from model_store.inputs.text import character_kinds
 from model_store.kernels.arrays import Bytes, Hashes, Longs, Mask, Reals, rows_of
@@ -90,9 +90,8 @@ def read_log(
 
 
 def _make_log(dataset: Dataset, cells: ClickCells, origin: Data) -> Log:
-    texts, lists, skipped = dataset.rows, spelt_out(dataset.label_lists), origin.report.skipped
-    if not isinstance(texts, Strings):
-        raise DataError("clicks are counted for each text, and these rows are vectors")
+    texts, lists = _as_texts(dataset.rows), spelt_out(dataset.label_lists)
+    skipped = origin.report.skipped
     if cells.n_rows != dataset.n_rows and not (cells.times is cells.impressions is None):
         raise DataError("only some of its files have times or impressions; give files of one kind")
     rows, row_keys = rows_of(lists.offsets), _text_keys(texts)
@@ -118,6 +117,12 @@ def _make_log(dataset: Dataset, cells: ClickCells, origin: Data) -> Log:
     )
 
 
+def _as_texts(rows: Rows) -> Strings:
+    if not isinstance(rows, Strings):
+        raise DataError("clicks are counted for each text, and these rows are vectors")
+    return rows
+
+
 def _text_keys(texts: Strings) -> Hashes:
     keys = np.empty(len(texts.offsets) - 1, np.uint64)
     for start in range(0, len(keys), _AT_ONCE):  # Ctrl-C is attended to between them
@@ -137,8 +142,8 @@ def _fingerprint_all(texts: Strings, kinds: Bytes, keys: Hashes) -> None:
 def _read_memory(source: Source, cells: ClickCells, report: Report) -> Dataset:
     if source.times is None and source.impressions is None:
         return read_memory(source.data, source.labels, source.weights)
-    rows, names = as_rows(source.data), ("labels", "weights", "times", "impressions")
-    n_rows = len(rows.offsets) - 1 if isinstance(rows, Strings) else 0
+    rows, names = _as_texts(as_rows(source.data)), ("labels", "weights", "times", "impressions")
+    n_rows = len(rows.offsets) - 1
     columns = [_by_row(name, getattr(source, name), n_rows) for name in names]
     cells.start_file(Path(), "row {}".format)
     try:
