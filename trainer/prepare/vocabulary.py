@@ -14,10 +14,10 @@ from model_store.inputs.text import character_kinds, find_terms, is_word, most_t
 from model_store.kernels.arrays import Bytes, Floats, Hashes, Longs
 from model_store.kernels.hashing import bucket_of
 from model_store.kernels.jit import allocator, kernel
-from trainer.runtime.batches import text_spans
+from trainer.runtime.spans import TextSpan, text_spans
 from trainer.runtime.spill import Spool
 
-# On real data, pairs helped one-line texts and hurt abstracts.
+# On real data, word pairs helped one-line texts and hurt abstracts.
 _MOST_WORDS_FOR_PAIRS = 40
 # A pair that one row has is rarely seen again, and such pairs are most of all terms.
 _MIN_PAIR_ROWS = 2
@@ -43,7 +43,7 @@ def learn_vocabulary(
     """The idf of a term in `d` of `n` texts is ln((1 + n) / (1 + d)) + 1, less for weak terms."""
     kinds, n_texts = character_kinds(), sum(len(part.offsets) - 1 for part in parts)
 
-    def sort(span: tuple[Strings, int, int]) -> Hashes:
+    def sort(span: TextSpan) -> Hashes:
         texts, start, stop = span
         return np.sort(_distinct_terms(texts, kinds, ngrams, start, stop))
 
@@ -64,7 +64,8 @@ def count_terms(
     executor: Executor,
     folder: Path | None,
 ) -> tuple[Hashes, Values]:
-    """What `keep` makes of the distinct terms of some sorted runs, and of how often each is there.
+    """Count the terms in some sorted runs. `keep` takes distinct terms with their counts, and gives
+    those that stay with a value for each.
 
     Most terms are dropped, so the runs are kept on disk, and counted a window at a time.
     """

@@ -14,8 +14,8 @@ from model_store.model.container import Pieces
 from model_store.model.forest import GROUP_BLOCKS, ITEM_PADDING, RUN_PADDING, DenseWeights, Weights
 from model_store.model.runs import header_size, write_header
 from trainer.runtime.arrays_on_disk import ArraysOnDisk
-from trainer.runtime.batches import split_by_size
 from trainer.runtime.job import Job, Task
+from trainer.runtime.spans import split_by_size
 from trainer.solving.segments import Segments, join_segments, sort_by_feature
 from trainer.solving.shards import DenseShard, Shard, feature_bands
 
@@ -25,7 +25,7 @@ _MERGED = "merged"
 
 
 class Columns(NamedTuple):
-    """For every column of the forest, and then padding."""
+    """The scale and the bias of every column of the forest, and then padding."""
 
     scales: Floats
     biases: Floats
@@ -68,7 +68,7 @@ def read_merged(disk: ArraysOnDisk) -> tuple[Columns, Weights] | None:
 
 
 def join_dense_shards(disk: ArraysOnDisk, names: list[str]) -> tuple[Columns, DenseWeights]:
-    """These need no merging."""
+    """Dense weights are stored by column, so their shards are only put end to end."""
     matrix = _pieces(lambda name: disk.read(name, DenseShard).matrix, names, 0)
     columns = _join_columns(lambda name: disk.read(name, DenseShard), names)
     return columns, DenseWeights(matrix)
