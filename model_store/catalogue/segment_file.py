@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from model_store.catalogue.checks import check_segment
 from model_store.catalogue.segment import EMPTY, Segment
 from model_store.catalogue.values import ColumnType
+from model_store.disk.checksum import Id
 from model_store.errors import CatalogueError, ModelError
 from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.container import (
@@ -20,8 +21,6 @@ from model_store.model.container import (
     write_container,
 )
 from model_store.model.nested import flatten, unflatten
-
-Id = Annotated[str, Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 
 _VERSION = 2
 _EXAMPLES = dict(flatten(EMPTY))

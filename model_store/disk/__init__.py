@@ -1,1 +1,1 @@
-"""Files that appear whole or not at all, and temporary ones that do not pile up."""
+"""Files on disk: atomic writes, temporary paths, checksums, and telling a URL from a path."""

@@ -11,17 +11,16 @@ from typing import Annotated, Any, BinaryIO, Literal, NamedTuple
 import msgpack
 import msgspec
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from model_store.disk.atomic import atomic_write
+from model_store.disk.checksum import CHECKSUM_SIZE, new_checksum
 from model_store.errors import ModelError
 
 FORMAT_VERSION = 2  # the newest. A file has the oldest version that can hold it.
 
 _MAGIC = b"PARABEL\0"
 _PREFIX = struct.Struct("<8sIIQ")  # magic, format version, header size, file size
-_CHECKSUM_SIZE = 8
 _ALIGNMENT = 64
 _SLICE = 2**26
 _LONGEST_LIST = 1024  # in a header; msgpack makes room for a list before it reads any of it
@@ -63,7 +62,7 @@ class Container(NamedTuple):
 
     @property
     def checksum(self) -> str:
-        return self.buffer[-_CHECKSUM_SIZE:].hex()
+        return self.buffer[-CHECKSUM_SIZE:].hex()
 
 
 def write_container(
@@ -78,9 +77,9 @@ def write_container(
         entries[name] = {"dtype": array.dtype.str, "offset": end, "length": array.size}
         end += _aligned(array.size * array.dtype.itemsize)
     header = msgpack.packb({"facts": facts, "arrays": entries})
-    size = _aligned(_PREFIX.size + len(header)) + end + _CHECKSUM_SIZE
+    size = _aligned(_PREFIX.size + len(header)) + end + CHECKSUM_SIZE
     opening = _PREFIX.pack(_MAGIC, version, len(header), size) + header
-    checksum = xxhash.xxh3_64()
+    checksum = new_checksum()
     with atomic_write(path, sync=False) as file:
         for array in (np.frombuffer(opening, np.uint8), *arrays.values()):
             for piece in _padded_bytes(array):
@@ -105,8 +104,8 @@ def map_container(file: BinaryIO, *, verify: bool = True) -> Container:
     """Map an open file, which may then be closed. A `ModelError` says what is wrong with it."""
     header_size, size = _read_prefix(file)
     buffer = map_file(file, size=size)
-    body = memoryview(buffer)[:-_CHECKSUM_SIZE]
-    if verify and _checksum(body) != buffer[-_CHECKSUM_SIZE:]:
+    body = memoryview(buffer)[:-CHECKSUM_SIZE]
+    if verify and _checksum(body) != buffer[-CHECKSUM_SIZE:]:
         raise damaged("its checksum does not match")
     first = _aligned(_PREFIX.size + header_size)
     try:
@@ -134,7 +133,7 @@ def _padded_bytes(array: NDArray[Any] | Pieces) -> Iterator[memoryview]:
 
 
 def _checksum(body: memoryview) -> bytes:
-    checksum = xxhash.xxh3_64()
+    checksum = new_checksum()
     for piece in in_slices(body):
         checksum.update(piece)
     return checksum.digest()

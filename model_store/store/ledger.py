@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
+from model_store.disk.checksum import Id
 from model_store.errors import StoreError
 from model_store.store.storage.contract import (
     CATALOGUES_NAME,
@@ -19,11 +20,9 @@ from model_store.store.storage.places import Place, storage_at
 
 STORE_VERSION = 2  # the newest. A ledger has the oldest version that can hold it.
 
-ModelId = Annotated[str, Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
-
 
 class Version(Struct, frozen=True):
-    model_id: ModelId
+    model_id: Id
     published_at: Annotated[datetime, Meta(tz=True)]
     n_bytes: int
     note: str
@@ -34,21 +33,21 @@ class ListedVersion(Version, frozen=True):
 
 
 class CatalogueVersion(Struct, frozen=True):
-    catalogue_id: ModelId
+    catalogue_id: Id
     changed_at: Annotated[datetime, Meta(tz=True)]
     n_ads: int
-    files: Annotated[tuple[ModelId, ...], Meta(min_length=1, max_length=2)]  # a base and its delta
+    files: Annotated[tuple[Id, ...], Meta(min_length=1, max_length=2)]  # a base and its delta
 
 
 class CanaryInfo(Struct, frozen=True):
-    model_id: ModelId
+    model_id: Id
     percent: Annotated[float, Meta(ge=0, le=100, description="Its share of the requests.")]
 
 
 class Canary(CanaryInfo, frozen=True, omit_defaults=True):
-    seed: ModelId  # of the hash of keys
+    seed: Id  # of the hash of keys
     # The store's catalogue, compiled for this model. If that failed, the canary cannot be served.
-    catalogue_files: Annotated[tuple[ModelId, ...], Meta(max_length=2)] = ()
+    catalogue_files: Annotated[tuple[Id, ...], Meta(max_length=2)] = ()
 
     @property
     def info(self) -> CanaryInfo:
@@ -60,8 +59,8 @@ class _Stamp(Struct, frozen=True):
 
 
 class Ledger(_Stamp, frozen=True, omit_defaults=True):
-    current: ModelId
-    earlier: list[ModelId]  # what was current before; a rollback takes the last
+    current: Id
+    earlier: list[Id]  # what was current before; a rollback takes the last
     versions: list[Version]  # oldest first
     catalogue: CatalogueVersion | None = None  # compiled for the current model
     earlier_catalogues: list[CatalogueVersion | None] = []  # an undo takes the last

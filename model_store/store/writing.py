@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Callable, Collection
 
+from model_store.disk.checksum import ID_PATTERN
 from model_store.errors import DataWarning, StoreError
 from model_store.store.history import with_format_version
 from model_store.store.ledger import (
@@ -29,8 +30,7 @@ from model_store.store.storage.contract import (
     Storage,
 )
 
-_ID = "([0-9a-f]{16})"
-_MODEL, _CATALOGUE = (re.compile(name(_ID)) for name in (model_name, catalogue_name))
+_MODEL, _CATALOGUE = (re.compile(name(f"({ID_PATTERN})")) for name in (model_name, catalogue_name))
 _MOST_TRIES = 5
 
 

@@ -9,6 +9,7 @@ from typing import BinaryIO
 import xxhash
 
 from model_store.disk.atomic import atomic_write
+from model_store.disk.checksum import CHECKSUM_SIZE, new_checksum
 from model_store.disk.temporary import remove_leftovers
 from model_store.errors import ModelError, StoreError
 from model_store.kernels.cache_folder import cache_root
@@ -23,8 +24,6 @@ from model_store.store.storage.contract import (
 )
 from model_store.store.storage.lease import Lease
 from model_store.store.storage.s3 import Client
-
-_CHECKSUM_BYTES = 8  # at a file's end; in hex they are its id
 
 
 class Bucket(Storage):
@@ -117,12 +116,12 @@ class Bucket(Storage):
             ) from None
 
     def _download(self, name: str, file: BinaryIO) -> None:
-        checksum, tail = xxhash.xxh3_64(), b""
+        checksum, tail = new_checksum(), b""
         for chunk in self._client.download(name):
             file.write(chunk)
             unsummed = tail + chunk
-            checksum.update(memoryview(unsummed)[:-_CHECKSUM_BYTES])
-            tail = unsummed[-_CHECKSUM_BYTES:]
+            checksum.update(memoryview(unsummed)[:-CHECKSUM_SIZE])
+            tail = unsummed[-CHECKSUM_SIZE:]
         if not checksum.hexdigest() == tail.hex() == PurePosixPath(name).stem:
             raise ModelError("it is damaged (its checksum does not match its name)")
 
