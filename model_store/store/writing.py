@@ -7,7 +7,7 @@ writer that stops at any point leaves the store whole.
 import contextlib
 import re
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Set
 
 from model_store.disk.checksum import ID_PATTERN
 from model_store.errors import DataWarning, StoreError
@@ -38,7 +38,7 @@ def change_ledger(
     store: Storage, change: Callable[[Ledger], Ledger], on_wait: Callable[[], None]
 ) -> tuple[Ledger, Ledger]:
     """`change_store`, for one that must hold a model already."""
-    read_ledger(store)
+    read_ledger(store)  # raises before taking the lock would make a folder
     before, after = change_store(store, lambda ledger: change(published(store, ledger)), on_wait)
     return published(store, before), after
 
@@ -52,7 +52,7 @@ def change_store(
     """Gives the ledgers of before and after. No other writer's change comes between them.
 
     `change` stores the files that its ledger names. It runs again if this writer was so slow that
-    another took its turn.
+    another took its turn. Only with `removes_models` are the models that it drops deleted.
     """
     for _ in range(_MOST_TRIES):
         try:
@@ -84,19 +84,22 @@ def _try_change(
     except BaseException:
         with contextlib.suppress(StoreError, OSError):
             if find_ledger(store) == before:
-                _remove_unlisted(store, before, old_models)
+                _remove_unlisted(store, before, stored_models(store).keys() - old_models.keys())
         raise
     try:
-        _remove_unlisted(store, after, () if removes_models else old_models)
+        _remove_unlisted(store, after, old_models.keys() if removes_models else set())
     except (StoreError, OSError) as error:
         warnings.warn(f"the change is made, but old files stay: {error}", DataWarning, stacklevel=2)
     return before, after
 
 
-def _remove_unlisted(store: Storage, ledger: Ledger | None, spared: Collection[str]) -> None:
-    """Without a ledger, a catalogue's files are the only sign that some ads were withdrawn."""
-    listed = [version.model_id for version in ledger.versions] if ledger else []
-    names = set(map(model_name, stored_models(store).keys() - {*listed, *spared}))
+def _remove_unlisted(store: Storage, ledger: Ledger | None, model_ids: Set[str]) -> None:
+    """Remove those of these models, and of all catalogue files, that the ledger does not name.
+
+    With no ledger the catalogue files stay, as the only sign that some ads were withdrawn.
+    """
+    listed = {version.model_id for version in ledger.versions} if ledger else set()
+    names = set(map(model_name, model_ids - listed))
     served = ledger.served_files if ledger else []
     if ledger:
         earlier = (one for old in ledger.earlier_catalogues if old for one in old.files)
