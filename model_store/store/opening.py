@@ -1,7 +1,7 @@
 """Opening the models and catalogues that a ledger names."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from model_store.catalogue.catalogue import Catalogue
@@ -89,11 +89,17 @@ def open_canary(store: Storage, ledger: Ledger, mapped: Sequence[ModelFile] = ()
 
 def open_current(place: Place, *, is_checked: bool = False) -> tuple[Ledger, ModelFile]:
     store = storage_at(place)
+    return _open_latest(store, lambda ledger: open_served(store, ledger, is_checked=is_checked))
+
+
+def _open_latest(
+    store: Storage, open_from: Callable[[Ledger], ModelFile]
+) -> tuple[Ledger, ModelFile]:
     ledger = read_ledger(store)
     while True:
         store.keep_copies(ledger.served_files)
         try:
-            return ledger, open_served(store, ledger, is_checked=is_checked)
+            return ledger, open_from(ledger)
         except ModelError:
             tried, ledger = ledger, read_ledger(store)
             if ledger == tried:  # else a writer has just replaced a file, and removed it
@@ -121,11 +127,13 @@ def open_plain(path: Path, *, copy: bool = False, key: str | None = None) -> Mod
     if not is_store(path):
         return open_model(path, copy=copy)
     store = storage_at(path)
-    ledger = read_ledger(store)
-    store.keep_copies(ledger.served_files)
-    canary = ledger.canary
-    is_taken = canary and key is not None and Split(canary).takes(key)
-    return open_version(store, canary.model_id if canary and is_taken else ledger.current)
+
+    def open_from(ledger: Ledger) -> ModelFile:
+        if ledger.canary and key is not None and Split(ledger.canary).takes(key):
+            return open_version(store, ledger.canary.model_id)
+        return open_version(store, ledger.current)
+
+    return _open_latest(store, open_from)[1]
 
 
 def open_model_or_store(path: Path, *, copy: bool = False, key: str | None = None) -> ModelFile:

@@ -1,20 +1,24 @@
-"""A store in a folder, whose writer is killed or runs out of disk."""
+"""A store in a folder, whose writer is killed, runs out of disk, or overtakes a reader."""
 
 import errno
 import itertools
 import os
 import signal
+from pathlib import Path
 
 import pytest
 
 from model_store.errors import StoreError
 from model_store.store.changes import publish
 from model_store.store.ledger import read_ledger
-from model_store.store.opening import open_version
+from model_store.store.opening import open_current, open_plain, open_version
 from model_store.store.storage.contract import LEDGER_NAME
+from model_store.store.storage.folder import Folder
 from tests.store.looking import id_of
 
 pytestmark = pytest.mark.slow
+
+RELEASED = Path(__file__).parents[1] / "released/v1"
 
 
 def contents(store):
@@ -75,3 +79,17 @@ def test_disk_that_fills_at_any_step_leaves_the_store_whole(store, files, monkey
             publish(files["b"], store)
     assert_whole(store, [id_of(files[name]) for name in "ab"])
     assert len(contents(store)) == 2 + len(read_ledger(store).versions)
+
+
+@pytest.mark.parametrize("read", [open_plain, lambda place: open_current(place)[1]])
+def test_reader_whose_model_has_just_been_removed_opens_the_new_one(tmp_path, monkeypatch, read):
+    old, new = RELEASED / "text.parabel", RELEASED / "sparse.parabel"
+    publish(old, tmp_path)
+
+    def open_too_late(folder, name):
+        monkeypatch.undo()
+        publish(new, tmp_path, keep=1)
+        return folder.open(name)
+
+    monkeypatch.setattr(Folder, "open", open_too_late)
+    assert read(tmp_path).info.model_id == id_of(new)
