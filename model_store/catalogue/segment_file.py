@@ -15,7 +15,6 @@ from model_store.errors import CatalogueError, ModelError
 from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.container import (
     DamageError,
-    damaged,
     in_slices,
     map_container,
     write_container,
@@ -67,12 +66,10 @@ class SegmentFile:
         return self._container.buffer[:]
 
     def _find(self, name: str) -> Any:
-        example, array = _EXAMPLES[name], self._container.arrays.get(name)
-        if not isinstance(example, np.ndarray):
+        example = _EXAMPLES[name]
+        if not isinstance(example, np.ndarray):  # a vocabulary's `ngrams`, which is not stored
             return example
-        if array is None or array.dtype != example.dtype:
-            raise damaged(f"it has no array {name} of type {example.dtype.str}")
-        return array
+        return self._container.array(name, example.dtype.str)
 
 
 def damaged_catalogue(problem: str) -> CatalogueError:

@@ -64,6 +64,19 @@ class Container(NamedTuple):
     def checksum(self) -> str:
         return self.buffer[-CHECKSUM_SIZE:].hex()
 
+    def array(self, name: str, dtype: str) -> NDArray[Any]:
+        """One that the file must have."""
+        array = self.arrays.get(name)
+        if array is None or array.dtype != np.dtype(dtype):
+            raise damaged(f"it has no array {name} of type {dtype}")
+        return array
+
+
+def with_dtype(array: NDArray[Any] | Pieces, dtype: str) -> Pieces:
+    """It is converted as it is written."""
+    parts = array.parts if isinstance(array, Pieces) else [array]
+    return Pieces(np.dtype(dtype), array.size, parts)
+
 
 def write_container(
     path: Path,

@@ -14,7 +14,8 @@ from model_store.model.checks.whole import check_contents
 from model_store.model.click_settings import spell_duration, spell_time
 from model_store.model.clicks import Clicks, Knob, Score, score_of
 from model_store.model.container import in_slices, map_container
-from model_store.model.contents import read_contents, recorded_settings
+from model_store.model.contents import read_contents
+from model_store.model.facts import recorded_settings
 from model_store.model.settings import Finder
 
 

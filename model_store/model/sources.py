@@ -1,4 +1,4 @@
-"""The names of the sources, and those of the arrays that format 2 adds for them."""
+"""The names and types of the arrays that format 2 adds, for the words, embeddings and clicks."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.model.clicks import Counts, History
+from model_store.model.container import Pieces, with_dtype
 from model_store.model.embeddings import Embeddings
 from model_store.model.nested import flatten, unflatten
 from model_store.model.words import Words
@@ -70,16 +71,15 @@ _ARRAYS: dict[type, dict[str, tuple[str, str]]] = {
 }
 
 
-def named_arrays(
-    part: Words | Embeddings | Counts | History,
-) -> dict[tuple[str, str], NDArray[Any]]:
-    """By name and type."""
+def name_source(part: Words | Embeddings | Counts | History) -> dict[str, Pieces]:
+    """Its arrays, by their names in the file."""
     names = _ARRAYS[type(part)]
-    return {names[path]: array for path, array in flatten(part) if path in names}
+    found = ((array, *names[path]) for path, array in flatten(part) if path in names)
+    return {name: with_dtype(array, dtype) for array, name, dtype in found}
 
 
 def read_source(kind: type[Part], find: Callable[[str, str], NDArray[Any]]) -> Part:
-    """`find` gives the array of a name and a type."""
+    """`find` gives the array of a name and a type. A vocabulary's `ngrams` is not stored."""
     names = _ARRAYS[kind]
     return unflatten(kind, lambda path: 1 if path.endswith(".ngrams") else find(*names[path]))
 
