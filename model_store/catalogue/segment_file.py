@@ -15,6 +15,7 @@ from model_store.errors import CatalogueError, ModelError
 from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.container import (
     DamageError,
+    LaterFormatError,
     in_slices,
     map_container,
     write_container,
@@ -55,6 +56,10 @@ class SegmentFile:
             check_segment(self.segment, facts.first_new, facts.n_numbers, facts.columns)
         except DamageError as error:
             raise damaged_catalogue(error.problem) from None
+        except LaterFormatError:
+            raise CatalogueError(
+                "the catalogue has a later format than this Parabel reads; upgrade Parabel"
+            ) from None
         except (ModelError, msgspec.ValidationError):
             raise damaged_catalogue("its header does not describe a catalogue") from None
         self.file_id = self._container.checksum

@@ -32,6 +32,10 @@ class DamageError(ModelError):
     problem: str  # so that a catalogue, which has another cure, can word it again
 
 
+class LaterFormatError(ModelError):
+    """A file that a later release wrote, and that this one would misread."""
+
+
 class Pieces(NamedTuple):
     """An array to be written, whose parts need not be in memory together."""
 
@@ -160,7 +164,7 @@ def _read_prefix(file: BinaryIO) -> tuple[int, int]:
         raise damaged(f"it is cut short, at {len(prefix)} bytes")
     _, version, header_size, size = _PREFIX.unpack(prefix)
     if version > FORMAT_VERSION:
-        raise ModelError(
+        raise LaterFormatError(
             f"the model has format version {version}, and this Parabel reads up to version "
             f"{FORMAT_VERSION}; upgrade Parabel"
         )

@@ -7,9 +7,9 @@ import msgspec
 
 from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.clicks import ClickFacts
-from model_store.model.container import Container, damaged
+from model_store.model.container import Container, LaterFormatError, damaged
 from model_store.model.reranker import FORMAT_1_INPUTS, Input
-from model_store.model.settings import SOURCES, Settings, Source
+from model_store.model.settings import SOURCES, Settings
 
 
 class Facts(msgspec.Struct):
@@ -26,7 +26,7 @@ class Facts(msgspec.Struct):
 
 
 class Format2Facts(msgspec.Struct, omit_defaults=True):
-    sources: list[Source]
+    sources: list[str]
     inputs: list[str]  # of the re-ranker
     clicks: ClickFacts | None = None
     n_added_labels: Annotated[int, msgspec.Meta(ge=0, lt=MAX_WIDTH)] = 0
@@ -76,7 +76,11 @@ def _read_format_2(container: Container) -> Format2Facts:
     if container.version == 1:
         return Format2Facts(["trees"], [member.name.lower() for member in FORMAT_1_INPUTS])
     facts = msgspec.convert(container.facts, Format2Facts)
-    if not all(name.upper() in Input.__members__ for name in facts.inputs):
-        raise damaged("its header does not describe a model")
+    inputs = {name.upper() for name in facts.inputs}
+    if not (set(facts.sources) <= set(SOURCES) and inputs <= Input.__members__.keys()):
+        raise LaterFormatError(
+            "the model has a source or a re-ranker input that this Parabel does not know; "
+            "upgrade Parabel"
+        )
     facts.sources = [name for name in SOURCES if name in ("trees", *facts.sources)]
     return facts

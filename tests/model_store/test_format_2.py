@@ -1,8 +1,11 @@
 """What loading refuses of the parts that format 2 adds."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from model_store.model.container import write_container
 from tests.fuzz.models import NEWEST
 from tests.fuzz.targets import model_arrays
 from tests.model_store.test_model_file import refusal, rewritten
@@ -37,9 +40,7 @@ def test_bad_number_under_a_right_checksum_is_refused(shop_file, tmp_path, name)
     [
         lambda facts, _: facts.pop("inputs"),
         lambda facts, _: facts.update(inputs=[]),
-        lambda facts, _: facts.update(inputs=["later", *facts["inputs"][1:]]),
         lambda facts, _: facts.update(sources=["trees", "words"]),  # with the embeddings' inputs
-        lambda facts, _: facts.update(sources=[*facts["sources"], "later"]),
         lambda facts, _: facts["settings"].update(rerank=False),
         lambda _, arrays: arrays["lexicon.data"].put(0, 0xFF),
         lambda _, arrays: arrays["postings.ranks"].sort(),
@@ -51,6 +52,15 @@ def test_bad_number_under_a_right_checksum_is_refused(shop_file, tmp_path, name)
 )
 def test_parts_that_do_not_fit_together_are_refused(shop_file, tmp_path, change):
     assert "damaged" in refusal(rewritten(shop_file, tmp_path / "m", change))
+
+
+@pytest.mark.parametrize("fact", ["sources", "inputs"])
+def test_source_or_input_of_a_later_release_asks_for_an_upgrade(tmp_path, fact):
+    facts, arrays = read_file(Path(__file__).parents[1] / "released/v1/text.parabel")
+    facts |= {"sources": ["trees"], "inputs": ["one"]}
+    facts[fact].append("later")
+    write_container(tmp_path / "m", arrays, facts, 2)
+    assert "upgrade Parabel" in refusal(tmp_path / "m")
 
 
 @pytest.mark.slow
