@@ -16,7 +16,7 @@ from numba.core import cgutils, types
 from numba.core.imputils import lower_getattr_generic
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from model_store.kernels.simd import view_at
+from model_store.kernels.emitting import view_at
 
 _WORD = ir.IntType(64)
 _ADDRESS = _WORD.as_pointer()
