@@ -36,7 +36,7 @@ def parse_options(given: Mapping[str, Any], kind: type[Options]) -> Options:
 
 
 def _plain(value: Any) -> Any:
-    """Python's own numbers for numpy's, which are what a grid search hands over."""
+    """Lists for other collections, and Python's numbers for the numpy ones of a grid search."""
     if isinstance(value, tuple | range | Set):
         return list(map(_plain, value))
     return value.tolist() if hasattr(value, "tolist") else value

@@ -25,7 +25,7 @@ class CatalogueInfo(Struct):
 
 
 class Catalogue:
-    """It changes nothing that it has mapped, so threads may share it."""
+    """A base and any delta, checked against each other. Threads may share it."""
 
     def __init__(self, base: SegmentFile, delta: SegmentFile | None = None) -> None:
         self.files = [base, delta] if delta else [base]
@@ -45,6 +45,7 @@ class Catalogue:
         )  # fmt: skip
 
     def column(self, name: str) -> int | None:
+        """Its number, however the name is spelt."""
         column = self._columns.get(name)
         return self._columns.get(fold_column(name)) if column is None else column
 
@@ -124,15 +125,14 @@ class Catalogue:
         for file in self.files:
             bits, facts = file.segment.ads.bits, file.facts
             held[: len(bits)] |= bits
-            fits &= _rank(bits, facts.first_new) + facts.n_numbers - facts.first_new == len(
-                file.segment.ads.places
-            )
+            n_rows = _rank(bits, facts.first_new) + facts.n_numbers - facts.first_new
+            fits &= n_rows == len(file.segment.ads.places)  # so every new ad has a row
         if not fits or (self.live & ~held).any():
             raise damaged_catalogue("bad bitmaps")
 
 
 class _Views:
-    """Of one segment. They are several times as fast to index as arrays are."""
+    """Memory views of one segment, which Python indexes several times as fast as arrays."""
 
     def __init__(self, segment: Segment) -> None:
         self.segment, ads = segment, segment.ads

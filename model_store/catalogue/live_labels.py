@@ -70,7 +70,7 @@ class LiveLabels(LabelTable):
         return take_strings(join_strings([names, self._trained.take_names(numbers[is_own])]), which)
 
 
-# Not methods, since a cycle would keep an old catalogue mapped until Python next looked for those.
+# Not methods: a reference cycle would keep an old catalogue mapped until garbage is next collected.
 def _read_label(trained: LabelTable, catalogue: Catalogue, number: int) -> str:
     return catalogue.label(number) if number >= catalogue.first_new else trained.spell_one(number)
 

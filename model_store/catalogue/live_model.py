@@ -23,10 +23,10 @@ class LiveModel(ModelFile):
         self.labels = LiveLabels(trained, catalogue, self.servable)
 
     def _find_servable(self) -> Longs:
-        """A model of vectors has no way to find a new ad."""
+        """A bitmap of the live ads that the model can find. One of vectors finds no new ad."""
         live, trained = self.catalogue.live, self.contents.labels
-        n_trained, is_text = len(trained.numbers), self.info.input == "text"
-        if n_trained == len(trained) and (is_text or not self.catalogue.info.n_new):
+        has_gaps, is_text = len(trained.numbers) < len(trained), self.info.input == "text"
+        if not has_gaps and (is_text or not self.catalogue.info.n_new):
             return live
         new = np.arange(len(trained), self.catalogue.n_numbers if is_text else 0)
         n_words = count_words(self.catalogue.n_numbers)

@@ -1,8 +1,11 @@
-"""The arrays of a *segment*, which is one file of a catalogue. `docs/format-2.md` describes them.
+"""The arrays of a *segment*, which is one file of a catalogue. See `docs/format-catalogue.md`.
 
 A catalogue is a base segment and at most one more, the delta, which has the ads that changed since.
 An ad has its label's number in the model or, if the model lacks it, a number after all of those. A
 segment's ads are in the order of their numbers, and an ad's index there is its *row*.
+
+An array's name in the file is its path through these named tuples, such as `ads.columns.codes`. So
+renaming a field, here or in a type that `Texts` holds, changes the format.
 """
 
 import math
@@ -39,17 +42,17 @@ class Columns(NamedTuple):
     holders: Indices  # the ads' numbers
     # So that a range of values takes two bitmaps and a few holders, however many ads it has.
     marks: Longs  # some of the offsets
-    parities: Longs  # a bitmap for each mark: the ads that are in `holders[:mark]` an odd time
+    parities: Longs  # a bitmap for each mark: the ads with an odd count in `holders[:mark]`
 
 
 class Keywords(NamedTuple):
     """The distinct lists of negative keywords."""
 
     lists: Indices  # by row, or `NO_VALUE`
-    entries: Longs  # where each list's start
-    kinds: Bytes  # by entry
-    offsets: Longs  # by entry
-    words: Longs  # their hashes
+    entries: Longs  # where the entries of each list start
+    kinds: Bytes  # by entry: `BROAD`, `PHRASE` or `EXACT`
+    offsets: Longs  # by entry, in `words`
+    words: Longs  # the hashes of the entries' words
 
 
 class Ads(NamedTuple):
@@ -89,7 +92,7 @@ def _none(dtype: str) -> NDArray[Any]:
 _LONGS, _INDICES, _BYTES = map(_none, ("i8", "u4", "u1"))
 _STRINGS, _VECTORS = Strings(np.zeros(1, np.int64), _BYTES), PackedVectors(_none("i1"), _none("f4"))
 _START = _STRINGS.offsets
-# It also gives the type of each array.
+# Stands for a delta where there is none. It also gives the type of each array in the file.
 EMPTY = Segment(
     _LONGS, _STRINGS, _STRINGS, _STRINGS,
     Ads(

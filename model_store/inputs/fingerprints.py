@@ -18,21 +18,24 @@ BASE = np.uint64(0x9E3779B97F4A7C15)
 
 @routine
 def fingerprint(text: Bytes, kinds: Bytes, letters: Indices) -> tuple[np.uint64, int]:
-    """Of a normalised text, and how many letters and spaces it has. It writes as many as fit."""
+    """A normalised text's fingerprint, and how many letters and spaces went into it.
+
+    As many of those as fit are written to `letters`.
+    """
     state, size, stop = NO_WORDS, 0, 0
     while True:
         _, at, stop = next_word(text, kinds, stop)
         if at == stop:
             return mix(state), size
-        is_parted = size == 0
+        is_spaced = size == 0  # else the first turn adds a space, and reads nothing
         while at < stop:
             point, kind = SPACE, 0
-            if is_parted:
+            if is_spaced:
                 point, kind, at = read_character(text, kinds, at)
             if kind != INVISIBLE:
                 if size < len(letters):
                     letters[size] = point
-                state, size, is_parted = extend(state, point), size + 1, True
+                state, size, is_spaced = extend(state, point), size + 1, True
 
 
 @helper

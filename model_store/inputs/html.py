@@ -20,6 +20,7 @@ _TOKEN = re.compile(
     | <[!?/][^>]*+>?"""
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
+# Attributes with none of these cannot change an element's kind, so they need not be parsed.
 _TELLING = re.compile(r"hidden|none|nav|foot|side|bread|cookie|role|menu|cky|gdpr|onetrust|head")
 _HIDING_STYLE = re.compile(r"display\s*+:\s*+none|visibility\s*+:\s*+hidden")
 _ENDLESS_NUMBER = re.compile(r"&#[0-9]{20,};?")  # which `int` would refuse
@@ -76,7 +77,7 @@ _NAVIGATION_NAME = re.compile(
 _STREAMED = re.compile(r"(.*)([SBP]):([0-9a-f]+)")
 # No stray end tag closes one of these, if its own is still to come.
 _STURDY_ENDS = {name: re.compile(rf"(?i)</{name}(?![^\s/>])") for name in ("main", "table")}
-_FEW_WORDS = 3  # such as "Loading, please wait"
+_FEW_WORDS = 3  # a body as short as "Loading, please wait" is filled out from the metadata
 _BANNER_IDS = ("header", "masthead", "site-header")
 
 
@@ -215,8 +216,8 @@ class _Reader:
         start = f" {text[:4096]} "  # so that the time stays linear
         return " ".join([text, *(one for one in dict.fromkeys(said) if f" {one} " not in start)])
 
-    def _follow_stream(self, name: str, id: str) -> None:
-        if (streamed := _STREAMED.fullmatch(id)) is None:
+    def _follow_stream(self, name: str, element_id: str) -> None:
+        if (streamed := _STREAMED.fullmatch(element_id)) is None:
             return
         key = streamed[1], streamed[3]
         if name == "template" and streamed[2] != "S":

@@ -33,7 +33,7 @@ _SPELT_OUT = re.compile(r"[¼-¾⅐-⅞℠™]")
 # Without one of these, NFKC has nothing to do, before case is folded or after. That leaves most
 # Latin, Greek and Cyrillic letters, and common punctuation.
 _NEEDS_NFKC = re.compile(r"[^\0-\x7f¡-§©«®°·»¿-įıĴ-ľŁ-ňŊ-žΆΈ-ΊΌΎΏΑ-ΡΣ-ία-ώЀ-џ–—‘-„•€]")
-_AT_ONCE = 2**14  # characters, for which other threads can wait
+_AT_ONCE = 2**14  # characters that are folded in one call, which holds the GIL
 
 
 def normalise(text: str) -> bytes:
@@ -69,7 +69,7 @@ def character_kinds() -> Bytes:
         script[script == LETTER] = UNSPACED
     kinds[[ord("."), ord(","), ord("/")]] = JOINER
     kinds[0xFE00:0xFE10] = INVISIBLE  # variation selectors
-    kinds[0x200B] = GAP  # the zero-width space does part words
+    kinds[0x200B] = GAP  # the zero-width space separates words
     kinds.flags.writeable = False
     return kinds
 

@@ -47,7 +47,8 @@ Tokens = NDArray[Any]
 def find_tokens(text: Bytes, alphabet: Alphabet, tokens: Tokens) -> int:
     """Write the first tokens of a normalised text, as many as fit, and give their number."""
     n_tokens = at = stop = 0
-    whole, last = NO_LETTERS, -1  # the last character of a script without spaces
+    whole = NO_LETTERS
+    last = -1  # the latest token that is a character of a script without spaces
     while n_tokens < len(tokens):
         if at == stop:
             whole, at, stop = next_word(text, alphabet.kinds, at)

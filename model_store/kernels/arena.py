@@ -1,6 +1,6 @@
 """Scratch arrays for one kernel call, cut from a buffer that each thread keeps.
 
-A search needs some forty. Allocating them, and counting their references, took a tenth of its time.
+A search needs some forty. Allocating them and counting their references would take a tenth of it.
 """
 
 import threading
@@ -18,7 +18,8 @@ from model_store.kernels.simd import allocate, array_at, borrow, free
 Arena = Longs
 _N_USED, _LAST_BLOCK = range(2)
 
-# Then come the parts that no call resets, at these bytes. Each has one user, and starts as zeros.
+# Then come the parts that no call resets, at these bytes. They start as zeros. The words source
+# keeps its memo of like words in the first, and its labels' running gains in the other two.
 MEMO, CELLS, LAST_MARK = 0, 2**20, 2**20 + 2**19
 KEPT_BYTES = LAST_MARK + 64
 # A plain search takes a tenth of this, and only what it takes is in memory. From 4 MiB in all,

@@ -1,7 +1,7 @@
 """Giving a kernel the many arrays of a model as if they were one.
 
 numba takes each array of each call apart and counts references to it, which for a model's arrays
-cost a twentieth of a search. A *bundle* is their addresses and lengths, written down once.
+would cost a twentieth of a search. A *bundle* is their addresses and lengths, written down once.
 """
 
 import functools

@@ -19,7 +19,7 @@ def cache_root() -> Path:
     home_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or home_cache) / "parabel"
     try:
-        if not root.parts[0].startswith("~"):
+        if not root.parts[0].startswith("~"):  # else the user has no home folder
             root.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=root).close()
     except OSError:

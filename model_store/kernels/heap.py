@@ -12,7 +12,7 @@ from model_store.kernels.arrays import Longs
 from model_store.kernels.jit import helper, routine
 
 _INSERTION_SORT_LIMIT = 48
-_FEWEST_DEALT, _MOST_DEALT = 12, 1024  # the second bounds the time, should all fall in one pile
+_FEWEST_DEALT, _MOST_DEALT = 12, 1024  # the second bounds the time if all fall in one pile
 
 
 @helper

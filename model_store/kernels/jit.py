@@ -127,7 +127,7 @@ def announce_first_compile(say: Callable[[str], None]) -> None:
 
 
 class _PauseCollections(event.Listener):  # type: ignore[misc]
-    """Compiling makes millions of objects, and looking for cycles took a tenth of its time."""
+    """Compiling makes millions of objects, and looking for cycles takes a tenth of its time."""
 
     _depth, _was_on = 0, False
 

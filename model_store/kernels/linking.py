@@ -1,7 +1,7 @@
 """Compiling a kernel and all that it calls as one module.
 
 numba links every function with all that it calls, optimises the whole and makes machine code for
-it. So a helper five calls deep went through all of that six times. Here a helper is only tidied,
+it. A helper five calls deep would go through all of that six times. Here a helper is only tidied,
 and stays as LLVM IR until the kernel that Python calls is linked and optimised.
 """
 

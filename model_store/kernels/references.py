@@ -1,7 +1,7 @@
 """Named tuples that kernels pass to each other as one address.
 
 numba passes a named tuple field by field, and an array as seven fields. A search has some two
-hundred arrays, and copying them from helper to helper was most of the code that it compiled. A
+hundred arrays, and copying them from helper to helper would be most of its compiled code. A
 *reference* reads like the named tuple that it stands for, but points to a *bundle*: a word for each
 number, and an address and a shape for each array. It counts no references and keeps nothing alive.
 """

@@ -1,7 +1,7 @@
 """The click memory: decayed counts for each pair of a text and a label, and how they make a score.
 
-A *text* here is only a fingerprint. `docs/clicks.md` explains the formulas, which the trainer fits
-and the engine compiles.
+A *text* here is only a fingerprint. `docs/format-clicks.md` has the formulas, which the trainer
+fits and the engine compiles.
 """
 
 import enum
@@ -16,10 +16,9 @@ from model_store.kernels.jit import helper
 
 MOST_COUNT = 1e24  # that a pair keeps
 LEAST_CHANCE, MOST_CHANCE = 1e-30, 0.999  # of the model's own score, so that its odds are finite
-MOST_WEIGHT = 1e6
-LEAST_SHOWN_ODDS = (
-    -7.0
-)  # as a log. An ad that was shown for a text is not that unlikely to suit it.
+_MOST_WEIGHT = 1e6
+# A floor on the log odds that an ad suits a text that it was shown for.
+_LEAST_SHOWN_ODDS = -7.0
 EARLIEST, LATEST = -62_135_596_800.0, 253_402_300_800.0  # Unix times of the years 1 and 10,000
 
 
@@ -28,12 +27,12 @@ class Knob(enum.IntEnum):
 
     PRIOR_COUNT = 0  # α: the clicks, or impressions, that the model's opinion is worth
     POWER = enum.auto()  # of the model's odds or, for rates, of its score
-    LIFT = enum.auto()  # of `Counts.lifts`
+    LIFT = enum.auto()  # the weight of `Counts.lifts`
     REST = enum.auto()  # shares: the weight of all the labels that no source proposes
     CEILING = enum.auto()  # the score of a label that surely suits, before any click or impression
     SHOWN_BIAS = enum.auto()  # rates: these two give the log odds for an ad that is often shown
     SHOWN_SLOPE = enum.auto()
-    SHOWN_VOLUME = enum.auto()  # the impressions that take an ad halfway to being that
+    SHOWN_VOLUME = enum.auto()  # the impressions at which an ad counts half as often shown
 
 
 _PRIOR_COUNT, _POWER, _LIFT, _REST, _CEILING, _BIAS, _SLOPE, _VOLUME = map(int, Knob)
@@ -45,7 +44,7 @@ class Counts(NamedTuple):
     keys: Hashes  # of the texts, ascending
     buckets: Indices  # where the keys of each `bucket_of` start, and where all end
     offsets: Longs
-    totals: Floats  # of each text: its clicks, or else its impressions
+    totals: Floats  # each text's impressions or, if scores are shares, its clicks
     labels: Indices  # ascending within a text
     clicks: Reals
     impressions: Reals  # empty if scores are shares
@@ -58,7 +57,7 @@ class History(NamedTuple):
     """What only `update` and `evaluate` read."""
 
     learnt_keys: Hashes  # of the texts of the training log, ascending
-    learnt_clicks: Floats  # by trained label: in the training log, with no decay. None for rates.
+    learnt_clicks: Floats  # by trained label, in the training log, undecayed; empty for rates
     recent_clicks: Reals  # the same in all logs, with a fast decay
     digests: Hashes  # of the latest logs that had no times, oldest first
 
@@ -105,7 +104,7 @@ def find_text(counts: Counts, key: np.uint64) -> int:
 def share_weight(chance: Any, lift: Any, knobs: Reals) -> Any:
     """Before any click on this text, a label's share is in proportion to this."""
     odds = knobs[_POWER] * np.log(chance / (1 - chance)) + knobs[_LIFT] * lift
-    return np.minimum(np.exp(odds), MOST_WEIGHT)
+    return np.minimum(np.exp(odds), _MOST_WEIGHT)
 
 
 def prior_share(weight: Any, rivals: Any, knobs: Reals) -> Any:
@@ -114,13 +113,14 @@ def prior_share(weight: Any, rivals: Any, knobs: Reals) -> Any:
 
 
 def prior_rate(chance: Any, lift: Any, impressions: Any, knobs: Reals) -> Any:
-    """What a pair's rate would be, but for its own clicks. Being shown is a sign of suiting."""
+    """A pair's rate before its own clicks count. An ad that is often shown is likelier to suit."""
     odds = np.exp(knobs[_POWER] * np.log(chance) + knobs[_LIFT] * lift) * knobs[_CEILING]
     unshown = odds / (1 - knobs[_CEILING] + odds)
-    model = knobs[_SLOPE] * np.maximum(np.log(chance / (1 - chance)), LEAST_SHOWN_ODDS)
+    model = knobs[_SLOPE] * np.maximum(np.log(chance / (1 - chance)), _LEAST_SHOWN_ODDS)
     shown = 1 / (1 + np.exp(-model - knobs[_BIAS] - knobs[_LIFT] * lift))
     return unshown + (shown - unshown) * impressions / (impressions + knobs[_VOLUME])
 
 
 def smoothed(clicks: Any, trials: Any, prior: Any, knobs: Reals) -> Any:
+    """The score after these counts. `trials` are a text's clicks, or a pair's impressions."""
     return (clicks + knobs[_PRIOR_COUNT] * prior) / (trials + knobs[_PRIOR_COUNT])

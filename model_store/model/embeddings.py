@@ -36,8 +36,9 @@ VECTOR_BYTES = PART_SIZE
 
 _FIRST_TOKENS = 32  # only these give pairs and trigrams
 MOST_PIECES = MOST_TOKENS + _FIRST_TOKENS * (MOST_LETTERS + 1)
-_EDGE, _ONE = 32, np.uint64(1)  # a space stands before and after a token
-_UNIT = np.float32(2**14)
+_EDGE = ord(" ")  # stands before and after a token, in its trigrams
+_ONE = np.uint64(1)
+_UNIT = np.float32(2**14)  # what 1 becomes in a rounded vector
 
 Shorts = NDArray[np.int16]
 

@@ -30,8 +30,8 @@ class Forest(NamedTuple):
 
     roots: Indices
     is_leaf: Bytes
-    node_columns: Longs  # each node's first column, and the number of columns
-    node_blocks: Longs  # each node's first block, and the number of blocks
+    node_columns: Longs  # where each node's columns start, and where all end
+    node_blocks: Longs  # where each node's blocks start, and where all end
     targets: Indices  # each column's child or label
     biases: Floats
     scales: Floats  # what one step of a column's int8 weights is worth
@@ -41,7 +41,7 @@ class Forest(NamedTuple):
 class Weights(NamedTuple):
     """Where each feature's runs are. `model_store.model.runs` describes their bytes."""
 
-    feature_runs: Longs  # each feature's first run, and the number of runs
+    feature_runs: Longs  # where each feature's runs start in `run_groups`, and where all end
     feature_bytes: Longs  # where each feature's runs start in `runs`, and where all end
     run_groups: Indices  # ascending within a feature
     run_starts: Indices  # counted from the feature's first byte

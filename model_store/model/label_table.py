@@ -106,7 +106,7 @@ def place_of(numbers: Indices, label: int) -> int:
 
 @helper
 def number_at(numbers: Indices, place: int) -> int:
-    """It does not wait for memory unless the numbers have gaps."""
+    """The label at a place. Without gaps that is the place itself, which saves a cache miss."""
     return place if numbers[len(numbers) - 1] == len(numbers) - 1 else int(numbers[place] + 0)
 
 

@@ -15,6 +15,7 @@ from model_store.inputs.strings import (
     take_strings,
 )
 from model_store.kernels.arrays import Longs
+from model_store.wording import counted
 
 N_REMEMBERED = 2**14
 
@@ -22,11 +23,11 @@ N_REMEMBERED = 2**14
 class Decoded(dict[int, str]):
     """Strings by their index, remembered, since the same few labels fill most replies.
 
-    It forgets all of them when it is full. Tracking the latest cost more than it saved.
+    It forgets all of them when it is full, since tracking their use costs more than it saves.
     """
 
     def __init__(self, strings: Strings) -> None:
-        # Several times as fast to index as arrays are.
+        # Python indexes memory views several times as fast as arrays.
         self._offsets, self._data = strings.offsets.data, strings.data.data
 
     def __missing__(self, i: int) -> str:
@@ -75,7 +76,7 @@ class Labels(Sequence[str]):
         return f"<{self.describe()}>"
 
     def describe(self) -> str:
-        return "1 label" if self._n_labels == 1 else f"{self._n_labels:,} labels"
+        return counted(self._n_labels, "label")
 
     def spell(self, numbers: Sequence[int]) -> list[str]:
         """The strings of numbers that are known to be in range."""

@@ -51,12 +51,13 @@ class ModelFile:
     """A mapped model that has passed every check. It stays mapped while its arrays are in use."""
 
     def __init__(self, file: BinaryIO, checked_id: str | None = None) -> None:
-        """The model of `checked_id` has passed them before, so its checksum is enough."""
+        """If its id is `checked_id`, it has passed before, and only its checksum is checked."""
         self._container = map_container(file)
         self.contents = contents = read_contents(self._container)
         if self._container.checksum != checked_id:
             check_contents(contents)
-        self.labels, clicks = contents.labels, contents.clicks  # the labels that it serves
+        self.labels = contents.labels  # those that it serves, which a catalogue replaces
+        clicks = contents.clicks
         self.info = ModelInfo(
             model_id=self._container.checksum,
             format_version=self._container.version,

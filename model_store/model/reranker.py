@@ -1,7 +1,7 @@
 """The re-ranker: a small network from what is known of a row and a label to a probability.
 
 A model lists which inputs its network takes, in any number and order. The engine works them out,
-for search and for training alike. `docs/format.md` defines each.
+for search and for training alike. `docs/format.md` and `docs/format-2.md` define them.
 """
 
 import enum
@@ -25,7 +25,10 @@ from model_store.kernels.simd import (
 
 
 class Input(enum.IntEnum):
-    """Every input that a re-ranker may take. None may depend on which other labels are eligible."""
+    """Every input that a re-ranker may take. None may depend on which other labels are eligible.
+
+    A file lists its inputs by these names, in lower case, so a name must never change.
+    """
 
     # From the trees.
     LOG_SCORE = 0

@@ -11,7 +11,7 @@ from model_store.options import parse_options
 
 Source = Literal["trees", "words", "embeddings"]
 SOURCES: tuple[Source, ...] = get_args(Source)
-Finder = Literal["trees", "words", "embeddings", "clicks"]  # the last comes with `score`
+Finder = Literal["trees", "words", "embeddings", "clicks"]  # the last with `--score clicks`
 FINDERS: tuple[Finder, ...] = get_args(Finder)
 
 
@@ -123,7 +123,7 @@ def choose_settings(given: dict[str, Any]) -> Settings:
 
 
 def _spell_sources(given: Any) -> str:
-    """Names in any order and case, as a list or with commas between, in the one usual way."""
+    """One spelling for names given in any order and case, as a list or with commas between."""
     parts = re.findall(r"[^\s,+]+", given) if isinstance(given, str) else given
     if not isinstance(parts, Collection) or not all(isinstance(part, str) for part in parts):
         raise OptionError(f"`sources`: expected names, got {type(given).__name__}")

@@ -62,7 +62,7 @@ def publish(
             approve(before, with_catalogue(model, catalogue))
         return keeping(after, keep)
 
-    planned(find_ledger(store))  # so that nothing is made for what cannot be done
+    planned(find_ledger(store))  # raises before a refused change would make a folder or a lock
     return change_store(store, change, on_wait, removes_models=keep is not None)
 
 

@@ -30,19 +30,19 @@ def pointing_at(ledger: Ledger, model_id: str) -> Ledger:
 
 
 def with_canary(ledger: Ledger, model_id: str, percent: float) -> Ledger:
-    """A canary that replaces another keeps its keys. A new trial falls on other keys."""
+    """A canary that replaces another keeps its seed, and so its keys. Else its id is the seed."""
     old = ledger.canary
     files = old.catalogue_files if old and old.model_id == model_id else ()
     return replace(ledger, canary=Canary(model_id, percent, old.seed if old else model_id, files))
 
 
 def stepped_back(ledger: Ledger) -> Ledger:
-    """It has an earlier model."""
+    """The ledger must have an earlier model."""
     return replace(ledger, current=ledger.earlier[-1], earlier=ledger.earlier[:-1])
 
 
 def keeping(ledger: Ledger, keep: int | None) -> Ledger:
-    """A model that was rolled back goes before those that a rollback would reach."""
+    """Drop all but `keep` models: first those that no rollback would reach, then the oldest."""
     newest_first = [version.model_id for version in reversed(ledger.versions)]
     served = ledger.served_ids
     kept = list(dict.fromkeys([*served, *reversed(ledger.earlier), *newest_first]))

@@ -17,7 +17,7 @@ from model_store.store.storage.places import Place, storage_at
 
 
 def open_version(place: Place, model_id: str, *, is_checked: bool = False) -> ModelFile:
-    """A writer may take a model for `is_checked`: it was as it was published, and has its id."""
+    """With `is_checked`, only its checksum is checked. The rest was when it was published."""
     store, name = storage_at(place), model_name(model_id)
     with naming_model(store.place_of(name)), store.open(name) as file:
         model = ModelFile(file, model_id if is_checked else None)
@@ -76,7 +76,7 @@ def open_served(store: Storage, ledger: Ledger, *, is_checked: bool = False) -> 
 
 
 def open_canary(store: Storage, ledger: Ledger, mapped: Sequence[ModelFile] = ()) -> ModelFile:
-    """The ledger has one. It must serve the very ads that the current model does."""
+    """The ledger must have a canary. It is refused unless it has the current model's ads."""
     assert ledger.canary is not None
     model = open_live(store, ledger.canary.model_id, ledger.canary.catalogue_files, mapped)
     own = catalogue_of(model)
@@ -145,5 +145,5 @@ def open_model_or_store(path: Path, *, copy: bool = False, key: str | None = Non
         return open_model(path, copy=copy)
     if key is None:
         return open_current(path)[1]
-    current, trial = open_both(path)
-    return trial[1] if trial and Split(trial[0]).takes(key) else current
+    current, canary = open_both(path)
+    return canary[1] if canary and Split(canary[0]).takes(key) else current

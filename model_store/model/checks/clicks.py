@@ -51,11 +51,8 @@ def _need_counts(counts: NDArray[Any], size: int) -> None:
 def _check_pairs(counts: Counts, texts: slice) -> None:
     """Of some of the texts, so that checking takes little memory."""
     offsets = counts.offsets[texts.start : texts.stop + 1]
-    pairs, starts, sizes = (
-        slice(offsets[0], offsets[-1]),
-        offsets[:-1] - offsets[0],
-        np.diff(offsets),
-    )
+    pairs = slice(offsets[0], offsets[-1])
+    starts, sizes = offsets[:-1] - offsets[0], np.diff(offsets)
     labels = counts.labels[pairs]
     rises = labels[1:] > labels[:-1]
     rises[starts[1:] - 1] = True

@@ -80,6 +80,7 @@ def _check_embeddings(embeddings: Embeddings, n_labels: int) -> None:
 
 
 def check_nearest(labels: PackedVectors, clusters: Clusters, n_labels: int) -> None:
+    """The labels' vectors and the tree over them, which a catalogue has too."""
     _check_vectors(labels, n_labels, "label vectors")
     _check_vectors(clusters.centres, len(clusters.starts), "clusters")
     _check_clusters(clusters, n_labels)

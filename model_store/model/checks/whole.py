@@ -47,7 +47,7 @@ def check_contents(contents: Contents) -> None:
     if isinstance(contents.space, Vocabulary):
         check_vocabulary(contents.space)
     else:
-        _check_columns(contents.space)
+        need(ascends_below(contents.space.seen, contents.space.width), "input columns")
     _check_labels(contents.labels, contents.clicks is not None)
     if contents.reranker is not None:
         is_text = isinstance(contents.space, Vocabulary)
@@ -65,10 +65,6 @@ def check_contents(contents: Contents) -> None:
         _check_weights(contents.weights, contents.forest, count_features(contents.space))
 
 
-def _check_columns(columns: InputColumns) -> None:
-    need(ascends_below(columns.seen, columns.width), "input columns")
-
-
 def _check_labels(labels: LabelTable, has_clicks: bool) -> None:
     need(0 < labels.n_trained <= len(labels.numbers) == len(labels.counts), "label counts")
     if has_clicks:
@@ -76,9 +72,9 @@ def _check_labels(labels: LabelTable, has_clicks: bool) -> None:
     if labels.strings is not None:
         check_strings(labels.strings, len(labels), "label")
         (offsets, data), first = labels.strings, len(labels) - labels.n_added
-        need(_are_ordered(Strings(offsets[: first + 1], data)), "label strings")
+        trained, added = Strings(offsets[: first + 1], data), Strings(offsets[first:], data)
+        need(_are_ordered(trained), "label strings")
         if labels.n_added:
-            trained, added = Strings(offsets[: first + 1], data), Strings(offsets[first:], data)
             need(_are_ordered(added) and find_strings(trained, added).max() < 0, "label strings")
     need(ascends_below(labels.numbers, len(labels)), "label counts")
     if labels.names is not None:
@@ -88,7 +84,7 @@ def _check_labels(labels: LabelTable, has_clicks: bool) -> None:
 def _check_reranker(
     reranker: Reranker, labels: LabelArrays, is_text: bool, most_blocks: int
 ) -> None:
-    """It reads the labels' texts as bytes, and only compares their features."""
+    """Search only compares the labels' bytes and features, so neither need be valid."""
     texts, vectors = labels.texts, labels.vectors
     n_labels, n_entries = len(labels.numbers), len(vectors.indices)
     need(are_offsets(texts.offsets, n_labels, len(texts.data)), "label texts")
@@ -149,7 +145,7 @@ def _is_shallow(parents: Longs, root: int) -> bool:
 def _check_dense_weights(
     weights: DenseWeights, forest: Forest, space: Vocabulary | InputColumns
 ) -> None:
-    """A row is laid out at the input's width. In training, at least half of that was filled."""
+    """Search lays a row out at the input's width, so the file's size must bound that width."""
     n_features = count_features(space)
     need(len(weights.matrix) == len(forest.targets) * whole_vectors(n_features), "weights")
     is_narrow = isinstance(space, InputColumns) and space.width <= 2 * n_features + _SPARE_COLUMNS
@@ -171,7 +167,7 @@ def _check_weights(weights: Weights, forest: Forest, n_features: int) -> None:
 
 @kernel
 def _are_ordered(strings: Strings) -> bool:
-    """So that only the first could be empty."""
+    """Whether they ascend strictly, and none is empty."""
     for i in range(1, len(strings.offsets) - 1):
         if compare(strings, i - 1, strings, i) >= 0:
             return False

@@ -44,7 +44,7 @@ class Bucket(Storage):
         return ledger
 
     def open(self, name: str) -> BinaryIO:
-        """A copy has its object's time. So one that was deleted or written over is not hidden."""
+        """A copy is used only while the object is there, with the same size and time."""
         entry = self._client.head(name)
         with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as on_failure:
             copy = on_failure.enter_context((self.copies / name).open("rb"))

@@ -73,7 +73,7 @@ class Folder(Storage):
         (self.path / name).parent.mkdir(exist_ok=True)
         with atomic_write(self.path / name, scratch=self._scratch) as file:
             yield file
-            Path(file.name).chmod(Path(file.name).stat().st_mode & 0o444)
+            Path(file.name).chmod(Path(file.name).stat().st_mode & 0o444)  # read-only
 
     def remove(self, names: Collection[str]) -> None:
         for name in names:

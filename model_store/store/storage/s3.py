@@ -51,7 +51,7 @@ class Client:
     """For the objects under one prefix. A missing object is a `FileNotFoundError`."""
 
     def __init__(self, url: Path) -> None:
-        _, bucket, *folders = *url.parts, *[""] * (len(url.parts) == 1)
+        bucket, *folders = url.parts[1:] or [""]
         if not _BUCKET.fullmatch(bucket):  # it is not quoted, since it may be a password
             raise StoreError("a store's URL is s3://BUCKET/PREFIX; keys go in the AWS_* variables")
         self.url, self.endpoint = "/".join(["s3:/", bucket, *folders]), _find_endpoint()
