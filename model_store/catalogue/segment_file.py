@@ -10,18 +10,17 @@ from msgspec import Meta, Struct
 from model_store.catalogue.checks import check_segment
 from model_store.catalogue.segment import EMPTY, Segment
 from model_store.catalogue.values import ColumnType
+from model_store.disk.checksum import Id
 from model_store.errors import CatalogueError, ModelError
 from model_store.kernels.arrays import MAX_WIDTH
 from model_store.model.container import (
     DamageError,
-    damaged,
+    LaterFormatError,
     in_slices,
     map_container,
     write_container,
 )
 from model_store.model.nested import flatten, unflatten
-
-Id = Annotated[str, Meta(pattern="^[0-9a-f]{16}$", max_length=16)]
 
 _VERSION = 2
 _EXAMPLES = dict(flatten(EMPTY))
@@ -57,6 +56,10 @@ class SegmentFile:
             check_segment(self.segment, facts.first_new, facts.n_numbers, facts.columns)
         except DamageError as error:
             raise damaged_catalogue(error.problem) from None
+        except LaterFormatError:
+            raise CatalogueError(
+                "the catalogue has a later format than this Parabel reads; upgrade Parabel"
+            ) from None
         except (ModelError, msgspec.ValidationError):
             raise damaged_catalogue("its header does not describe a catalogue") from None
         self.file_id = self._container.checksum
@@ -68,12 +71,10 @@ class SegmentFile:
         return self._container.buffer[:]
 
     def _find(self, name: str) -> Any:
-        example, array = _EXAMPLES[name], self._container.arrays.get(name)
-        if not isinstance(example, np.ndarray):
+        example = _EXAMPLES[name]
+        if not isinstance(example, np.ndarray):  # a vocabulary's `ngrams`, which is not stored
             return example
-        if array is None or array.dtype != example.dtype:
-            raise damaged(f"it has no array {name} of type {example.dtype.str}")
-        return array
+        return self._container.array(name, example.dtype.str)
 
 
 def damaged_catalogue(problem: str) -> CatalogueError:
