@@ -85,18 +85,21 @@ def _rows(lines: list[str], start: int, separator: str) -> Iterator[tuple[int, l
 
 def _read_table(rows: Iterator[tuple[int, list[str]]]) -> list[str]:
     number, header = next(rows)
-    columns, found = _find_columns(number, header), []
+    columns, found, has_negatives = _find_columns(number, header), [], False
     for number, given in rows:
         if any(given[len(header) :]):
             raise OptionError(f"line {number} of the report has more cells than its header")
         cells = given + [""] * (len(header) - len(given))
         keyword, kind = cells[columns.keyword], " ".join(cells[i] for i in columns.types).lower()
+        if not any(cells) or given == header or _is_total(cells, kind):
+            continue
+        has_negatives |= "negative" in kind  # even in a row that is paused, or has no keyword
         is_inactive = any(cells[i].lower() in _INACTIVE for i in columns.statuses)
-        if keyword.strip("- ") and given != header and not (is_inactive or _is_total(cells, kind)):
+        if keyword.strip("- ") and not is_inactive:
             is_exact = "exact" in kind and "[" not in keyword
             found.append((f"[{keyword}]" if is_exact else keyword, "negative" in kind))
     # A bulk sheet also has the keywords that are bid on, and says which rows are negative.
-    return [keyword for keyword, is_negative in found if is_negative] or [k for k, _ in found]
+    return [keyword for keyword, is_negative in found if is_negative or not has_negatives]
 
 
 def _find_columns(number: int, header: list[str]) -> _Columns:

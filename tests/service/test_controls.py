@@ -70,6 +70,14 @@ def test_report_of_negative_keywords_blocks_only_those(text):
 
 
 @pytest.mark.parametrize(
+    "row", ["Negative Keyword,tin pan,negativeExact,paused", "Negative Product Targeting,,,enabled"]
+)
+def test_bulk_sheet_with_no_negative_keyword_in_force_blocks_nothing(row):
+    sheet = f"Entity,Keyword Text,Match Type,State\nKeyword,kettle,phrase,enabled\n{row}\n"
+    assert parse_blocklist(sheet) == ([], [])
+
+
+@pytest.mark.parametrize(
     ("text", "words"),
     [
         ("Auszuschließendes Keyword,Kampagne\nTopf,Kessel", "line 1 .* which column"),
