@@ -18,7 +18,7 @@ class BodyReader:
 
     async def read(self, receive: Receive, content_length: bytes) -> bytearray:
         """Bytes are counted as they arrive, since a chunked body declares no length."""
-        declared = int(content_length.lstrip(b"0") or 0)  # `int` refuses thousands of digits
+        declared = int(content_length.strip().lstrip(b"0") or 0)  # `int` refuses thousands of zeros
         body, has_more = bytearray(), True
         try:
             async with asyncio.timeout(self._timeout):

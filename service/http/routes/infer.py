@@ -152,9 +152,9 @@ def _sooner(timeout_ms: float | None, microseconds: object) -> float | None:
 
 
 def _json_size(body: Body, exchange: Exchange) -> int:
-    given = exchange.headers.get(_JSON_SIZE)
-    if given is None:
+    if _JSON_SIZE not in exchange.headers:
         return len(body)
+    given = exchange.headers[_JSON_SIZE].strip()
     if not (given.isdigit() and len(given) < 20 and int(given) <= len(body)):
         raise OptionError("`Inference-Header-Content-Length` must be a size within the body")
     return int(given)
