@@ -19,8 +19,8 @@ from model_store.kernels.jit import helper, lender, routine
 from model_store.kernels.simd import bits_float, float_bits
 from service.engine.eligibility.selection import (
     BOOST,
-    N_CAPS,
     Selection,
+    caps_start,
     close_below,
     close_group,
     count_open,
@@ -31,9 +31,16 @@ from service.engine.eligibility.shelves import Shelves, read_cell
 from service.engine.plan import Plan
 from service.engine.union import Union, size, slot_of
 
+# The items of `Auction.facts`:
+#   _EDGE        the lowest score × boost among the labels that `choose` was sure of
+#   _IS_SETTLED  it chose k labels, and was sure of the last
+#   _N_FILLED    how many groups are in `filled`
+#   _HAS_FLOOR   some ads are closed only because their boost is too low
 _EDGE, _IS_SETTLED, _N_FILLED, _HAS_FLOOR = range(4)
 _NO_EDGE, _LEAST_BOOST = -np.inf, 5e-324
 _ONE = 0x3F800000  # the bits of the highest score
+
+_caps_start = helper(caps_start)
 
 
 class Verdict(enum.IntEnum):
@@ -53,10 +60,11 @@ class Auction(NamedTuple):
 
 @lender
 def new_auction(arena: Arena, targeting: Longs, k: int) -> Auction:
-    boost, n_caps = (targeting[BOOST], targeting[N_CAPS]) if len(targeting) else (-1, 0)
+    caps = targeting[_caps_start(targeting) :]
+    n_caps = len(caps) // 2
     return Auction(
-        boost,
-        targeting[len(targeting) - 2 * n_caps :],
+        targeting[BOOST] if len(targeting) else -1,
+        caps,
         take(arena, n_caps, np.int64),
         take(arena, n_caps * 4 * k, np.int64),
         take(arena, n_caps * 2 * k, np.int64),
@@ -66,6 +74,7 @@ def new_auction(arena: Arena, targeting: Longs, k: int) -> Auction:
 
 @helper
 def is_held(auction: Auction) -> bool:
+    """Whether the request has `boost_by` or `max_per`."""
     return auction.boost >= 0 or len(auction.caps) > 0
 
 

@@ -27,7 +27,6 @@ from service.engine.eligibility.candidates import find_unknown, suggest_labels
 from service.engine.eligibility.causes import find_causes
 from service.engine.eligibility.controls import Controls
 from service.engine.eligibility.filters import NO_FILTER, Filter, Resolver
-from service.engine.eligibility.selection import make_solver
 from service.engine.eligibility.shelves import NO_SHELVES, make_shelves
 from service.engine.eligibility.targeting import Targeter
 from service.engine.explanation import Explainer
@@ -157,7 +156,6 @@ class Predictor:
         label = self._contents.labels.numbers[:1].tolist()
         spelt = (*self._contents.labels.spell(label),)
         self.predict(rows, SearchOptions())
-        make_solver(NO_SHELVES)
         self.predict(
             rows, SearchOptions(candidates=spelt, negative_keywords=spelt, explain=is_text)
         )

@@ -32,9 +32,15 @@ class Step(enum.IntEnum):
     OR = 5
 
 
-# A *targeting* is one array: these six numbers, the two programs, and a column and a count for
-# each cap. A request that has none of them has an empty one. In a *solved* one, the bitmap that
-# the programs give stands in their place, and `N_MATCHED` is no longer -1.
+# A *targeting* is a request's `where`, `boost_by` and `max_per` in one array, which is empty if it
+# has none of them. It starts with six headings:
+#   BOOST          the column of `boost_by`, or -1
+#   N_CAPS         how many columns `max_per` has
+#   HEIGHT         how many bitmaps the programs' stack needs; 0 if there is nothing to run
+#   N_MATCHED      -1, or how many ads match if it is *solved*
+#   PROGRAM_SIZES  of the base's program, and of the delta's
+# Then come the two programs or, if it is solved, the bitmap that they give. It ends with a column
+# and a count for each cap.
 BOOST, N_CAPS, HEIGHT, N_MATCHED, PROGRAM_SIZES = range(5)
 N_HEADINGS = 6
 NO_TARGETING: Longs = np.empty(0, np.int64)
@@ -75,13 +81,21 @@ def new_selection(arena: Arena, shelves: Shelves, targeting: Longs) -> Selection
     return Selection(shelves, matching, uncapped, open, spare[:n_words], listed, counts)
 
 
+def caps_start(targeting: Longs) -> int:
+    """Where its caps begin."""
+    return len(targeting) - 2 * int(targeting[N_CAPS]) if len(targeting) else 0
+
+
 def make_solver(shelves: Shelves) -> Callable[[Longs], Longs]:
-    """A function that gives the solved form of a targeting that has a `where`."""
+    """A function that gives the solved form of a targeting that has a `where`.
+
+    Its kernel is compiled or loaded now, so that no request waits for that.
+    """
     n_words = len(shelves.servable)
     match = bind(_match_bundled, shelves, NO_TARGETING, NO_TARGETING, NO_TARGETING)
 
     def solve(targeting: Longs) -> Longs:
-        caps = targeting[len(targeting) - 2 * targeting[N_CAPS] :]
+        caps = targeting[caps_start(targeting) :]
         solved = np.zeros(N_HEADINGS + n_words + len(caps), np.int64)
         solved[:HEIGHT], solved[N_HEADINGS + n_words :] = targeting[:HEIGHT], caps
         stack = np.empty(targeting[HEIGHT] * n_words, np.int64)

@@ -28,17 +28,18 @@ _KINDS = {"number": float, "boolean": bool, "string": str, "list": str}
 _HOLDS = {
     "number": "numbers", "boolean": "true or false", "string": "strings", "list": "lists of strings"
 }  # fmt: skip
-_MOST_SHOWN, _N_REMEMBERED, _LONGEST_REMEMBERED = 12, 1024, 512
+_MOST_SHOWN = 12  # columns, in a message
+_N_REMEMBERED, _LONGEST_REMEMBERED = 1024, 512  # targetings, and bytes of the key of one
 _FEW_VALUES = 4  # are found sooner in Python than by a kernel's call
-# With fewer ads, `where` takes a few tens of microseconds. Solved ones may take so much memory.
-MANY_ADS, _MOST_SOLVED_BYTES = 2**17, 2**25
+MANY_ADS = 2**17  # with fewer, `where` takes a few tens of microseconds, and is not worth solving
+_MOST_SOLVED_BYTES = 2**25  # of all the solved targetings together
 _PUSH, _FLIP, _ADD, _NOT, _AND, _OR = map(int, Step)
 
 
 class Targeter:
-    """For one catalogue, which never changes. It remembers the latest short requests.
+    """For one catalogue, which never changes. It remembers the targetings of recent requests.
 
-    In a large catalogue, it also remembers which ads match a `where` that comes again.
+    In a large catalogue, one that comes again is also solved: it keeps the ads that match.
     """
 
     def __init__(self, catalogue: Catalogue, shelves: Shelves) -> None:
@@ -151,12 +152,10 @@ class _Index:
             cut = find(values, wanted[0], start, stop)
             span = (cut, stop) if test.operator.startswith("$g") else (start, cut)
             return [_PUSH, 0, 0, _FLIP, *span]
-        steps = [_PUSH, 0, 0]
-        if len(wanted) < len(test.values):
+        steps, span = [_PUSH, 0, 0], (stop, end) if kind == "list" else (start, stop)
+        if len(wanted) < len(test.values):  # null matches the ads that hold no value
             steps += _FLIP, start, stop, _NOT, 0, 0
-        for value in self._find(
-            values, wanted, *((stop, end) if kind == "list" else (start, stop))
-        ):
+        for value in self._find(values, wanted, *span):
             if kind != "list" or len(steps) == 3:  # no ad has been flipped that could hold this
                 steps += _FLIP, value, value + 1
             elif self._holders[value + 1] - self._holders[value] < self._many:
@@ -185,7 +184,11 @@ class _Bytes:
 
 
 def _key_of(options: SearchOptions) -> bytes:
-    """Empty for a `where` of odd types, which is never remembered."""
+    """Empty for a `where` of odd types, which is never remembered.
+
+    The auction is part of the key because it shares an array with the bitmap, which would otherwise
+    be copied for each request.
+    """
     try:
         return msgspec.msgpack.encode((options.where, options.boost_by, options.max_per))
     except (TypeError, ValueError, OverflowError, RecursionError):
