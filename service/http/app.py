@@ -1,4 +1,4 @@
-"""The FastAPI app. It owns the cold routes and OpenAPI, and hands searches straight on."""
+"""The FastAPI app. It serves the GET routes and OpenAPI, and passes searches to an `Endpoint`."""
 
 from functools import partial
 from importlib.metadata import version
@@ -85,8 +85,8 @@ class App(FastAPI):
     def _add_cold_route(self, route: ColdRoute) -> None:
         async def answer(request: Request) -> Response:
             try:
-                if self._key is not None and not route.is_open:
-                    self._key.check(dict(request.scope["headers"]))
+                if not route.is_open:
+                    self._check_key(request)
                 reply = await route.handler(request)
             except RefusalError as refusal:
                 return _refuse(refusal)
@@ -114,13 +114,16 @@ class App(FastAPI):
         return self._refuse_route(request, refusal)
 
     def _refuse_route(self, request: Request, refusal: RefusalError) -> Response:
-        """Without the key, a client is told only that."""
+        """A client without the API key gets 401, and so learns nothing of the routes."""
         try:
-            if self._key is not None:
-                self._key.check(dict(request.scope["headers"]))
+            self._check_key(request)
         except RefusalError as unauthorized:
             return _refuse(unauthorized)
         return _refuse(refusal)
+
+    def _check_key(self, request: Request) -> None:
+        if self._key is not None:
+            self._key.check(dict(request.scope["headers"]))
 
 
 def _json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

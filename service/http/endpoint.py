@@ -236,7 +236,9 @@ def _set_deadline(exchange: Exchange, timeout_ms: float | None, outlet: Outlet) 
 
 
 def _arrival(exchange: Exchange, outlet: Outlet) -> float:
-    return min(exchange.started, received_by(outlet.socket))
+    if exchange.arrived is None:
+        exchange.arrived = min(exchange.started, received_by(outlet.socket))
+    return exchange.arrived
 
 
 def _check_deadline(exchange: Exchange) -> None:

@@ -8,7 +8,7 @@ from msgspec import Meta, Raw, Struct
 from model_store.errors import OptionError, ParabelError
 from model_store.options import parse_options
 from service.engine.routing import Key, Timeout
-from service.http.encodings import Body, decode_object, peek
+from service.http.encodings import Body, decode_object
 from service.http.errors import Error, RefusalError, batch_too_large, invalid
 from service.http.messages import (
     CatalogueId,
@@ -28,7 +28,7 @@ from service.http.messages import (
     predictions_of,
 )
 from service.http.metrics.families import BATCH
-from service.http.routes.route import Call, Exchange, Timed
+from service.http.routes.route import Call, Exchange, Route
 
 _EXAMPLE = '{"requests": [{"text": "cordless drill"}]}'
 
@@ -69,7 +69,7 @@ class _BatchCall(Call):
     ids: list[str | None]
 
 
-class BatchRoute:
+class BatchRoute(Route[_BatchCall]):
     name, takes_msgpack = BATCH, True
 
     def __init__(self, max_batch: int, max_filter: int, first_model: str) -> None:
@@ -85,9 +85,6 @@ class BatchRoute:
         requests = [_read_item(item, model, self._max_filter) for item in batch.requests]
         ids = list(map(_id_of, batch.requests))
         return _BatchCall(model, None, requests, batch.key, _timeout_of(batch, requests), ids)
-
-    def peek_timeout(self, body: Body, exchange: Exchange) -> float | None:
-        return peek(body, exchange.encoding, b"timeout_ms", Timed).timeout_ms
 
     def write(self, call: _BatchCall, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         encode = exchange.reply_encoding.encode
@@ -112,9 +109,10 @@ def _read_item(item: object, model: str, max_filter: int) -> PredictRequest | Er
 
 
 def _timeout_of(batch: BatchRequest, requests: list[PredictRequest | Error]) -> float | None:
-    """A batch does not wait on once the time of every row is up."""
+    """The batch's own timeout or, if every row has one and that is sooner, the rows' longest."""
     own = [request.timeout_ms for request in requests if isinstance(request, PredictRequest)]
-    longest = None if None in own else max(filter(None, own), default=0.0 if own else None)
+    given = [timeout for timeout in own if timeout is not None]
+    longest = max(given, default=None) if len(given) == len(own) else None
     return min((one for one in (batch.timeout_ms, longest) if one is not None), default=None)
 
 

@@ -16,7 +16,7 @@ from service.http.encodings import JSON, Body, decode_object, peek
 from service.http.errors import Error, batch_too_large
 from service.http.messages import Outcome, PredictRequest, RequestId, check_lists, check_unicode
 from service.http.metrics.families import INFER
-from service.http.routes.route import Call, Exchange, Timed, answer_of
+from service.http.routes.route import Call, Exchange, Route, Timed, answer_of
 from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
@@ -74,7 +74,7 @@ class _InferCall(Call):
     is_binary: dict[str, bool]  # by the names of the outputs that are wanted
 
 
-class InferRoute:
+class InferRoute(Route[_InferCall]):
     name, takes_msgpack = INFER, False
 
     def __init__(self, max_batch: int, max_filter: int) -> None:

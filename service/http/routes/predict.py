@@ -4,21 +4,15 @@ from typing import cast
 
 import msgspec
 
-from service.http.encodings import JSON, Body, Encoding, decode_object, peek
-from service.http.messages import (
-    Outcome,
-    PredictRequest,
-    make_reply,
-    parse_request,
-    prepare,
-)
+from service.http.encodings import JSON, Body, Encoding, decode_object
+from service.http.messages import Outcome, PredictRequest, make_reply, parse_request, prepare
 from service.http.metrics.families import PREDICT
-from service.http.routes.route import Call, Exchange, Timed, answer_of
+from service.http.routes.route import Call, Exchange, Route, answer_of
 
 _decode_plain = msgspec.json.Decoder(PredictRequest).decode
 
 
-class PredictRoute:
+class PredictRoute(Route[Call]):
     name, takes_msgpack = PREDICT, True
 
     def __init__(self, max_filter: int) -> None:
@@ -27,9 +21,6 @@ class PredictRoute:
     def read(self, body: Body, exchange: Exchange) -> Call:
         request = decode_request(body, exchange.encoding, self._max_filter)
         return Call(request.model, None, [request], request.key, request.timeout_ms)
-
-    def peek_timeout(self, body: Body, exchange: Exchange) -> float | None:
-        return peek(body, exchange.encoding, b"timeout_ms", Timed).timeout_ms
 
     def write(self, call: Call, outcomes: list[Outcome], exchange: Exchange) -> bytes:
         request = cast(PredictRequest, call.requests[0])

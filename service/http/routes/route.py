@@ -1,13 +1,14 @@
 """What a route that searches has to supply: how its requests are read, and its replies written."""
 
 import math
-from typing import Protocol, TypeVar
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
 
 from msgspec import Struct
 
 from service.engine.answers import Answer
 from service.engine.routing import Timeout
-from service.http.encodings import Body, Encoding
+from service.http.encodings import Body, Encoding, peek
 from service.http.errors import Error, RefusalError
 from service.http.messages import Outcome, PredictRequest
 
@@ -26,6 +27,7 @@ class Exchange(Struct):
     answered_by: tuple[str, str, str | None] = ("", "", None)
     model_ids: list[str] | None = None  # by row, if their keys do not all meet that model
     deadline: float = math.inf  # for its search to start
+    arrived: float | None = None  # at this machine; it is looked up only if the request may wait
 
     def refuse(self, refusal: RefusalError) -> bytes:
         self.reply_headers = [(b"content-type", self.reply_encoding.media_type)]
@@ -52,7 +54,7 @@ class Timed(Struct):
 OwnCall = TypeVar("OwnCall", bound=Call)
 
 
-class Route(Protocol[OwnCall]):
+class Route(ABC, Generic[OwnCall]):
     """`read` and `write` may raise a `RefusalError` or a `ParabelError`.
 
     `write` may run on any thread. `read` may run in another process, so it changes nothing.
@@ -61,11 +63,14 @@ class Route(Protocol[OwnCall]):
     name: str
     takes_msgpack: bool  # else its requests, replies and errors are JSON, whatever the headers say
 
+    @abstractmethod
     def read(self, body: Body, exchange: Exchange) -> OwnCall: ...
 
     def peek_timeout(self, body: Body, exchange: Exchange) -> float | None:
         """A large body's `timeout_ms`, found without building the rest. None if it is wrong."""
+        return peek(body, exchange.encoding, b"timeout_ms", Timed).timeout_ms
 
+    @abstractmethod
     def write(self, call: OwnCall, outcomes: list[Outcome], exchange: Exchange) -> bytes: ...
 
 

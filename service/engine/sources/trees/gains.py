@@ -13,7 +13,7 @@ from model_store.kernels.simd import padded
 from model_store.model.contents import Contents
 from model_store.model.forest import BLOCK_COLUMNS, GROUP_BLOCKS, Forest, Paths, Weights
 from model_store.model.runs import find_segment
-from service.engine.sources.trees.paths import new_steps, trace_paths
+from service.engine.sources.trees.paths import new_steps, node_of, trace_paths
 
 
 class _Traced(NamedTuple):
@@ -60,7 +60,7 @@ def _read_weights(forest: Forest, weights: Weights, features: Indices, columns: 
     slots = np.empty(BLOCK_COLUMNS, np.int64)  # by a block's column: its row in `found`, or -1
     done = 0
     while done < len(columns):
-        node = lower_bound(forest.node_columns, 0, len(forest.is_leaf), columns[done] + 1) - 1
+        node = node_of(forest, columns[done])
         n_before = (columns[done] - forest.node_columns[node]) // BLOCK_COLUMNS
         first = forest.node_columns[node] + n_before * BLOCK_COLUMNS
         width = min(forest.node_columns[node + 1] - first, BLOCK_COLUMNS)

@@ -61,7 +61,7 @@ def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, r
             columns[step] = first_column + homes[place_of(trained, labels[i])]
     step = 0
     while step < n_steps:
-        nodes[step] = _node_of(forest, columns[step])
+        nodes[step] = node_of(forest, columns[step])
         edge = paths.node_edges[nodes[step]]
         if edge >= 0 and (edge != columns[n_steps - 1] or step == n_steps - 1):
             columns[n_steps], n_steps = edge, n_steps + 1
@@ -148,7 +148,7 @@ def _locate(forest: Forest, steps: Steps, step: int) -> tuple[int, int, int]:
 
 
 @helper
-def _node_of(forest: Forest, column: int) -> int:
+def node_of(forest: Forest, column: int) -> int:
     return lower_bound(forest.node_columns, 0, len(forest.is_leaf), column + 1) - 1
 
 
@@ -160,6 +160,6 @@ def _count_levels(forest: Forest, paths: Paths) -> int:
         node = (forest.roots[tree] + 0 if tree < n_trees else len(forest.is_leaf)) - 1
         n_levels = 1
         while paths.node_edges[node] >= 0:
-            node, n_levels = _node_of(forest, paths.node_edges[node]), n_levels + 1
+            node, n_levels = node_of(forest, paths.node_edges[node]), n_levels + 1
         most = max(most, n_levels)
     return most
