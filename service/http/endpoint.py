@@ -30,8 +30,8 @@ from service.http.offload import Offloader
 from service.http.outlet import OUTLET, Outlet
 from service.http.pool import Pool
 from service.http.prediction_log.writer import PredictionLog
-from service.http.protocol import REQUEST_ID, SMALL_BYTES, Cycle, Protocol
-from service.http.routes.route import Call, Exchange, Route
+from service.http.protocol import SMALL_BYTES, Cycle, Protocol
+from service.http.routes.route import REQUEST_ID, Call, Exchange, Route
 from service.http.searching import NOT_QUICK, search_split, without_expired
 from service.logs import log_exception
 

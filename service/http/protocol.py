@@ -17,12 +17,11 @@
 import asyncio
 import socket
 import time
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable
 from typing import Any
 
 import httptools
 from uvicorn.config import Config
-from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import (
     STATUS_LINE,
     HttpToolsProtocol,
@@ -30,13 +29,13 @@ from uvicorn.protocols.http.httptools_impl import (
 )
 from uvicorn.server import ServerState
 
-from service.http.encodings import JSON
 from service.http.errors import RefusalError
+from service.http.flow import Discarding, PipelineFlow
+from service.http.heads import echoed_request_id, head_without_upgrade, last_reply
 from service.http.options import ServerOptions
 from service.http.outlet import OUTLET, Outlet
 
 SMALL_BYTES = 8192  # of a body that the event loop has time to decode
-REQUEST_ID = b"x-request-id"  # the parser lets no line end or other control character into it
 
 Cycle = RequestResponseCycle  # a request, and the state of its reply
 # Whether it takes the request. If so, it must later call `send_whole` or `run_app`.
@@ -78,12 +77,13 @@ class Protocol(HttpToolsProtocol):
         self._read_timeout = options.read_timeout + _GRACE_SECONDS
         self._seconds_left, self._is_receiving = options.keep_alive, False
         self._unsent, self._is_lingering = 0, False
-        self._head_bytes = 0  # or those of a trailer; after its first piece
+        self._head_bytes = 0  # of the head or trailer that is arriving, after its first piece
         self._current: Cycle | None = None  # whose reply is next; `cycle` is the last to have come
         self._held: Cycle | None = None  # the same, until it is passed on
         self._spare: Cycle | None = None  # that `send_whole` has finished, so no task has it
 
     def let_time_pass(self, seconds: float) -> None:
+        """The server's sweep calls this for each connection, in place of timers."""
         self._release()  # the app refuses a slow request, or times it out
         unsent = self.transport.get_write_buffer_size()
         is_reading = unsent != self._unsent and (self._is_lingering or not self._is_receiving)
@@ -113,7 +113,7 @@ class Protocol(HttpToolsProtocol):
     def run_app(self, cycle: Cycle, app: Any) -> None:
         """Have an ASGI callable answer."""
         cycle.transport = cycle.scope[OUTLET] = self.outlet  # type: ignore[assignment, literal-required]
-        cycle.default_headers = cycle.default_headers + _echoed(cycle.scope["headers"])
+        cycle.default_headers = cycle.default_headers + echoed_request_id(cycle.scope["headers"])
         super()._start_asgi_task(cycle, app)
 
     def turn_away(self, refusal: RefusalError) -> None:
@@ -124,7 +124,7 @@ class Protocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.flow = _Flow(transport, self.pipeline)
+        self.flow = PipelineFlow(transport, self.pipeline)
         self.outlet = Outlet(transport, self._close, self._drop)
         self.outlet.socket = self._socket
 
@@ -212,6 +212,7 @@ class Protocol(HttpToolsProtocol):
         return True
 
     def _offer(self) -> None:
+        """Give the held request to the shortcut once it is whole, or to the app if it is large."""
         if (cycle := self._held) is None:
             return
         if len(cycle.body) > SMALL_BYTES or cycle.waiting_for_100_continue:
@@ -222,6 +223,7 @@ class Protocol(HttpToolsProtocol):
                 self.run_app(cycle, self.app)
 
     def _release(self) -> None:
+        """Give the held request to the app, without waiting for the rest of its body."""
         if (cycle := self._held) is not None:
             self._held = None
             self.run_app(cycle, self.app)
@@ -231,17 +233,12 @@ class Protocol(HttpToolsProtocol):
             try:
                 return self.parser.feed_data(data)
             except httptools.HttpParserUpgrade as upgrade:
-                data = self._plain_head() + data[upgrade.args[0] :]
+                data = (
+                    head_without_upgrade(self.parser, self.url, self.headers)
+                    + data[upgrade.args[0] :]
+                )
                 self.parser = httptools.HttpRequestParser(self)
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's
-
-    def _plain_head(self) -> bytes:
-        """The last request's line and headers, as a request that stays with HTTP/1."""
-        method, version = self.parser.get_method(), self.parser.get_http_version().encode()
-        if method == b"CONNECT":
-            raise httptools.HttpParserError("CONNECT is not served")
-        headers = (b"%s: %s\r\n" % header for header in self.headers if header[0] != b"upgrade")
-        return b"%s %s HTTP/%s\r\n%s\r\n" % (method, self.url, version, b"".join(headers))
 
     def _refuse(self, problem: str) -> None:
         is_in_body = self.cycle is not None and self.cycle.more_body
@@ -262,7 +259,7 @@ class Protocol(HttpToolsProtocol):
         self._end_replies()
         self._is_lingering = self._is_receiving = True
         self._seconds_left = self._read_timeout
-        self.transport.set_protocol(_Discarding(self))
+        self.transport.set_protocol(Discarding(self))
         self.flow.resume_reading()
         self.transport.write_eof()
 
@@ -277,38 +274,3 @@ class Protocol(HttpToolsProtocol):
         if (cycle := self._current) is not None:  # uvicorn tells only a pipeline's last request
             cycle.disconnected, cycle.keep_alive = True, False
             cycle.message_event.set()
-
-
-def _echoed(headers: Iterable[tuple[bytes, bytes]]) -> list[tuple[bytes, bytes]]:
-    return [(name, value.strip()) for name, value in headers if name == REQUEST_ID][-1:]
-
-
-def last_reply(refusal: RefusalError, request_headers: Iterable[tuple[bytes, bytes]] = ()) -> bytes:
-    """All the bytes of a refusal that no request's cycle carries."""
-    body = JSON.encode(refusal.body)
-    fields = {"content-type": "application/json", "connection": "close", **refusal.headers}
-    head = "".join(f"{name}: {value}\r\n" for name, value in fields.items()).encode()
-    head += b"".join(b"%s: %s\r\n" % header for header in _echoed(request_headers))
-    return STATUS_LINE[refusal.status] + head + b"content-length: %d\r\n\r\n%s" % (len(body), body)
-
-
-class _Discarding(asyncio.Protocol):
-    """It ignores data, and closes at the end of it."""
-
-    def __init__(self, replaced: Protocol) -> None:
-        self._replaced = replaced
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._replaced.connection_lost(exc)
-
-
-class _Flow(FlowControl):
-    """uvicorn's reads on after each request, and so takes in a pipeline faster than it answers."""
-
-    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
-        super().__init__(transport)
-        self._pipeline = pipeline
-
-    def resume_reading(self) -> None:
-        if not self._pipeline:
-            super().resume_reading()

@@ -1,4 +1,4 @@
-"""What a line holds."""
+"""What a line of the prediction log holds, and how it is encoded."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from service.engine.answers import Answer
 from service.http.messages import Outcome, PredictRequest, predictions_of
-from service.http.protocol import REQUEST_ID
-from service.http.routes.route import Call, Exchange
+from service.http.routes.route import REQUEST_ID, Call, Exchange
 
 _LINE_BYTES, _PREDICTION_BYTES = 500, 250  # in memory, roughly
 # JSON allows these raw, but Python's `splitlines` and some editors end a line at them.
@@ -31,7 +30,7 @@ class Line(Struct, gc=False):
 
 
 def lines_of(call: Call, outcomes: list[Outcome], exchange: Exchange) -> list[Line]:
-    """None for a row that got an error."""
+    """A row that got an error has no line."""
     now, given, lines = datetime.now(UTC), exchange.headers.get(REQUEST_ID), []
     request_id = None if given is None else given.strip().decode(errors="replace")
     name, model_id, catalogue_id = exchange.answered_by

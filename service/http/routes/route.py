@@ -12,6 +12,8 @@ from service.http.encodings import Body, Encoding, peek
 from service.http.errors import Error, RefusalError
 from service.http.messages import Outcome, PredictRequest
 
+REQUEST_ID = b"x-request-id"  # the parser lets no line end or other control character into it
+
 
 class Exchange(Struct):
     """One request's envelope, and what is known so far of its reply's."""
