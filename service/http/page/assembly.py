@@ -6,6 +6,9 @@ from importlib.resources import files
 from string import Template
 from typing import NamedTuple
 
+# They are joined in this order. The last starts the page, so all else is defined by then.
+_SCRIPTS = "shared", "pastes", "request", "server", "display", "events"
+
 
 class Page(NamedTuple):
     html: str
@@ -13,9 +16,8 @@ class Page(NamedTuple):
 
 
 def load_page() -> Page:
-    html, style, script = (
-        (files(__package__) / f"page.{kind}").read_text("utf-8") for kind in ("html", "css", "js")
-    )
+    html, style = _read("page.html"), _read("page.css")
+    script = "\n".join(_read(f"scripts/{name}.js") for name in _SCRIPTS)
     policy = (
         "default-src 'none'",
         f"script-src {_hash_source(script)}",
@@ -33,6 +35,10 @@ def load_page() -> Page:
         "cache-control": "no-cache",
     }
     return Page(Template(html).substitute(style=style, script=script), headers)
+
+
+def _read(name: str) -> str:
+    return (files(__package__) / name).read_text("utf-8")
 
 
 def _hash_source(text: str) -> str:
