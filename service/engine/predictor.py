@@ -1,4 +1,4 @@
-"""The one way to search a model, for Python, the commands and every route."""
+"""Searching a model and its catalogue, for Python, the commands and every route."""
 
 import functools
 from collections.abc import Sequence
@@ -123,10 +123,10 @@ class Predictor:
         plan = self.searcher.plan(rows if count_rows(rows) else None, options, controls)
         return self.searcher.search_many(rows, plan, controls, threads)
 
-    def count_columns(self, options: SearchOptions) -> int:
-        """As `Searcher.count_columns`, for what is not remembered."""
+    def estimate_cost(self, options: SearchOptions) -> int:
+        """As `Searcher.estimate_cost`. A `where` that has been solved costs nothing."""
         is_solved = options.where and self._targeter and self._targeter.is_solved(options)
-        return self.searcher.count_columns(options, None if is_solved else options.where)
+        return self.searcher.estimate_cost(options, None if is_solved else options.where)
 
     def check(self, options: SearchOptions) -> None:
         """Raise now what a search with these options would."""
@@ -159,7 +159,7 @@ class Predictor:
         self.predict(
             rows, SearchOptions(candidates=spelt, negative_keywords=spelt, explain=is_text)
         )
-        if is_text:  # no text is sure to be known, so what explains its labels gets a row that is
+        if is_text:  # that text may have no known word, and then `explain` skips these kernels
             row = Row(np.zeros(1, np.uint32), np.ones(1, np.float32))
             path_gains(self._contents, row, np.array(label, np.int64))
 

@@ -39,8 +39,10 @@ _Search = Callable[[Strings | VectorRows, int, Plan, Controls, Results, Arena], 
 
 _NO_FINDERS, _NO_INPUTS = np.empty(0, np.uint8), np.empty(0, np.float32)
 _CATALOGUE_SEARCHES = 8  # its deep passes, and those of its own texts
-_PROPOSAL_COLUMNS = 24  # that take about as long as another source does for each label
-_BITMAP_WORDS, _VALUE_COLUMNS = 32, 16  # of `where`: in a column's time, and for each value
+# For `estimate_cost`.
+_PROPOSAL_COST = 24  # of each label that a source other than the trees proposes
+_VALUE_COST = 16  # of each value in `where`
+_BITMAP_WORDS = 32  # that a condition of `where` goes through for a cost of 1
 _DENSE_FEATURES = 512  # that take about as long as a sparse classifier does for a long text
 # So that a change of the catalogue does not read all of the model's labels again.
 _normalisers: WeakKeyDictionary[LabelTable, Normaliser] = WeakKeyDictionary()
@@ -74,12 +76,13 @@ class Searcher:
         stages = contents.reranker is not None, contents.clicks is not None
         self._plan = planner(smallest_leaf, self._widest_beam, *stages, contents.has_only_trees)
         self._n_searches = len(contents.sources) + N_TEXTS * stages[1]
-        self._depth_cost = _PROPOSAL_COLUMNS * (len(contents.sources) - 1)
+        self._depth_cost = _PROPOSAL_COST * (len(contents.sources) - 1)
         self._column_cost = len(forest.roots)
         if self._is_dense:
             self._column_cost *= -(-self._n_features // _DENSE_FEATURES)
 
     def width(self, given: str) -> int:
+        """Of the model's vectors. `given` names what a model of text refuses."""
         if isinstance(self._space, Vocabulary):
             raise DataError(f"the model was trained on text, so it takes `text`, not {given}")
         return self._space.width
@@ -119,8 +122,8 @@ class Searcher:
         k = len(self.contents.forest.roots) * self._most_columns[plan.reach.beam]
         return plan._replace(k=k, reach=plan.reach._replace(depth=EVERY_LABEL), reranks=False)
 
-    def count_columns(self, options: SearchOptions, where: object = None) -> int:
-        """At most how many classifiers a search works out on one level: a measure of its cost.
+    def estimate_cost(self, options: SearchOptions, where: object = None) -> int:
+        """What a search costs at most. The unit is one classifier on each level of one tree.
 
         A wide dense one counts several times, since all of it is read however short the request.
         """
@@ -131,7 +134,7 @@ class Searcher:
         cost = self._column_cost * n_columns + self._depth_cost * depth
         if where:
             parsed, n_words = Where(where), len(self._engine.shelves.servable)
-            cost += parsed.n_tests * n_words // _BITMAP_WORDS + parsed.n_values * _VALUE_COLUMNS
+            cost += parsed.n_tests * n_words // _BITMAP_WORDS + parsed.n_values * _VALUE_COST
         return cost
 
     def search_few(
@@ -188,7 +191,7 @@ class Searcher:
 
     @functools.cached_property
     def _filtering_search(self) -> _Search:
-        """The same code. What it adds takes a pass over the labels, so it waits for a filter."""
+        """The same kernel with a `Normaliser`, which reads every label and so is made on demand."""
         labels = self.contents.labels
         if labels not in _normalisers:
             _normalisers[labels] = make_normaliser(labels.arrays)
@@ -216,6 +219,6 @@ class Searcher:
 
 def _new_results(n_rows: int, k: int) -> Results:
     labels, scores = np.empty((n_rows, k), np.int32), np.empty((n_rows, k), np.float32)
-    # In half the time that its constructor takes.
     summaries = np.empty(n_rows, SUMMARY)
+    # This takes half the time that the named tuple's constructor does.
     return tuple.__new__(Results, (labels, scores, summaries, _NO_FINDERS, _NO_INPUTS))

@@ -40,7 +40,7 @@ class App(FastAPI):
         meters: Meters,
         roster: Roster,
         options: ServerOptions,
-        key: Key | None,
+        api_key: Key | None,
         log: PredictionLog | None = None,
     ) -> None:
         super().__init__(
@@ -54,14 +54,19 @@ class App(FastAPI):
         pool = Pool(options.max_queue, options.max_wait)
         bodies, self.backlog = BodyReader(options), Backlog(options.max_unsent)
         batcher = Batcher(models, options.max_wait)
-        shared = Shared(models, meters, key, bodies, batcher, pool, Offloader(), self.backlog, log)
+        shared = Shared(
+            models, meters, api_key, bodies, batcher, pool, Offloader(), self.backlog, log
+        )
         limits = options.max_batch, options.max_filter
         self._endpoints = {
             route.name: Endpoint(route, shared, options.max_body)
             for route in (PredictRoute(options.max_filter), BatchRoute(*limits, models.names[0]))
         }
         self._infer = Endpoint(InferRoute(*limits), shared, options.max_body)
-        self._key, self._cold = key, cold_routes(models, partial(expose, meters.table, roster))
+        self._api_key, self._cold = (
+            api_key,
+            cold_routes(models, partial(expose, meters.table, roster)),
+        )
         for cold in self._cold:
             self._add_cold_route(cold)
         self.add_route("/openapi.json", self._schema, include_in_schema=False)
@@ -76,7 +81,7 @@ class App(FastAPI):
 
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
-            openapi.complete(super().openapi(), self._cold, has_key=self._key is not None)
+            openapi.complete(super().openapi(), self._cold, has_key=self._api_key is not None)
         return self.openapi_schema or {}
 
     def _endpoint_at(self, path: str) -> Endpoint | None:
@@ -86,7 +91,7 @@ class App(FastAPI):
         async def answer(request: Request) -> Response:
             try:
                 if not route.is_open:
-                    self._check_key(request)
+                    self._check_api_key(request)
                 reply = await route.handler(request)
             except RefusalError as refusal:
                 return _refuse(refusal)
@@ -116,14 +121,14 @@ class App(FastAPI):
     def _refuse_route(self, request: Request, refusal: RefusalError) -> Response:
         """A client without the API key gets 401, and so learns nothing of the routes."""
         try:
-            self._check_key(request)
+            self._check_api_key(request)
         except RefusalError as unauthorized:
             return _refuse(unauthorized)
         return _refuse(refusal)
 
-    def _check_key(self, request: Request) -> None:
-        if self._key is not None:
-            self._key.check(dict(request.scope["headers"]))
+    def _check_api_key(self, request: Request) -> None:
+        if self._api_key is not None:
+            self._api_key.check(dict(request.scope["headers"]))
 
 
 def _json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -1,4 +1,4 @@
-"""The bearer key."""
+"""The API key, which clients send as a bearer token. It is not a request's `key`."""
 
 import hashlib
 import hmac

@@ -18,7 +18,7 @@ from service.http.errors import overloaded, too_late
 from service.http.messages import Outcome, PredictRequest
 from service.http.models import Models, Served
 from service.http.searching import ROWS_A_CALL, search_all
-from service.http.waiting import Line, Patience, find_patience
+from service.http.waiting import Patience, WaitQueue, find_patience
 
 Result = Outcome | Exception  # which is the whole request's, where an `Error` is its row's
 Done = Callable[[Result], None]
@@ -34,7 +34,11 @@ class Batcher:
     """
 
     def __init__(self, models: Models, max_wait: float, most_lag: float = 0.05) -> None:
-        self._models, self._most_lag, self._timed = models, most_lag, _Timed(models, max_wait)
+        self._models, self._most_lag, self._timed = (
+            models,
+            most_lag,
+            _DeadlineBatcher(models, max_wait),
+        )
         self._waiting: defaultdict[Served, _Waiting] = defaultdict(list)
 
     def add(self, served: Served, request: PredictRequest, deadline: float, done: Done) -> None:
@@ -76,13 +80,13 @@ class _Waiter(Struct, eq=False):
     done: Done
 
 
-class _Timed:
+class _DeadlineBatcher:
     """Requests with a deadline are searched for a millisecond at a time. Between those slices new
     ones are read, and those whose time is up are told so.
     """
 
     def __init__(self, models: Models, max_wait: float) -> None:
-        self._models, self._max_wait, self._line = models, max_wait, Line[_Waiter]()
+        self._models, self._max_wait, self._queue = models, max_wait, WaitQueue[_Waiter]()
         self._endings: list[tuple[float, int, Patience, _Waiter]] = []  # a heap
         self._numbers, self._n_at_once, self._is_due = itertools.count(), 1, False
 
@@ -91,22 +95,22 @@ class _Timed:
             self._is_due = True
             asyncio.get_running_loop().call_soon(self._search_slice)
         patience = find_patience(waiter.deadline, self._max_wait)
-        self._line.join(waiter, patience)
+        self._queue.join(waiter, patience)
         heapq.heappush(self._endings, (patience.ends_at, next(self._numbers), patience, waiter))
 
     def _search_slice(self) -> None:
-        started, line, endings = time.perf_counter(), self._line, self._endings
+        started, queue, endings = time.perf_counter(), self._queue, self._endings
         while endings and endings[0][0] <= started:
             *_, patience, waiter = heapq.heappop(endings)
-            if line.leave(waiter):
+            if queue.leave(waiter):
                 waiter.done(patience.refusal())
-        if waiters := [line.take(started) for _ in range(min(len(line), self._n_at_once))]:
+        if waiters := [queue.take(started) for _ in range(min(len(queue), self._n_at_once))]:
             started = time.perf_counter()
             for served in {waiter.served for waiter in waiters}:
                 self._search_in_time([waiter for waiter in waiters if waiter.served is served])
             fitting = len(waiters) * _SLICE_SECONDS / (time.perf_counter() - started + 1e-9)
             self._n_at_once = max(1, min(int(fitting), 2 * self._n_at_once, ROWS_A_CALL))
-        if line:
+        if queue:
             asyncio.get_running_loop().call_soon(self._search_slice)
         else:
             self._is_due = False

@@ -37,7 +37,7 @@ from service.logs import log_exception
 
 # A small request runs on the event loop, since a hop to a thread costs as much as its search.
 # Past this, or with `explain`, it could hold the loop for a millisecond, and goes to the pool.
-_INLINE_COLUMNS = 12_000
+_MOST_INLINE_COST = 12_000
 
 _TOO_LATE = too_late().status  # under overload most replies are these, so they must be cheap
 _UNREAD = Call(None, None, [], None, None)  # stands for a request that was refused
@@ -49,7 +49,7 @@ class Shared(NamedTuple):
 
     models: Models
     meters: Meters
-    key: Key | None
+    api_key: Key | None
     bodies: BodyReader
     batcher: Batcher
     pool: Pool
@@ -61,7 +61,7 @@ class Shared(NamedTuple):
 class Endpoint:
     def __init__(self, route: Route[Any], shared: Shared, max_body: int) -> None:
         self._route, self._max_body = route, max_body
-        self._models, self._key, self._bodies = shared.models, shared.key, shared.bodies
+        self._models, self._api_key, self._bodies = shared.models, shared.api_key, shared.bodies
         self._batcher, self._pool, self._offloader = shared.batcher, shared.pool, shared.offloader
         self._meters, self._backlog = shared.meters.of_route(route.name), shared.backlog
         self._log = shared.log
@@ -133,8 +133,8 @@ class Endpoint:
         return Exchange(scope["path"], given, *encodings, started)
 
     def _admit(self, scope: Mapping[str, Any], exchange: Exchange) -> None:
-        if self._key is not None:
-            self._key.check(exchange.headers)
+        if self._api_key is not None:
+            self._api_key.check(exchange.headers)
         if scope["method"] != "POST":
             raise RefusalError("method_not_allowed", "this route takes POST", {"allow": "POST"})
 
@@ -251,7 +251,7 @@ def _quick_request(call: Call, served: Served) -> PredictRequest | None:
     request = call.requests[0] if len(call.requests) == 1 else None
     if not isinstance(request, PredictRequest) or request.explain:
         return None
-    return request if served.predictor.count_columns(request) <= _INLINE_COLUMNS else None
+    return request if served.predictor.estimate_cost(request) <= _MOST_INLINE_COST else None
 
 
 def _as_refusal(error: Exception) -> RefusalError:

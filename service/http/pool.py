@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from service.http.waiting import Line, Patience, find_patience
+from service.http.waiting import Patience, WaitQueue, find_patience
 
 N_THREADS = 2  # so that one very big request does not hold up all the fairly big ones
 
@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 class Pool:
     def __init__(self, max_queue: int, max_wait: float) -> None:
         self._executor = ThreadPoolExecutor(N_THREADS, "search")
-        self._n_free, self._line = N_THREADS, Line[asyncio.Future[None]]()
+        self._n_free, self._queue = N_THREADS, WaitQueue[asyncio.Future[None]]()
         self._max_queue, self._max_wait = max_queue, max_wait
 
     @property
@@ -42,21 +42,21 @@ class Pool:
         return asyncio.get_running_loop().run_in_executor(self._executor, work, *arguments)
 
     async def _wait(self, patience: Patience) -> None:
-        if len(self._line) >= self._max_queue:
+        if len(self._queue) >= self._max_queue:
             raise patience.refusal()
         turn = asyncio.get_running_loop().create_future()
-        self._line.join(turn, patience)
+        self._queue.join(turn, patience)
         try:
             await asyncio.wait([turn], timeout=patience.ends_at - time.perf_counter())
         except asyncio.CancelledError:
-            if not self._line.leave(turn):
+            if not self._queue.leave(turn):
                 self._pass_on()
             raise
-        if self._line.leave(turn):
+        if self._queue.leave(turn):
             raise patience.refusal()
 
     def _pass_on(self) -> None:
-        if self._line:
-            self._line.take(time.perf_counter()).set_result(None)
+        if self._queue:
+            self._queue.take(time.perf_counter()).set_result(None)
         else:
             self._n_free += 1

@@ -25,7 +25,7 @@ def find_patience(deadline: float, max_wait: float) -> Patience:
     return Patience((now + deadline) / 2, min(deadline, now + max_wait), deadline <= now + max_wait)
 
 
-class Line(Generic[Waiter]):
+class WaitQueue(Generic[Waiter]):
     """First come, first served, except that those halfway to their deadlines go last.
 
     Otherwise, under overload, every turn would go to a request that is about to expire, and every

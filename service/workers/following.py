@@ -21,7 +21,7 @@ from model_store.store.storage.folder import Folder
 from service.engine.predictor import Predictor
 from service.http.models import Canary, Served
 from service.logs import log, log_exception
-from service.workers.loading import POLL_SECONDS, Post, describe
+from service.workers.loading import POLL_SECONDS, ModelSlot, describe
 
 _LONGEST_PAUSE = 30.0  # between tries of a model that will not load
 
@@ -37,9 +37,9 @@ class StoreFollower:
     canary is served only while all that the ledger names has loaded.
     """
 
-    def __init__(self, folder: Path, post: Post) -> None:
-        self._store, self._post, self._name = Folder(folder), post, post.name
-        self._meter = post.meters.of_model(post.name)
+    def __init__(self, folder: Path, slot: ModelSlot) -> None:
+        self._store, self._slot, self._name = Folder(folder), slot, slot.name
+        self._meter = slot.meters.of_model(slot.name)
         self._seen: tuple[Ledger, list[int | None]] | None = None  # with its files' times
         self._problem: str | None = None
         self._retry_at, self._pause = math.inf, POLL_SECONDS
@@ -53,16 +53,16 @@ class StoreFollower:
         """A new server must have the current model. A worker that joins one takes what that has
         served or, if that has gone too, waits for the store to be mended.
         """
-        last = self._post.roster.last_served(self._post.worker, self._name)
+        last = self._slot.roster.last_served(self._slot.worker, self._name)
         if last is None:
-            self._first = [self._post.warm(open_current(self._store)[1])]
+            self._first = [self._slot.warm(open_current(self._store)[1])]
         self._catch_up()
         if self._served is None:
             with contextlib.suppress(ParabelError):
                 fallback = (
                     self._warm(last.model_id, last.catalogue_files) if last else self._first[0]
                 )
-                self._swap(self._post.served(fallback), last.published_at if last else time.time())
+                self._swap(self._slot.served(fallback), last.published_at if last else time.time())
         self._first = []
 
     def follow(self) -> NoReturn:
@@ -94,7 +94,7 @@ class StoreFollower:
         return False
 
     def _adopt(self, ledger: Ledger) -> None:
-        served = self._post.served(self._warm(ledger.current, ledger.catalogue_files))
+        served = self._slot.served(self._warm(ledger.current, ledger.catalogue_files))
         served.versions = ledger.listing()
         published_at = ledger.current_version.published_at.timestamp()
         if canary := ledger.canary:
@@ -107,7 +107,7 @@ class StoreFollower:
                 if self._served or not self._has_moved_on(ledger):
                     self._swap(served, published_at)
                 raise _CanaryError from error
-            canary_served = self._post.served(predictor, is_canary=True)
+            canary_served = self._slot.served(predictor, is_canary=True)
             served = replace(served, canary=Canary(canary_served, Split(canary)))
         self._swap(served, published_at)
         self._problem, self._retry_at = None, math.inf
@@ -122,7 +122,7 @@ class StoreFollower:
             its_files = catalogue.file_ids if catalogue else ()
             if (predictor.model.info.model_id, its_files) == (model_id, files):
                 return predictor
-        return self._post.warm(model or open_live(self._store, model_id, files, self._mapped()))
+        return self._slot.warm(model or open_live(self._store, model_id, files, self._mapped()))
 
     def _predictors(self) -> list[Predictor]:
         return [one.predictor for one in self._served.variants] if self._served else self._first
@@ -133,7 +133,7 @@ class StoreFollower:
     def _swap(self, served: Served, published_at: float) -> None:
         old, self._served, self._published_at = self._served, served, published_at
         self._meter.set_share(served.canary.split.info.percent / 100 if served.canary else 0)
-        self._post.serve(served, published_at, old)
+        self._slot.serve(served, published_at, old)
         if old is not None:
             self._retired += {one.predictor for one in old.variants} - set(self._predictors())
             if old.predictor is not served.predictor:

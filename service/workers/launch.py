@@ -15,8 +15,8 @@ FINISH_SECONDS = 10  # for the requests that are open when a worker is told to s
 NEEDS_RECEIPTS = sys.platform == "darwin"
 
 
-class Source(Struct, frozen=True):
-    """A store's folder, or else a model file that the supervisor has copied."""
+class Origin(Struct, frozen=True):
+    """Where a model comes from: a store's folder, or a file that the supervisor has copied."""
 
     name: str
     raw_path: bytes  # a path need not be Unicode
@@ -31,7 +31,7 @@ class Source(Struct, frozen=True):
 
 class Launch(Struct, frozen=True):
     options: ServerOptions
-    sources: list[Source]
+    origins: list[Origin]
     table: int  # the descriptor of the metrics
     roster: int  # that of the roster
     blocklist: int | None  # that of its last good copy
@@ -41,12 +41,12 @@ class Launch(Struct, frozen=True):
 
     @property
     def names(self) -> list[str]:
-        return [source.name for source in self.sources]
+        return [origin.name for origin in self.origins]
 
     @property
     def descriptors(self) -> list[int]:
         given = [self.table, self.roster, self.blocklist]
-        given += (one for source in self.sources for one in (source.copy, source.catalogue))
+        given += (one for origin in self.origins for one in (origin.copy, origin.catalogue))
         return [descriptor for descriptor in given if descriptor is not None]
 
 

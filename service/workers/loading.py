@@ -17,13 +17,13 @@ from service.http.models import Models, Served
 from service.logs import log, log_exception
 from service.roster import Roster, Serving, canary_name
 from service.workers.blocklist import SharedCopy
-from service.workers.launch import Source
+from service.workers.launch import Origin
 
 POLL_SECONDS = 0.25
 
 
-class Post(NamedTuple):
-    """One of the names that a worker answers to, and all who are told what it serves under that."""
+class ModelSlot(NamedTuple):
+    """A name under which a worker serves a model, and the records that must follow each swap."""
 
     name: str
     worker: int
@@ -80,14 +80,14 @@ def _serving(served: Served, published_at: float) -> Serving:
     return Serving(served.model_id, published_at, info.catalogue_id, info.n_ads, catalogue.file_ids)
 
 
-def load_copy(source: Source, post: Post) -> None:
-    assert source.copy is not None
-    with naming_model(source.path), os.fdopen(source.copy, "rb") as file:
+def load_copy(origin: Origin, slot: ModelSlot) -> None:
+    assert origin.copy is not None
+    with naming_model(origin.path), os.fdopen(origin.copy, "rb") as file:
         model = ModelFile(file)
-    if source.catalogue is not None:
-        with os.fdopen(source.catalogue, "rb") as file:
+    if origin.catalogue is not None:
+        with os.fdopen(origin.catalogue, "rb") as file:
             model = LiveModel(model, Catalogue(SegmentFile(file)))
-    post.serve(post.served(post.warm(model)), source.written_at)
+    slot.serve(slot.served(slot.warm(model)), origin.written_at)
 
 
 def load_blocklist(copy: SharedCopy, models: Models) -> int:

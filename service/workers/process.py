@@ -108,7 +108,7 @@ class WorkerProcess:
                 yield Report(word)
         watchdog.cancel()
 
-    async def bury(self) -> tuple[int, list[socket.socket]]:
+    async def reap(self) -> tuple[int, list[socket.socket]]:
         """Its exit status, and the connections that were on their way to it."""
         self.finish()
         status, unclaimed = await self._process.wait(), []

@@ -47,7 +47,7 @@ class Server(uvicorn.Server):
         loop = asyncio.get_running_loop()
         loop.add_signal_handler(signal.SIGTERM, self._drain)
         loop.add_signal_handler(signal.SIGINT, self._drain)
-        loop.add_signal_handler(signal.SIGHUP, self._make_room)
+        loop.add_signal_handler(signal.SIGHUP, self._give_up_share)
         yield
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -140,8 +140,8 @@ class Server(uvicorn.Server):
         _retire(self._connections())
         self._report(Report.DRAINING)
 
-    def _make_room(self) -> None:
-        """Give up a new worker's share. Their clients reconnect, and it has the fewest."""
+    def _give_up_share(self) -> None:
+        """Retire some connections. Their clients reconnect, and a new worker gets them."""
         connections = self._connections()
         _retire(connections[: len(connections) // self._options.workers])
 

@@ -28,7 +28,7 @@ from service.roster import Roster
 from service.shared_memory import new_shared_file
 from service.workers.blocklist import POLL_SECONDS, BlocklistFollower, SharedCopy
 from service.workers.dispatcher import Dispatcher
-from service.workers.launch import FINISH_SECONDS, NEEDS_RECEIPTS, Launch, Report, Source
+from service.workers.launch import FINISH_SECONDS, NEEDS_RECEIPTS, Launch, Origin, Report
 from service.workers.mirror import Mirror, open_mirror
 from service.workers.process import WorkerProcess
 
@@ -47,7 +47,7 @@ def serve(
     compile_catalogue: CompileCatalogue | None = None,
 ) -> None:
     """Serve models and stores, by name, until SIGINT or SIGTERM. `on_ready` gets the address."""
-    key_from_environment()
+    key_from_environment()  # a wrong one is refused now, and not by each worker
     start_logging()
     raise_limit()
     log_folder = None
@@ -58,31 +58,31 @@ def serve(
         urls = {name: path for name, path in paths.items() if is_s3(path)}
         mirrors = [files.enter_context(open_mirror(*named)) for named in urls.items()]
         paths = {**paths, **{mirror.name: mirror.folder for mirror in mirrors}}
-        sources = [_source(name, path, compile_catalogue, files) for name, path in paths.items()]
+        origins = [_origin(name, path, compile_catalogue, files) for name, path in paths.items()]
         table, roster, copy = (files.enter_context(new_shared_file()).fileno() for _ in range(3))
         # Without its paths, which need not be Unicode.
         for_workers = msgspec.structs.replace(options, blocklist=None, prediction_log=None)
         blocklist = copy if options.blocklist else None
         launch = Launch(
-            for_workers, sources, table, roster, blocklist, log_folder, has_receipts=NEEDS_RECEIPTS
+            for_workers, origins, table, roster, blocklist, log_folder, has_receipts=NEEDS_RECEIPTS
         )
         asyncio.run(_Supervisor(launch, listener, on_ready).run(options.blocklist, mirrors))
 
 
-def _source(
+def _origin(
     name: str, path: Path, compile_catalogue: CompileCatalogue | None, files: contextlib.ExitStack
-) -> Source:
+) -> Origin:
     """People write over a model file, so workers map one copy of it. A store's never change."""
     if is_store(path):
-        return Source(name, os.fsencode(path))
+        return Origin(name, os.fsencode(path))
     with naming_model(path), open_file(path) as file:
         copy = files.enter_context(nameless_copy(file))
-        source = Source(name, os.fsencode(path), copy.fileno(), os.fstat(file.fileno()).st_mtime)
+        origin = Origin(name, os.fsencode(path), copy.fileno(), os.fstat(file.fileno()).st_mtime)
     if compile_catalogue is None:
-        return source
+        return origin
     compiled = files.enter_context(nameless_copy(io.BytesIO()))
     compile_catalogue(path, compiled)
-    return msgspec.structs.replace(source, catalogue=compiled.fileno())
+    return msgspec.structs.replace(origin, catalogue=compiled.fileno())
 
 
 class _Supervisor:
@@ -156,9 +156,9 @@ class _Supervisor:
             log("draining", f"No longer ready; stopping in {seconds:g} s", seconds=seconds)
             await _wait(self._hurry, seconds)
 
-    async def _keep(self, row: int) -> None:
-        """Keep a worker running in this row of the table."""
-        launch, pause, is_first = msgspec.structs.replace(self._launch, worker=row), 0.0, True
+    async def _keep(self, number: int) -> None:
+        """Keep one worker running under this number, which its replacements take over."""
+        launch, pause, is_first = msgspec.structs.replace(self._launch, worker=number), 0.0, True
         while not self._stop.is_set():
             try:
                 worker = await WorkerProcess.start(launch)
@@ -170,13 +170,13 @@ class _Supervisor:
                 continue
             await self._follow(worker, is_first)
             is_first &= not worker.is_ready
-            status, unclaimed = await worker.bury()
-            self._roster.mark_dead(row)
+            status, unclaimed = await worker.reap()
+            self._roster.mark_dead(number)
             for connection in unclaimed:
                 self._begin(self._dispatcher.hand_over(connection))
             if self._stop.is_set():
                 return
-            self._table.count_restart(row)
+            self._table.count_restart(number)
             reason = worker.failure or f"a worker ended with status {status}"
             if not self._n_been_ready:
                 raise ModelError(reason)
@@ -213,7 +213,7 @@ class _Supervisor:
         self._n_been_ready += 1
         n_workers = self._launch.options.workers
         if self._n_been_ready == 1:
-            self._keepers += [self._begin(self._keep(row)) for row in range(1, n_workers)]
+            self._keepers += [self._begin(self._keep(number)) for number in range(1, n_workers)]
         if self._n_been_ready == n_workers:
             host, port = self._listener.getsockname()[:2]
             address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

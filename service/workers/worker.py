@@ -26,7 +26,7 @@ from service.roster import Roster
 from service.workers.blocklist import SharedCopy
 from service.workers.following import StoreFollower
 from service.workers.launch import Launch, Report
-from service.workers.loading import Post, follow_blocklist, load_blocklist, load_copy
+from service.workers.loading import ModelSlot, follow_blocklist, load_blocklist, load_copy
 from service.workers.server import Server
 
 # The event loop gives up the GIL at each system call. While a thread runs Python, it then waits
@@ -69,15 +69,15 @@ class Worker:
                 copy = SharedCopy(self._launch.blocklist)
                 arguments = copy, load_blocklist(copy, self._models), self._models
                 threading.Thread(target=follow_blocklist, args=arguments, daemon=True).start()
-            for source in self._launch.sources:
-                post = Post(
-                    source.name, self._launch.worker, self._models, self._roster, self._meters
+            for origin in self._launch.origins:
+                slot = ModelSlot(
+                    origin.name, self._launch.worker, self._models, self._roster, self._meters
                 )
-                if source.copy is None:
-                    followers.append(StoreFollower(source.path, post))
+                if origin.copy is None:
+                    followers.append(StoreFollower(origin.path, slot))
                     followers[-1].load_first()
                 else:
-                    load_copy(source, post)
+                    load_copy(origin, slot)
         except Exception as error:
             if not isinstance(error, ParabelError):
                 log_exception("load_crashed", "Loading a model failed")

@@ -82,9 +82,9 @@ def test_a_filter_that_comes_again_is_cheap_enough_for_the_event_loop(rememberin
     options = SearchOptions(where={"bid": {"$gte": 0.123}, "markets": "us"})
     costs = []
     for _ in range(3):
-        costs.append(remembering._predictor.count_columns(options))
+        costs.append(remembering._predictor.estimate_cost(options))
         remembering.predict(TEXTS[0], where=options.where)
-    assert costs[0] == costs[1] > costs[2] == remembering._predictor.count_columns(SearchOptions())
+    assert costs[0] == costs[1] > costs[2] == remembering._predictor.estimate_cost(SearchOptions())
 
 
 @pytest.mark.parametrize("name", ["shop", "trees_shop"])

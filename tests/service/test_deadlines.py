@@ -9,7 +9,7 @@ import pytest
 
 from service.http.errors import RefusalError
 from service.http.pool import N_THREADS, Pool
-from service.http.waiting import Line, Patience
+from service.http.waiting import Patience, WaitQueue
 from tests.servers import assert_error, read_reply
 
 LONG = "drill " * 20_000
@@ -68,11 +68,11 @@ def test_time_that_a_request_waited_to_be_read_counts(text_server):
 
 
 def test_those_halfway_to_their_deadlines_go_last():
-    line = Line()
+    queue = WaitQueue()
     for waiter, stale_at in {"a": 1, "b": 2, "c": 9, "d": 9, "e": 9}.items():
-        line.join(waiter, Patience(stale_at, 10, True))
-    assert (line.leave("d"), line.leave("d")) == (True, False)
-    assert [line.take(5) for _ in range(len(line))] == ["c", "e", "b", "a"]
+        queue.join(waiter, Patience(stale_at, 10, True))
+    assert (queue.leave("d"), queue.leave("d")) == (True, False)
+    assert [queue.take(5) for _ in range(len(queue))] == ["c", "e", "b", "a"]
 
 
 def test_request_that_waits_for_a_thread_gives_up_at_its_deadline():
