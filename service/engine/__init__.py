@@ -1,1 +1,5 @@
-"""The search pipeline, and the `Predictor` that is the one way into it."""
+"""From a model and a request to a ranking.
+
+`predictor` is the way in, and `pipeline` is the kernel that it runs. The paper's prediction,
+Algorithm 3, is in `sources/trees`.
+"""

@@ -68,7 +68,7 @@ class Explainer:
     ) -> list[str] | None:
         """The typed words that match a new or renamed ad. None for any other label.
 
-        The model does not know the `strange` ones, so they may be misspelt words of its own.
+        The model does not know the `strange` words, so they may be typos of the ad's words.
         """
         if not self._catalogue or not (found := self._catalogue.text_place(number)):
             return None

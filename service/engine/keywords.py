@@ -51,7 +51,7 @@ def part_exact(entries: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def split_argument(value: str) -> list[str]:
-    """At line ends and commas, but for those in quotes, in brackets or in a number like 1,000."""
+    """Split at line ends and commas, except for commas in quotes, brackets or numbers (1,000)."""
     entries = (
         quoted or plain for line in value.splitlines() for quoted, plain in _ARGUMENT.findall(line)
     )

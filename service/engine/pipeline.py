@@ -3,6 +3,8 @@
 For each row: read it, have the sources propose eligible labels, score their union, and order it.
 If filters leave fewer than k labels, the stages after the first run again and reach further. With
 `boost_by` or `max_per`, they also run again among the ads that could still change the answer.
+
+The paper's Algorithm 3 is one of the sources, in `sources/trees`.
 """
 
 from typing import Any, NamedTuple
@@ -58,10 +60,8 @@ from service.engine.union import (
 
 SUMMARY = np.dtype([("status", "i4"), ("n_labels", "i4"), ("top_score", "f4")])
 
-_MOST_HELD, _MOST_HELD_QUICKLY = (
-    2**14,
-    2**10,
-)  # labels that an auction scores, besides its last round
+# How many labels an auction may score before its last round, and how many in a quick search.
+_MOST_HELD, _MOST_HELD_QUICKLY = 2**14, 2**10
 
 
 class Engine(NamedTuple):
@@ -74,9 +74,9 @@ class Engine(NamedTuple):
     shelves: Shelves
     sources: every.Sources
     reranker: Reranker
-    matches_texts: int  # whether it takes any of the `TEXT_INPUTS`
+    matches_texts: int  # whether the re-ranker takes any of the `TEXT_INPUTS`
     has_clicks: int
-    n_rows: int  # that it was trained on
+    n_rows: int  # that the model was trained on
     widest_beam: int
 
 

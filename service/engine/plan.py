@@ -10,8 +10,8 @@ from service.engine.options import MAX_BEAM
 
 MAX_FEATURES = 1024  # of a row, unless it is dense
 POOL = 24  # labels that a source proposes to the re-ranker; or k, if that is more
-EVERY_LABEL = 2**31  # as a depth
-DEEPEST = 4096  # that the words and the embeddings go, whatever the depth
+EVERY_LABEL = 2**31  # the depth at which the trees propose all that their beams reach
+DEEPEST = 4096  # the most labels that any other source proposes, whatever the depth
 FEW_ADS = 256  # where a catalogue leaves no more, every one is scored
 MOST_ROUNDS, MOST_QUICK_ROUNDS = 64, 10  # of one row, with `boost_by` or `max_per`
 
@@ -29,14 +29,14 @@ class Reach(NamedTuple):
 
 class Plan(NamedTuple):
     k: int
-    reach: Reach  # of the first round. More follow only while filters leave fewer than k labels.
+    reach: Reach  # of the first round. More follow for an auction, or if filters leave under k.
     most_features: int  # of a row
     reranks: bool  # else the scores are the forest's
-    blends: bool  # the scores with the clicks
+    blends: bool  # whether the click memory turns the scores into shares or rates
     min_score: float
     tail: float
     tail_depth: int  # how many of a round's best labels `tail` orders
-    trusted: int  # an auction takes the best so many of a round's labels for the best there are
+    trusted: int  # an auction assumes that the sources missed none of the best so many labels
     is_quick: bool  # give up on a row that needs to reach further than `quick_reach`
 
 

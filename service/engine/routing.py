@@ -24,9 +24,11 @@ class Routing(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     timeout_ms: Timeout = None
 
     def check_time(self, started: float) -> None:
-        """Outside a server, just before the search. `started` is by `time.perf_counter`."""
-        if (
-            self.timeout_ms is not None
-            and 1000 * (time.perf_counter() - started) >= self.timeout_ms
-        ):
+        """Raise if the time is up. It is for Python and the commands, just before they search.
+
+        `started` is a time of `time.perf_counter`.
+        """
+        if self.timeout_ms is None:
+            return
+        if 1000 * (time.perf_counter() - started) >= self.timeout_ms:
             raise DeadlineError(f"the search could not start within {self.timeout_ms:g} ms")

@@ -9,8 +9,9 @@ _FEWEST_ROWS = 16
 
 
 def share_out(work: Callable[[slice], None], n_rows: int, threads: int) -> None:
-    """The caller is one of the threads. One that only waited would wake for each span, and take a
-    core from another.
+    """Call `work` on spans that cover the rows, on so many threads.
+
+    The caller is one of them. If it only waited, it would wake for each span and take a core.
     """
     spans = deque(_spans(n_rows, threads))
 

@@ -71,7 +71,7 @@ def start_round(union: Union) -> None:
 
 @helper
 def add(union: Union, label: int, source: int) -> int:
-    """Note that a source, which is one bit, proposes an eligible label. Gives its slot."""
+    """Note that a source proposes a label, and give its slot. `source` is bits of `finders`."""
     home = _home(union, label)
     if union.table[home] == 0:
         slot = size(union)
@@ -103,7 +103,7 @@ def add_barred(union: Union, label: int) -> int:
 
 @routine
 def drop_barred(union: Union) -> None:
-    """After the first round has been scored. It keeps no `places`."""
+    """Remove the barred labels, once the first round is scored. `places` is stale after this."""
     n_slots, finders = size(union), union.finders
     has_barred = False
     for slot in range(n_slots):

@@ -28,9 +28,9 @@ _SLICE_SECONDS = 0.001
 
 
 class Batcher:
-    """What is left of a turn after `most_lag` seconds is shed, so that probes get their turn.
+    """After `most_lag` seconds in one turn it refuses the rest, so that probes are still answered.
 
-    That is CPU time: a machine that stalls is not overloaded.
+    Those are seconds of CPU time, since a machine that merely stalls is not overloaded.
     """
 
     def __init__(self, models: Models, max_wait: float, most_lag: float = 0.05) -> None:

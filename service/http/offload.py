@@ -30,7 +30,7 @@ class Offloader(threading.local):
     _process: subprocess.Popen[bytes] | None = None
 
     def read(self, route: Route[Any], body: Body, exchange: Exchange) -> Call:
-        """`route.read`."""
+        """As `route.read`, but in this thread's process if the body is large."""
         if len(body) <= _MOST_BYTES_HERE:
             return cast(Call, route.read(body, exchange))
         for _ in range(2):  # the process may be killed, as for memory

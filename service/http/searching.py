@@ -18,6 +18,7 @@ from service.http.models import Served
 
 # Turning a call's results into Python objects holds the GIL, for about a millisecond at k = 1000.
 ROWS_A_CALL = 32
+# Two stand-ins for an outcome, which no client is sent.
 NOT_QUICK = Error("it needs a wider search", "overloaded")
 _OF_OTHER = Error("another model answers it", "internal_error")
 

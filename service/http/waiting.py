@@ -10,7 +10,7 @@ Waiter = TypeVar("Waiter")
 
 
 class Patience(NamedTuple):
-    """Times of `time.perf_counter`."""
+    """How long a request will wait, as times of `time.perf_counter`."""
 
     stale_at: float  # halfway to its deadline
     ends_at: float
@@ -49,7 +49,7 @@ class WaitQueue(Generic[Waiter]):
         )
 
     def take(self, now: float) -> Waiter:
-        """Someone is waiting."""
+        """The next to be served. The queue must not be empty."""
         while self._fresh:
             waiter, stale_at = self._fresh.popitem(last=False)
             if now < stale_at:

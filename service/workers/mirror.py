@@ -25,12 +25,12 @@ from service.logs import log, log_exception
 from service.roster import Roster
 
 _POLL_SECONDS = 1.0
-_REST = 10  # after a download that failed, so many times as long as it took
+_REST = 10  # a download that failed is tried again after so many times as long as it took
 
 
 @contextlib.contextmanager
 def open_mirror(name: str, url: Path) -> Iterator["Mirror"]:
-    """It is filled first. Those of servers that were killed are removed."""
+    """A mirror that has been filled. It also removes the mirrors that killed servers left."""
     with contextlib.ExitStack() as stack:
         try:
             remove_leftovers(parent := Path(tempfile.gettempdir()))

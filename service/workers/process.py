@@ -19,7 +19,7 @@ from model_store.kernels.cache_folder import cache_root
 from service.workers.launch import Launch, Report
 
 _HUNG_SECONDS = 60.0  # of silence, after which it is killed. A compile can hold the GIL for some.
-# glibc would raise these as it saw large arrays, and keep those that checking a catalogue had used.
+# Left alone, glibc raises these thresholds, and then keeps the memory used to check a catalogue.
 _FREE_LARGE_ARRAYS = dict.fromkeys(["MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"], str(2**22))
 
 

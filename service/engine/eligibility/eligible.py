@@ -58,7 +58,7 @@ def new_eligibility(
 def keep_eligible(eligibility: Eligibility, said: Said, labels: Longs) -> int:
     """Move the eligible ones of some labels to the front, and give their number.
 
-    The others follow them. The upper half of each item is the caller's, and moves with it.
+    The others follow them. An item's low 32 bits are its label, and the caller may use the rest.
     """
     controls = eligibility.controls
     if controls.has_filters or controls.has_candidates or has_catalogue(eligibility.selection):

@@ -73,7 +73,7 @@ class Resolver:
         return Controls(*phrases, numbers, targeting, has_filters, has_candidates)
 
     def _resolve_blocklist(self, blocklist: Filter) -> Resolved:
-        """It keeps two, since the next is prepared while the last is still in force."""
+        """Two are remembered, since a new blocklist is prepared while the old one is in force."""
         if blocklist is NO_FILTER:
             return _NOTHING
         for known, resolved in self._blocklists:

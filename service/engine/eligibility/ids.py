@@ -11,9 +11,9 @@ from model_store.model.label_table import LabelTable
 
 _SAMPLE = 255
 _NO_IDS = np.empty(0, np.int64)
-# One of these is a hint, since keywords have them too: 18v, hot_dog, iPhone.
+# These suggest an id, but keywords have them too: 18v, hot_dog, iPhone. So most labels must agree.
 _HINT = re.compile(r"[\d_]|[a-z][A-Z]")
-# What makes a code of a label with a digit: no letter, an underscore, or a capital inside it.
+# A label with a digit is an id if it has no letter, or has an underscore or a capital inside it.
 _DIGIT, _CODE = re.compile(r"\d"), re.compile(r"\A[\W\d]*+\Z|_|[a-z]\d*+[A-Z]")
 
 

@@ -11,6 +11,7 @@ from service.engine.union import Union, add
 
 @helper
 def most_listed(eligibility: Eligibility, reach: Reach) -> int:
+    """The most labels that `list_all` puts into the union."""
     if eligibility.controls.has_candidates:
         return len(eligibility.controls.candidates)
     return min(max(reach.depth, FEW_ADS), DEEPEST) * has_catalogue(eligibility.selection)

@@ -16,7 +16,7 @@ Said = Longs
 
 @allocator
 def read_said(typed: Bytes, mended: Bytes, kinds: Bytes) -> Said:
-    """`mended` is empty if no word was."""
+    """`mended` is empty if no word was mended."""
     said, size = np.empty(len(typed) + len(mended) + 8, np.int64), 0
     for text in (typed, mended):
         start = at = 0

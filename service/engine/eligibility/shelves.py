@@ -25,7 +25,7 @@ class Shelves(NamedTuple):
     servable: Longs  # a bitmap, which is empty if there is no catalogue
     bundles: Longs  # of each segment's `Ads` and `Texts`
     n_servable: int
-    has_keywords: int
+    has_keywords: int  # whether any ad has negative keywords
     longest_text: int  # in bytes, of a new or renamed ad; 0 if there is none
 
 

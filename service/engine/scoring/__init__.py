@@ -1,1 +1,1 @@
-"""The score stage: the re-ranker's inputs for each candidate, and its probability."""
+"""The score stage: the re-ranker's inputs for each label of the union, and its probability."""

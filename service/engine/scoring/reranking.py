@@ -1,7 +1,7 @@
 """The re-ranker's probability for each label of the union.
 
-A label's inputs depend on the row, the label and the forest's best score, and on no other
-candidate. So a filter or a deeper search does not change its probability.
+A label's inputs depend on the row, the label, and the best scores that the sources found with no
+filter. They do not depend on the rest of the union, so a filter does not change its probability.
 """
 
 import math

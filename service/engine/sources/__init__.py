@@ -1,1 +1,1 @@
-"""The sources, which propose labels for a row. None of them knows of another."""
+"""The sources, which propose labels for a row. `every` lists them; `trees` is the paper's."""

@@ -36,9 +36,8 @@ from service.engine.sources.trees import source as trees
 from service.engine.sources.words import source as words
 from service.engine.union import Union, takes_plain
 
-TREES, WORDS, EMBEDDINGS, CLICKS = (
-    1 << i for i in range(len(FINDERS))
-)  # as bits of `Union.finders`
+# As bits of `Union.finders`.
+TREES, WORDS, EMBEDDINGS, CLICKS = (1 << i for i in range(len(FINDERS)))
 
 
 class VectorSources(NamedTuple):
@@ -226,7 +225,7 @@ def _blend_clicks(
     blending.blend(sources.clicks, eligibility, scratch.clicks, union, CLICKS)
 
 
-# For any rounds that reach no further.
+# Scratch for any round that goes no further than the given reach.
 new_scratch: Callable[..., SourcesScratch] = by_kind(
     {VectorSources: _vector_scratch, TextSources: _text_scratch}
 )

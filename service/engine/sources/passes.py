@@ -30,7 +30,7 @@ def deep_depth(reach: Reach) -> int:
 
 @helper
 def first_pass(round: Round, union: Union) -> int:
-    """A later round has what the first one's plain pass found."""
+    """A later round skips the plain pass, which the first made. If it is listed, it skips both."""
     return DEEP + round.is_listed if n_scored(union) else PLAIN
 
 

@@ -54,10 +54,8 @@ class ModelMeter:
     """`searched` is for the event loop, and the rest for the thread that loads the model."""
 
     def __init__(self, table: Table, worker: int, name: str, is_canary: bool) -> None:
-        self._name, self._table_cells = (
-            name,
-            functools.partial(table.cells, worker, is_canary=is_canary),
-        )
+        self._name = name
+        self._table_cells = functools.partial(table.cells, worker, is_canary=is_canary)
         self.counted_as = canary_name(name) if is_canary else name  # among the `RouteMeters`
         self._seconds = self._cells(families.SEARCH_SECONDS)
         self._scores = self._cells(families.TOP_SCORE)

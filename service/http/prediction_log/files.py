@@ -71,9 +71,8 @@ def recover(folder: Path) -> int:
             file = os.open(path, os.O_RDWR | os.O_NOFOLLOW | os.O_NONBLOCK)
             stack.callback(os.close, file)
             status = os.fstat(file)
-            if (
-                status.st_size or time.time() - status.st_mtime > FILE_SECONDS
-            ):  # else not locked yet
+            # A new, empty file may be a live worker's, which has not locked it yet.
+            if status.st_size or time.time() - status.st_mtime > FILE_SECONDS:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 _finish(path, file)
                 n_files += 1

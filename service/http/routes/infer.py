@@ -144,7 +144,7 @@ class InferRoute(Route[_InferCall]):
 
 
 def _sooner(timeout_ms: float | None, microseconds: object) -> float | None:
-    """To Triton, a `timeout` of 0 means none. So does anything here that is not a number."""
+    """The shorter of ours and Triton's `timeout`, which is ignored unless it is over 0."""
     if type(microseconds) is bool or not isinstance(microseconds, int | float):
         return timeout_ms
     most = MAX_TIMEOUT_MS if timeout_ms is None else timeout_ms

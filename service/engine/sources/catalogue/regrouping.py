@@ -69,12 +69,8 @@ def regroup(
 ) -> None:
     """Fill `groups` and `totals`. A model that has no words source gives every token a group."""
     lexicon, terms = texts_of(shelves, segment).words.lexicon, dictionary.lexicon.vocabulary.terms
-    theirs, guesses, totals, is_read = (
-        mending.groups,
-        mending.guesses,
-        own.totals[0],
-        len(terms) > 0,
-    )
+    theirs, guesses, totals = mending.groups, mending.guesses, own.totals[0]
+    is_read = len(terms) > 0  # by the model's words source
     for j in range(n_novel):
         spell_word(lexicon.spellings, own.novel[j], dictionary.alphabet, own.spelt[j])
     model, at = mending.totals[0], 0

@@ -63,7 +63,7 @@ def find_texts(
 
 @helper
 def find_pair(counts: Counts, text: int, label: int) -> int:
-    """-1 if it is not there. So may `text` be."""
+    """Where the memory has this text and label, or -1. `text` may be -1 too."""
     if text < 0:
         return -1
     stop = counts.offsets[text + 1]
@@ -105,10 +105,8 @@ def _try_edits(counts: Counts, words: Dictionary, size: int, room: Finding) -> N
             start -= 1
         state, has_digit = NO_LETTERS, False
         for at in range(start, stop):
-            state, has_digit = (
-                add_letter(state, letters[at] + 0),
-                has_digit or _is_digit(letters[at]),
-            )
+            state = add_letter(state, letters[at] + 0)
+            has_digit = has_digit or _is_digit(letters[at])
         is_respelt = n_respelt < _MOST_WORDS and stop - start >= _FEWEST_LETTERS and not has_digit
         if is_respelt:
             n_texts = count_texts(words.forest, words.n_texts, term_of(state))
@@ -117,7 +115,7 @@ def _try_edits(counts: Counts, words: Dictionary, size: int, room: Finding) -> N
         first, last = _A, _Z
         if letters[start] >= _BEYOND_LATIN:
             first, last = letters[start] - _SCRIPT, letters[start] + _SCRIPT
-        for at in range(stop, start - 1, -1):  # `power` is the base to the letters from here on
+        for at in range(stop, start - 1, -1):  # `power` is BASE ** (size - at)
             if start < at < stop and not _are_digits(letters, at - 1, at):
                 _try(counts, size, power, at, at, SPACE, 0, room)
             if at == start > 0 and not _are_digits(letters, at - 2, at):
@@ -129,16 +127,8 @@ def _try_edits(counts: Counts, words: Dictionary, size: int, room: Finding) -> N
                 if at > start:
                     _try(counts, size, power, at - 1, at, 0, 0, room)
                 if at > start + 1:
-                    _try(
-                        counts,
-                        size,
-                        power,
-                        at - 2,
-                        at,
-                        letters[at - 1] + 0,
-                        letters[at - 2] + 0,
-                        room,
-                    )
+                    one, other = letters[at - 2] + 0, letters[at - 1] + 0
+                    _try(counts, size, power, at - 2, at, other, one, room)
             power *= BASE
         stop = start - 1
 
@@ -154,7 +144,7 @@ def _try(
     second: int,
     room: Finding,
 ) -> None:
-    """Put those of two letters that are not 0 in the place of a span."""
+    """Look up the text with `start:stop` replaced by two letters. A letter of 0 is left out."""
     state = room.states[start]
     state = extend(state, first) if first else state
     state = extend(state, second) if second else state

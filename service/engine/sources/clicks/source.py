@@ -48,7 +48,7 @@ def new_scratch(arena: Arena, counts: Counts, reach: Reach) -> Scratch:
 
 @helper
 def most_proposals(scratch: Scratch) -> int:
-    """With the plain labels of every source, which it has the union take."""
+    """This counts the barred labels of every source, which the union takes only with clicks."""
     return N_TEXTS * len(scratch.keys) + _MOST_BARRED * (len(scratch.keys) > 0)
 
 

@@ -65,7 +65,7 @@ class Reached(NamedTuple):
 
 @helper
 def new_beam(arena: Arena, n_trees: int, width: int, most_blocks: int, most_columns: int) -> Beam:
-    """The last three are for one tree."""
+    """`width`, `most_blocks` and `most_columns` are for one tree."""
     n = min(n_trees, _MOST_SIDE_BY_SIDE)
     best, opened = take(arena, n * width, np.int64), take(arena, n * width, np.int64)
     frontier = new_frontier(arena, n * most_blocks, n * most_columns)
@@ -76,7 +76,7 @@ def new_beam(arena: Arena, n_trees: int, width: int, most_blocks: int, most_colu
 def beam_search(
     forest: Forest, weights: AnyWeights, row: Row, width: int, beam: Beam, reached: Reached
 ) -> tuple[int, int]:
-    """Write the labels of each tree's `width` most likely leaves to `reached`.
+    """Algorithm 3: write the labels of each tree's `width` most likely leaves to `reached`.
 
     Gives where those of the first tree end, and where all do.
     """
@@ -93,7 +93,7 @@ def beam_search(
 def _descend(
     forest: Forest, weights: AnyWeights, roots: Indices, row: Row, width: int, beam: Beam
 ) -> int:
-    """Until it has opened the leaves that the trees kept, and gives their number.
+    """Go down some trees until their beams hold only leaves. Open those, and give their number.
 
     A leaf above the last level stays in the beam, and competes with the nodes below it.
     """
@@ -209,7 +209,7 @@ def add_edge_costs(margins: Floats, parent_cost: np.float32, edge_cost: int) -> 
 def _retain_top(
     forest: Forest, opened: Longs, costs: Floats, best: Longs, n_best: int
 ) -> tuple[int, int]:
-    """Offer the opened nodes' children to `best`. Of equal costs, the earlier node stays.
+    """RetainTop: offer the opened nodes' children to `best`. Of equal costs, the earlier stays.
 
     Gives its new size, and how many of the `costs` were theirs.
     """
@@ -244,7 +244,7 @@ def _list_labels(forest: Forest, beam: Beam, n_opened: int, reached: Reached, at
 
 @helper
 def _count_columns(forest: Forest, opened: Longs) -> int:
-    """With each node's padded."""
+    """Of the opened nodes, with each node's padded to whole vectors."""
     n_columns = 0
     for key in opened:
         first, stop = _columns(forest, key)

@@ -46,7 +46,10 @@ def new_steps(arena: Arena, forest: Forest, paths: Paths, n_labels: int) -> Step
 
 @routine
 def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, room: Steps) -> int:
-    """To the first `n_labels` in `room`, which are distinct and trained. Gives how many steps."""
+    """Write the steps to the first `n_labels` in `room`, and give their number.
+
+    Those labels must be distinct and trained.
+    """
     (labels, lasts, columns, nodes, parents, _), n_trees = room, len(forest.roots)
     n_steps, keys = n_trees * n_labels, parents  # which are not written until these are read
     for tree in range(n_trees):
@@ -154,7 +157,7 @@ def node_of(forest: Forest, column: int) -> int:
 
 @helper
 def _count_levels(forest: Forest, paths: Paths) -> int:
-    """Of the deepest tree. A tree's last node is on its last level."""
+    """How many the deepest tree has. A tree's last node is on its last level."""
     most, n_trees = 0, len(forest.roots)
     for tree in range(1, n_trees + 1):
         node = (forest.roots[tree] + 0 if tree < n_trees else len(forest.is_leaf)) - 1

@@ -81,7 +81,7 @@ def total_of(tally: Tally, label: int) -> np.float32:
 
 @helper
 def _mark_contenders(reached: Reached, limit: np.float32, marks: Bytes) -> None:
-    """Each label that is under the limit in some tree."""
+    """Mark each label whose cost is under the limit in some tree."""
     labels, costs = reached
     marks[:] = 0
     for start in range(0, len(costs), N_LANES):

@@ -46,8 +46,8 @@ class Trees(NamedTuple):
     weights: AnyWeights
     # By a beam's width, up to the widest that is of any use: the most that so many nodes have.
     most_blocks: Longs
-    most_columns: Longs  # with each node's padded
-    is_alone: int
+    most_columns: Longs  # with each node's padded to whole vectors
+    is_alone: int  # the model has no other source
 
 
 class Scratch(NamedTuple):
@@ -105,8 +105,8 @@ def propose(
     scratch.best[0] = 0
     if len(row.values) == 0:
         return Supply.NONE.value
-    # Algorithm 3.
     _prefetch(weights, row)
+    # Algorithm 3 is `beam_search` and then `best_labels`.
     n_trees, (labels, costs) = len(forest.roots), scratch.reached
     n_first, n_reached = beam_search(
         forest, weights, row, reach.beam, scratch.beam, scratch.reached
@@ -162,7 +162,7 @@ def _last_plain(keys: Longs) -> int:
 
 @helper
 def _hide_closed(reached: Reached, open: Longs) -> None:
-    """The beam itself heeds no catalogue, since a label's score would change with its width."""
+    """Blank out the ads that are not open. Skipping them in the beam would change scores."""
     labels, costs = reached
     for i in range(len(labels)):
         is_open = has(open, labels[i] * (labels[i] != NO_LABEL))

@@ -46,7 +46,7 @@ class Dictionary(NamedTuple):
     alphabet: Alphabet
     forest: Vocabulary  # it has the rows' words too, though not their spellings
     n_texts: int  # that the forest learnt from
-    serial: int  # which no other has in this process
+    serial: int  # unique in this process, so that the memo can tell models apart
 
 
 class Guesses(NamedTuple):

@@ -107,7 +107,7 @@ def match_words(
 
 @helper
 def _share(part: Any, whole: Any) -> np.float32:
-    """From 0 to 1. It is 0 of nothing."""
+    """From 0 to 1. A part of 0 gives 0, even if the whole is 0."""
     return min(np.float32(part) / max(np.float32(whole), _TINY), np.float32(1))
 
 

@@ -1,7 +1,7 @@
 """The options of the words that a thread has lately read, and left as they were typed.
 
-Looking for a word's typos and splits took a fifth of a search, and most of a row's words are common
-ones. What is found depends only on the word and the model, so recalling it changes no answer.
+Looking for each word's typos and splits would take a fifth of a search, and most words come again.
+What is found depends only on the word and the model, so recalling it changes no answer.
 """
 
 from typing import Any

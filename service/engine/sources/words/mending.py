@@ -219,7 +219,7 @@ def _split(
 
 @helper
 def _offer_forms(dictionary: Dictionary, word: int, guesses: Guesses) -> None:
-    """Of a word that is itself a guess. As if it were very common, so that no typo of it counts."""
+    """Offer a guessed word's other forms. It is given a huge count, which keeps its typos out."""
     spell_word(dictionary.lexicon.spellings, word, dictionary.alphabet, guesses.spare[1])
     guess_word(dictionary, guesses.spare[1], word, 1e20, guesses)
 

@@ -41,7 +41,7 @@ _FIRST_WINDOW, _WINDOW = 2048, (LAST_MARK - CELLS) // _CELL.itemsize
 _MOST_MARKS = 2**32 - 1 - MOST_SEARCHED
 _POSTINGS_A_LOOKUP = 64  # that can be read in the time that it takes to look one label up
 _LINE, _AHEAD = 16, 128  # postings: in a cache line, and that are fetched for each word at once
-# A binary search waits for memory at each step, and took twice as long as reading so far ahead.
+# Over so many postings or fewer, walking takes half as long as a binary search, which waits more.
 _MOST_WALKED = 4096
 _TINY = np.float32(1e-30)
 _ROUNDING = np.float32(1 - 1e-5)
@@ -135,7 +135,7 @@ def retrieve(
 
 @helper
 def _open_cursors(postings: Postings, groups: Groups, scratch: Retrieval) -> int:
-    """For the heaviest groups, whose number it gives."""
+    """Open a cursor for each option of the heaviest groups, and give the number of groups."""
     order, n_groups, n_cursors = scratch.order, 0, 0
     for i in range(count_groups(groups)):
         key = make_key(-float_bits(groups.groups[i].weight), i)
@@ -174,7 +174,7 @@ def _spend(searched: NDArray[Any], cursors: NDArray[Any]) -> np.float32:
 
 @helper
 def _take_marks(scratch: Retrieval, count: int) -> int:
-    """Gives the mark before them."""
+    """Reserve so many marks, and give the one before the first."""
     if scratch.last_mark[0] > _MOST_MARKS:
         scratch.last_mark[0] = 0
         for cell in scratch.cells:
@@ -185,7 +185,7 @@ def _take_marks(scratch: Retrieval, count: int) -> int:
 
 @helper
 def _next_rank(ranks: Indices, searched: NDArray[Any], cursors: NDArray[Any]) -> int:
-    """The first that a group that is not weak has left."""
+    """The lowest rank that is still unread in any group that is not weak."""
     rank = 2**32
     for group in searched:
         for cursor in cursors[group.start : group.start if group.is_weak else group.stop]:
@@ -255,7 +255,7 @@ def _raise(ranks: Indices, start: int, gain: float, mark: int, scratch: Retrieva
 
 @helper
 def _only_if(condition: bool, number: float) -> np.float32:
-    """Or else 0. It takes no branch."""
+    """The number if the condition holds, and else 0. It takes no branch."""
     chosen: np.float32 = bits_float(float_bits(number) & -np.int32(condition))
     return chosen
 
