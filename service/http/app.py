@@ -63,10 +63,8 @@ class App(FastAPI):
             for route in (PredictRoute(options.max_filter), BatchRoute(*limits, models.names[0]))
         }
         self._infer = Endpoint(InferRoute(*limits), shared, options.max_body)
-        self._api_key, self._cold = (
-            api_key,
-            cold_routes(models, partial(expose, meters.table, roster)),
-        )
+        self._api_key = api_key
+        self._cold = cold_routes(models, partial(expose, meters.table, roster))
         for cold in self._cold:
             self._add_cold_route(cold)
         self.add_route("/openapi.json", self._schema, include_in_schema=False)

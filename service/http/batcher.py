@@ -34,11 +34,8 @@ class Batcher:
     """
 
     def __init__(self, models: Models, max_wait: float, most_lag: float = 0.05) -> None:
-        self._models, self._most_lag, self._timed = (
-            models,
-            most_lag,
-            _DeadlineBatcher(models, max_wait),
-        )
+        self._models, self._most_lag = models, most_lag
+        self._timed = _DeadlineBatcher(models, max_wait)
         self._waiting: defaultdict[Served, _Waiting] = defaultdict(list)
 
     def add(self, served: Served, request: PredictRequest, deadline: float, done: Done) -> None:
