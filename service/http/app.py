@@ -1,4 +1,4 @@
-"""The FastAPI app. It owns the cold routes and OpenAPI, and hands searches straight on."""
+"""The FastAPI app. It serves the GET routes and OpenAPI, and passes searches to an `Endpoint`."""
 
 from functools import partial
 from importlib.metadata import version
@@ -40,7 +40,7 @@ class App(FastAPI):
         meters: Meters,
         roster: Roster,
         options: ServerOptions,
-        key: Key | None,
+        api_key: Key | None,
         log: PredictionLog | None = None,
     ) -> None:
         super().__init__(
@@ -54,14 +54,17 @@ class App(FastAPI):
         pool = Pool(options.max_queue, options.max_wait)
         bodies, self.backlog = BodyReader(options), Backlog(options.max_unsent)
         batcher = Batcher(models, options.max_wait)
-        shared = Shared(models, meters, key, bodies, batcher, pool, Offloader(), self.backlog, log)
+        shared = Shared(
+            models, meters, api_key, bodies, batcher, pool, Offloader(), self.backlog, log
+        )
         limits = options.max_batch, options.max_filter
         self._endpoints = {
             route.name: Endpoint(route, shared, options.max_body)
             for route in (PredictRoute(options.max_filter), BatchRoute(*limits, models.names[0]))
         }
         self._infer = Endpoint(InferRoute(*limits), shared, options.max_body)
-        self._key, self._cold = key, cold_routes(models, partial(expose, meters.table, roster))
+        self._api_key = api_key
+        self._cold = cold_routes(models, partial(expose, meters.table, roster))
         for cold in self._cold:
             self._add_cold_route(cold)
         self.add_route("/openapi.json", self._schema, include_in_schema=False)
@@ -76,7 +79,7 @@ class App(FastAPI):
 
     def openapi(self) -> dict[str, Any]:
         if self.openapi_schema is None:
-            openapi.complete(super().openapi(), self._cold, has_key=self._key is not None)
+            openapi.complete(super().openapi(), self._cold, has_key=self._api_key is not None)
         return self.openapi_schema or {}
 
     def _endpoint_at(self, path: str) -> Endpoint | None:
@@ -85,8 +88,8 @@ class App(FastAPI):
     def _add_cold_route(self, route: ColdRoute) -> None:
         async def answer(request: Request) -> Response:
             try:
-                if self._key is not None and not route.is_open:
-                    self._key.check(dict(request.scope["headers"]))
+                if not route.is_open:
+                    self._check_api_key(request)
                 reply = await route.handler(request)
             except RefusalError as refusal:
                 return _refuse(refusal)
@@ -114,13 +117,16 @@ class App(FastAPI):
         return self._refuse_route(request, refusal)
 
     def _refuse_route(self, request: Request, refusal: RefusalError) -> Response:
-        """Without the key, a client is told only that."""
+        """A client without the API key gets 401, and so learns nothing of the routes."""
         try:
-            if self._key is not None:
-                self._key.check(dict(request.scope["headers"]))
+            self._check_api_key(request)
         except RefusalError as unauthorized:
             return _refuse(unauthorized)
         return _refuse(refusal)
+
+    def _check_api_key(self, request: Request) -> None:
+        if self._api_key is not None:
+            self._api_key.check(dict(request.scope["headers"]))
 
 
 def _json(body: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -10,7 +10,7 @@ Waiter = TypeVar("Waiter")
 
 
 class Patience(NamedTuple):
-    """Times of `time.perf_counter`."""
+    """How long a request will wait, as times of `time.perf_counter`."""
 
     stale_at: float  # halfway to its deadline
     ends_at: float
@@ -25,7 +25,7 @@ def find_patience(deadline: float, max_wait: float) -> Patience:
     return Patience((now + deadline) / 2, min(deadline, now + max_wait), deadline <= now + max_wait)
 
 
-class Line(Generic[Waiter]):
+class WaitQueue(Generic[Waiter]):
     """First come, first served, except that those halfway to their deadlines go last.
 
     Otherwise, under overload, every turn would go to a request that is about to expire, and every
@@ -49,7 +49,7 @@ class Line(Generic[Waiter]):
         )
 
     def take(self, now: float) -> Waiter:
-        """Someone is waiting."""
+        """The next to be served. The queue must not be empty."""
         while self._fresh:
             waiter, stale_at = self._fresh.popitem(last=False)
             if now < stale_at:

@@ -16,7 +16,7 @@ from service.http.encodings import JSON, Body, decode_object, peek
 from service.http.errors import Error, batch_too_large
 from service.http.messages import Outcome, PredictRequest, RequestId, check_lists, check_unicode
 from service.http.metrics.families import INFER
-from service.http.routes.route import Call, Exchange, Timed, answer_of
+from service.http.routes.route import Call, Exchange, Route, Timed, answer_of
 from service.http.routes.tensors import BINARY_SIZE, Tensor, pack, read_texts, read_vectors
 
 INFER_PATH = re.compile(r"/v2/models/([^/]+)(?:/versions/([^/]+))?/infer")
@@ -74,7 +74,7 @@ class _InferCall(Call):
     is_binary: dict[str, bool]  # by the names of the outputs that are wanted
 
 
-class InferRoute:
+class InferRoute(Route[_InferCall]):
     name, takes_msgpack = INFER, False
 
     def __init__(self, max_batch: int, max_filter: int) -> None:
@@ -144,7 +144,7 @@ class InferRoute:
 
 
 def _sooner(timeout_ms: float | None, microseconds: object) -> float | None:
-    """To Triton, a `timeout` of 0 means none. So does anything here that is not a number."""
+    """The shorter of ours and Triton's `timeout`, which is ignored unless it is over 0."""
     if type(microseconds) is bool or not isinstance(microseconds, int | float):
         return timeout_ms
     most = MAX_TIMEOUT_MS if timeout_ms is None else timeout_ms
@@ -152,9 +152,9 @@ def _sooner(timeout_ms: float | None, microseconds: object) -> float | None:
 
 
 def _json_size(body: Body, exchange: Exchange) -> int:
-    given = exchange.headers.get(_JSON_SIZE)
-    if given is None:
+    if _JSON_SIZE not in exchange.headers:
         return len(body)
+    given = exchange.headers[_JSON_SIZE].strip()
     if not (given.isdigit() and len(given) < 20 and int(given) <= len(body)):
         raise OptionError("`Inference-Header-Content-Length` must be a size within the body")
     return int(given)

@@ -46,7 +46,10 @@ def new_steps(arena: Arena, forest: Forest, paths: Paths, n_labels: int) -> Step
 
 @routine
 def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, room: Steps) -> int:
-    """To the first `n_labels` in `room`, which are distinct and trained. Gives how many steps."""
+    """Write the steps to the first `n_labels` in `room`, and give their number.
+
+    Those labels must be distinct and trained.
+    """
     (labels, lasts, columns, nodes, parents, _), n_trees = room, len(forest.roots)
     n_steps, keys = n_trees * n_labels, parents  # which are not written until these are read
     for tree in range(n_trees):
@@ -61,7 +64,7 @@ def trace_paths(forest: Forest, paths: Paths, trained: Indices, n_labels: int, r
             columns[step] = first_column + homes[place_of(trained, labels[i])]
     step = 0
     while step < n_steps:
-        nodes[step] = _node_of(forest, columns[step])
+        nodes[step] = node_of(forest, columns[step])
         edge = paths.node_edges[nodes[step]]
         if edge >= 0 and (edge != columns[n_steps - 1] or step == n_steps - 1):
             columns[n_steps], n_steps = edge, n_steps + 1
@@ -148,18 +151,18 @@ def _locate(forest: Forest, steps: Steps, step: int) -> tuple[int, int, int]:
 
 
 @helper
-def _node_of(forest: Forest, column: int) -> int:
+def node_of(forest: Forest, column: int) -> int:
     return lower_bound(forest.node_columns, 0, len(forest.is_leaf), column + 1) - 1
 
 
 @helper
 def _count_levels(forest: Forest, paths: Paths) -> int:
-    """Of the deepest tree. A tree's last node is on its last level."""
+    """How many the deepest tree has. A tree's last node is on its last level."""
     most, n_trees = 0, len(forest.roots)
     for tree in range(1, n_trees + 1):
         node = (forest.roots[tree] + 0 if tree < n_trees else len(forest.is_leaf)) - 1
         n_levels = 1
         while paths.node_edges[node] >= 0:
-            node, n_levels = _node_of(forest, paths.node_edges[node]), n_levels + 1
+            node, n_levels = node_of(forest, paths.node_edges[node]), n_levels + 1
         most = max(most, n_levels)
     return most
