@@ -1,6 +1,5 @@
 """Compiling a catalogue for a model, and changing a store's."""
 
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -21,13 +20,17 @@ from model_store.wording import counted
 from parabel.options import count_threads
 from trainer.catalogue import changes
 from trainer.catalogue.ads import read_ads
-from trainer.catalogue.doubts import note_new_ads, note_unfindable
+from trainer.catalogue.doubts import (
+    note_bare_ads,
+    note_lost_columns,
+    note_new_ads,
+    note_possible_names,
+    note_unfindable,
+)
 from trainer.catalogue.inference import parse_types
 from trainer.catalogue.options import CatalogueOptions
 from trainer.catalogue.reading import open_sheet, read_labels
 from trainer.readers.reading import Report
-
-_NAME_HEADING = re.compile("(?i)name|title|text|description|headline")
 
 
 class TooManyGoneError(ParabelError):
@@ -42,6 +45,7 @@ class Outcome(NamedTuple):
     n_removed: int
     new_columns: list[str]
     n_unlisted: int  # the model's labels that the catalogue lacks
+    n_updated: int = 0  # the ads of an upsert that were there already
 
 
 def catalogue_options(given: Mapping[str, Any]) -> CatalogueOptions:
@@ -105,7 +109,7 @@ class StoreEditor:
                 n_old = old.info.n_ads if old else 0
                 n_gone = changes.count_dropped(old, table) if old else 0
             except CatalogueError:  # a damaged one is to be replaced, and only its size is known
-                version = read_ledger(self._store).catalogue
+                old, version = None, read_ledger(self._store).catalogue
                 n_old = version.n_ads if version else 0
                 n_gone = max(n_old - table.n_ads, 0)
             self._refuse_if_most_go(path, n_gone, n_old)
@@ -113,6 +117,8 @@ class StoreEditor:
                 raise TooManyGoneError(f"{path}: it has no ads; --force sets it all the same")
             new = changes.set_ads(model, table, self._threads)
             note_new_ads(model, table, str(path), self._report)
+            if old:
+                note_lost_columns(old, table, str(path), self._report)
             return _outcome(model, new, table.n_ads - n_old + n_gone, n_gone, [])
 
         return self._apply(change)
@@ -127,9 +133,11 @@ class StoreEditor:
                 added = table.take(np.flatnonzero(changes.find_live(model, old, table.labels) < 0))
                 note_new_ads(model, added, str(path), self._report)
                 columns = [name for name in table.columns if old.column(name) is None]
-                if columns and not table.has_name.any():
-                    self._note_possible_names(path, columns)
-                return _outcome(model, new, added.n_ads, 0, columns)
+                note_bare_ads(old, added, str(path), self._report)
+                if not table.has_name.any():
+                    note_possible_names(columns, str(path), self._report)
+                outcome = _outcome(model, new, added.n_ads, 0, columns)
+                return outcome._replace(n_updated=table.n_ads - added.n_ads)
 
             return self._apply(change)
 
@@ -171,11 +179,6 @@ class StoreEditor:
             whose = "" if note in notes_on_current else "for the canary, "
             warnings.warn(whose + note, DataWarning, stacklevel=3)
         return outcomes[after.current]
-
-    def _note_possible_names(self, path: Path, new_columns: list[str]) -> None:
-        for name in filter(_NAME_HEADING.search, new_columns):
-            cure = f"if it has the ads' names, --undo and give --name-column {name!r}"
-            self._report.note(path, f"{name!r} is added as an attribute; {cure}")
 
     def _needed(self, catalogue: Catalogue | None) -> Catalogue:
         if catalogue is None:

@@ -100,7 +100,12 @@ def _undo_or_clear(store: "Storage", action: str, threads: int | None) -> None:
 
 
 def _summarise(outcome: "Outcome", action: str) -> str:
-    lines = [f"Ads added: {outcome.n_added:,}. Ads removed: {outcome.n_removed:,}."]
+    other = (
+        f"updated: {outcome.n_updated:,}"
+        if action == "upsert"
+        else f"removed: {outcome.n_removed:,}"
+    )
+    lines = [f"Ads added: {outcome.n_added:,}. Ads {other}."]
     if outcome.new_columns:
         lines.append(printable(f"New columns: {', '.join(outcome.new_columns)}."))
     if action == "set" and outcome.n_unlisted:

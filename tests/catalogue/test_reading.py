@@ -225,3 +225,33 @@ def test_ids_that_a_spreadsheet_stripped_of_zeros_get_a_warning():
     model = parabel.train(["red drill", "blue sofa"], [["00123"], ["00456"]], rerank=False)
     with pytest.warns(parabel.DataWarning, match="'123' is taken for a new ad.* has '00123'"):
         model.with_catalogue([{"label": 123, "name": "Drill"}])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("$0.31", "$1,200.50"),
+        ("0,31\xa0€", "1.200,50 €"),
+        ("R$ 0,31", "R$ 1200,5"),
+        ("£.31", "1200.5"),
+    ],
+)
+@pytest.mark.parametrize("types", [None, "bid=number"])
+def test_amounts_in_one_currency_are_numbers(read, cells, types):
+    live = read(
+        'label,bid\nad1,"{}"\nad2,"{}"\nad3,"{}"\n'.format(*cells, cells[0].replace("31", "4")),
+        types=types,
+    )
+    assert [live.fields_of(f"ad{i}")["bid"] for i in (1, 2, 3)] == [0.31, 1200.5, 0.4]
+
+
+def test_amounts_in_two_currencies_are_refused_unless_they_are_strings(read):
+    text = "label,bid\nad1,$1\nad2,€2\n"
+    with pytest.raises(parabel.DataError, match=r"line 3: bid: '€2' is beside amounts in \$"):
+        read(text)
+    assert read(text, types="bid=string").fields_of("ad2") == {"bid": "€2"}
+
+
+def test_column_that_is_named_a_list_is_split_at_commas_if_it_has_no_bar(read):
+    live = read('label,markets\nad1,"us, ca"\nad2,mx;us\n', types="markets=list")
+    assert [live.fields_of(ad)["markets"] for ad in ("ad1", "ad2")] == [["us", "ca"], ["mx", "us"]]

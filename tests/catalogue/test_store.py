@@ -247,3 +247,20 @@ def test_released_store_stays_version_1_until_it_gets_a_catalogue(tmp_path, text
     assert read_ledger(store).format_version == 2
     assert read_ledger(store).listing()[-1].current
     assert labels_of(parabel.load(store).predict("zorblat")) == ["new"]
+
+
+def test_set_warns_of_columns_that_it_drops_or_retypes(shop_store):
+    ads = [{"label": ad["label"], "bid": "high"} for ad in make_ads()]
+    with pytest.warns(parabel.DataWarning) as caught:
+        editor(shop_store).set(write_ads(shop_store.with_name("set.jsonl"), ads))
+    said = "\n".join(str(warning.message) for warning in caught)
+    assert "it has no column 'markets', so requests that use it will fail" in said
+    assert "'bid' was a number column, and is now a string column" in said
+
+
+def test_bids_that_bring_back_a_removed_ad_get_a_warning(shop_store):
+    gone, other = ({"label": ad["label"], "bid": 3} for ad in make_ads()[:2])
+    editor(shop_store).remove(write_ads(shop_store.with_name("remove.jsonl"), [gone]))
+    with pytest.warns(parabel.DataWarning, match=f"are added: 1, such as '{gone['label']}'"):
+        outcome = upsert(shop_store, gone, other)
+    assert (outcome.n_added, outcome.n_updated) == (1, 1)

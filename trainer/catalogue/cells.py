@@ -18,7 +18,13 @@ from model_store.errors import DataError, OptionError
 from model_store.inputs.strings import pack_strings, unique_strings
 from trainer.catalogue.inference import BAR, infer_type, looks_like_list
 from trainer.catalogue.keywords import split_keywords
-from trainer.catalogue.scalars import is_number, read_boolean, read_number, read_string
+from trainer.catalogue.scalars import (
+    is_number,
+    read_boolean,
+    read_number,
+    read_string,
+    split_amount,
+)
 from trainer.catalogue.sheet import ABSENT, Odd, Sheet
 from trainer.catalogue.table import EMPTY, UNCHANGED, Column
 from trainer.readers.row_labels import split_cell
@@ -48,7 +54,11 @@ class ColumnReader:
             raise OptionError(f"--types: {self._name} is always a list")
         is_inferred, has_types = kind is None, self._sheet.separator is None
         kind = "list" if self._is_keywords else kind
+        if kind in (None, "number"):
+            kind = self._drop_currency(kind)
         kind = kind or infer_type(self._cells, np.bincount(self._codes), has_types)
+        if kind == "list" and is_named and not self._is_keywords:
+            self._split_without_bars()
         read = self._reader(kind, is_named)
         values, codes = list[bytes](), np.full(self._codes.max(initial=0) + 1, EMPTY)
         for i, cell in self._cells.items():
@@ -66,6 +76,25 @@ class ColumnReader:
         distinct, places = unique_strings(pack_strings(values))
         codes[codes >= 0], codes[0] = places, UNCHANGED
         return Column(kind, codes[self._codes], distinct)
+
+    def _drop_currency(self, kind: ColumnType | None) -> ColumnType | None:
+        """A column of amounts in one currency, as a spreadsheet saves them, is of numbers."""
+        amounts = {i: parts for i, cell in self._cells.items() if (parts := split_amount(cell))}
+        if not amounts or (kind is None and 2 * len(amounts) <= len(self._cells)):
+            return kind
+        sign = next(iter(amounts.values()))[0]
+        for i, (own, number) in amounts.items():
+            if own != sign:
+                cure = f"use one currency, or give --types {self._name}=string"
+                raise self._error(i, f"{self._cells[i]!r} is beside amounts in {sign}; {cure}")
+            self._cells[i] = number
+        return "number"
+
+    def _split_without_bars(self) -> None:
+        """A column that is said to be of lists, and has no bar, has commas or semicolons."""
+        if not any(map(looks_like_list, self._cells.values())):
+            for i, cell in self._cells.items():
+                self._cells[i] = tuple(re.split("[,;]", cell)) if type(cell) is str else cell
 
     def _reader(self, kind: ColumnType, is_named: bool) -> Callable[[Any], Value | None]:
         if kind == "number":
@@ -129,7 +158,8 @@ class ColumnReader:
             parts = _OTHER_SEPARATOR.split(cell)
             are_values = not whole.isdisjoint(parts) and all(map(_PLAIN_ITEM.fullmatch, parts))
             if len(parts) > 1 and (kind == "list" or are_values):
-                self._note(i, f"{reprlib.repr(cell)} is kept whole; only | makes a list")
+                cure = f"write | between the items, or give --types {self._name}=list"
+                self._note(i, f"{reprlib.repr(cell)} is kept whole; to make it a list, {cure}")
                 break
         dates = [i for i, cell in texts.items() if _OTHER_DATE.fullmatch(cell)]
         if len(dates) > len(texts) / _FEW_CELLS:

@@ -9,8 +9,8 @@ class CatalogueOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     types: Annotated[
         str | None,
         Meta(
-            description="Columns' types, as in zip=string,bid=number. A type may also be "
-            "boolean or list. By default they are inferred."
+            description="The type of each column that is not to be inferred, as in "
+            "zip=string,bid=number. The types are number, boolean, string and list."
         ),
     ] = None
     label_column: Annotated[

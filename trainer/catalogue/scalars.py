@@ -13,6 +13,15 @@ _FALSE = "false", "no", "falsch", "faux", "falso", "onwaar"
 BOOLEAN_WORDS = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
 _BOOLEANS = BOOLEAN_WORDS | {"1": True, "y": True, "t": True, "0": False, "n": False, "f": False}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_CURRENCY = r"[A-Z]{0,2}[$£¥\u20a0-\u20c0]"  # the last are € and the other currency signs
+_AMOUNT = re.compile(rf"(-?)(?:({_CURRENCY})\s*([-\d.,' ]+)|([\d.,' ]+?)\s*({_CURRENCY}))")
+
+
+def split_amount(cell: Any) -> tuple[str, str] | None:
+    """The currency sign and the number of a cell such as `$0.31` or `0,31 €`."""
+    if type(cell) is not str or len(cell) > 40 or not (match := _AMOUNT.fullmatch(cell)):
+        return None
+    return match[2] or match[5], match[1] + (match[3] or match[4])
 
 
 def is_number(cell: str, mark: DecimalMark) -> bool:
