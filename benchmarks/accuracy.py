@@ -9,7 +9,7 @@ from parabel.judging.judge import Judge
 from parabel.judging.thresholds import try_thresholds
 from parabel.options import MetricOptions, count_threads
 from service.engine.options import SearchOptions
-from trainer.readers.data import Source, read_data
+from trainer.readers.data import GivenData, read_data
 
 DEPTH = 10
 THRESHOLDS = (0.1, 0.3, 0.5, 0.7)
@@ -22,7 +22,7 @@ _STEPS = {
 
 def judge_of(pair: Pair, model: parabel.Model) -> Judge:
     threads = count_threads(None)
-    test = read_data(Source(pair.test, None, None, {}), threads)
+    test = read_data(GivenData(pair.test, None, None, {}), threads)
     return Judge(model._file, find_cases(test), threads)
 
 

@@ -22,10 +22,10 @@ from trainer.runtime.progress import silent
 N_ROUNDS = 3
 _READ = """
 import sys, time
-from trainer.readers.data import Source, read_data
+from trainer.readers.data import GivenData, read_data
 from parabel.options import count_threads
 began = time.perf_counter()
-rows, lists = read_data(Source(sys.argv[1], None, None, {}), count_threads(None)).dataset
+rows, lists = read_data(GivenData(sys.argv[1], None, None, {}), count_threads(None)).dataset
 print(time.perf_counter() - began, len(rows.offsets) - 1, len(lists.labels))
 """
 _COMMAND = "from parabel.cli.main import main; main()"

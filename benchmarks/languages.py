@@ -18,7 +18,7 @@ from parabel.judging.breakdown import calibration, calibration_error
 from parabel.judging.cases import find_cases
 from parabel.judging.judge import Judge
 from service.engine.options import SearchOptions
-from trainer.readers.data import Source, read_data
+from trainer.readers.data import GivenData, read_data
 
 _LANGUAGES = {"de": "German", "it": "Italian", "ru": "Russian", "ja": "Japanese"}
 _NAME_LETTERS, _TEST_EVERY = 200, 5
@@ -45,7 +45,7 @@ def read_list(path: Path, opener: Callable[..., Any]) -> dict[str, Fields]:
 def make_sets(folder: Path) -> Iterator[tuple[str, list[Row], Fields]]:
     """Each one's title, its rows, and its labels' names."""
     packages = read_list(folder / "Packages.xz", lzma.open)
-    families = {name: fields.get("Source", name).split()[0] for name, fields in packages.items()}
+    families = {name: fields.get("GivenData", name).split()[0] for name, fields in packages.items()}
     tags = {name: f["Tag"].replace(",", " ").split() for name, f in packages.items() if "Tag" in f}
     texts: dict[str, Fields] = {}
     for code, language in _LANGUAGES.items():
@@ -77,7 +77,7 @@ def measure(title: str, rows: list[Row], names: Fields, scratch: Path) -> list[s
         model = parabel.train(*train, label_file=scratch if names else None, **settings)
         metrics = parabel.evaluate(model, *test, k=[1, 5, K])
         cells.append(" / ".join(f"{metrics[name]:.1f}" for name in ("P@1", "P@5", "R@10")))
-    judge = Judge(model._file, find_cases(read_data(Source(*test, None, {}), 1)), 1)
+    judge = Judge(model._file, find_cases(read_data(GivenData(*test, None, {}), 1)), 1)
     error = calibration_error(calibration(judge, SearchOptions(k=K)))
     sizes = f"{len(train[0]):,} / {len(test[0]):,}", f"{len(model.labels):,}"
     return [title, *sizes, *cells, f"{error:.3f}"]

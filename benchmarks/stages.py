@@ -16,7 +16,7 @@ from service.engine.predictor import Predictor
 from service.http.encodings import JSON
 from service.http.messages import make_reply
 from service.http.routes.predict import decode_request
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 from trainer.readers.files import read_file
 from trainer.readers.options import ReadOptions
 
@@ -33,7 +33,7 @@ def time_training(
         began.setdefault(stage.lower(), time.perf_counter())
 
     progress("reading")
-    trained = train_file(Source(data, None, None, {}), label_file, {}, threads, progress)
+    trained = train_file(GivenData(data, None, None, {}), label_file, {}, threads, progress)
     progress("end")
     trained.file.save(path)
     return {a: began[b] - began[a] for a, b in itertools.pairwise(began)}

@@ -1,17 +1,16 @@
 """Every scenario, against a server of its own. Options that it does not know go to locust."""
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from loadtests.servers import PARABEL, running
-from parabel.cli.demo_shop import ADS, CLICKS, write_shop
+from parabel.cli.demo_shop import ADS, CLICKS, TARGETING, write_shop
 
 LOCUST = [sys.executable, "-m", "locust", "-f", str(Path(__file__).with_name("locustfile.py"))]
-
-_TARGETING = '{"where": {"markets": "mx", "in_stock": true}, "boost_by": "bid"}'
 
 
 def main() -> None:
@@ -33,7 +32,7 @@ def main() -> None:
         _parabel("publish", models[-1], store)
         if not arguments.train:
             _parabel("catalogue", store, "--set", ads)
-            for_locust = ["--targeting", _TARGETING, *for_locust]
+            for_locust = ["--targeting", json.dumps(TARGETING), *for_locust]
         with running([*PARABEL, "serve", store, "--workers", arguments.workers]) as server:
             options = [
                 "--headless", "--only-summary", "--loglevel", "ERROR", "-t", "16s",

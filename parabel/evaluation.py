@@ -17,7 +17,7 @@ from parabel.judging.measuring import measure
 from parabel.model import Model
 from parabel.options import MetricOptions, PerClickOptions, ThresholdOptions, count_threads
 from service.engine.options import SearchOptions
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 
 
 def evaluate(
@@ -49,10 +49,10 @@ def evaluate(
         raise OptionError("evaluate takes a model first, as `train` and `load` give")
     metrics, search = parse_measuring(k, propensity, beam, tail)
     threshold = parse_options({"min_score": min_score}, ThresholdOptions)
-    source = Source(data, labels, weights, reading, impressions=impressions)
-    threads, per_click = count_threads(threads), _parse_per_click(per_click, source)
+    given_data = GivenData(data, labels, weights, reading, impressions=impressions)
+    threads, per_click = count_threads(threads), _parse_per_click(per_click, given_data)
     _, measured = evaluate_file(
-        model._file, source, metrics, search, threshold.min_score, threads, per_click
+        model._file, given_data, metrics, search, threshold.min_score, threads, per_click
     )
     return measured
 
@@ -81,8 +81,8 @@ def compare(
         raise OptionError("compare takes two models first, as `train` and `load` give")
     metrics, search = parse_measuring(k, propensity, beam, tail)
     threads = count_threads(threads)
-    source = Source(data, labels, weights, reading, impressions=impressions)
-    test, log = read_test(source, threads, _parse_per_click(per_click, source))
+    given_data = GivenData(data, labels, weights, reading, impressions=impressions)
+    test, log = read_test(given_data, threads, _parse_per_click(per_click, given_data))
     with test.naming():
         cases = find_cases(test, old._file, new._file)
         found = compare_models(old._file, new._file, cases, metrics, search, threads)
@@ -103,7 +103,7 @@ def parse_measuring(
 
 def evaluate_file(
     file: ModelFile,
-    source: Source,
+    given_data: GivenData,
     metrics: MetricOptions,
     search: SearchOptions,
     min_score: float | None,
@@ -111,7 +111,7 @@ def evaluate_file(
     per_click: bool,
 ) -> tuple[Judge, dict[str, Any]]:
     """The judge, which a report needs too, and the result of `evaluate`."""
-    test, log = read_test(source, threads, per_click)
+    test, log = read_test(given_data, threads, per_click)
     with test.naming():
         judge = Judge(file, find_cases(test, file), threads)
         measured: dict[str, Any] = measure(judge, metrics, search, min_score)
@@ -121,8 +121,8 @@ def evaluate_file(
     return judge, measured
 
 
-def _parse_per_click(given: object, source: Source) -> bool:
+def _parse_per_click(given: object, given_data: GivenData) -> bool:
     per_click = parse_options({"per_click": given}, PerClickOptions).per_click
-    if source.impressions is not None and not per_click:
+    if given_data.impressions is not None and not per_click:
         raise OptionError("`impressions` does nothing without per_click=True")
     return per_click

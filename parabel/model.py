@@ -40,7 +40,7 @@ Ranking.__module__ = __name__  # for pickles, since the private module's name ma
 class _DetailedRanking(Ranking):
     """A ranking with `fields`, which still unpacks as a pair. Pickles name this class."""
 
-    fields: dict[str, NDArray[Any]]
+    _columns: dict[str, NDArray[Any]]
 
 
 class Model:
@@ -239,7 +239,7 @@ class Model:
         numbers, places = np.unique(np.append(-1, ranking.indices), return_inverse=True)
         rows = [{}, *self._predictor.read_fields(numbers[1:].tolist(), names)]
         detailed, places = _DetailedRanking(*ranking), places[1:].reshape(ranking.indices.shape)
-        vars(detailed)["fields"] = {
+        vars(detailed)["_columns"] = {
             name: np.fromiter((row.get(name) for row in rows), object)[places] for name in names
         }
         return detailed

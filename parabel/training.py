@@ -32,7 +32,7 @@ from service.engine.options import SearchOptions
 from trainer.clicks.rows import group_lines
 from trainer.prepare.choosing import choose_examples
 from trainer.readers.click_lines import read_log
-from trainer.readers.data import Data, Source
+from trainer.readers.data import Data, GivenData
 from trainer.readers.dataset import join_chunks
 from trainer.readers.options import ReadOptions
 from trainer.runtime.progress import Progress, silent
@@ -68,15 +68,15 @@ def train(
         raise OptionError(f"`scheduler` must be an address, not {type(scheduler).__name__}")
     names, place = _path("label_file", label_file), Place(_path("work_dir", work_dir), scheduler)
     reading = {name: options.pop(name, None) for name in ReadOptions.__struct_fields__}
-    source = Source(data, labels, weights, reading, times, impressions)
-    trained = train_file(source, names, options, threads, silent, holdout, place)
+    given_data = GivenData(data, labels, weights, reading, times, impressions)
+    trained = train_file(given_data, names, options, threads, silent, holdout, place)
     for warning in trained.warnings:
         warnings.warn(warning, TrainingWarning, stacklevel=2)
     return Model(trained.file, trained.holdout_metrics)
 
 
 def train_file(
-    source: Source,
+    given_data: GivenData,
     label_file: Path | None,
     given_settings: dict[str, Any],
     threads: int | None,
@@ -88,7 +88,7 @@ def train_file(
     settings = choose_settings({n: v for n, v in given_settings.items() if n not in of_clicks})
     clicks, threads = choose_click_settings(of_clicks), count_threads(threads)
     share = parse_options({"holdout": holdout}, HoldoutOptions).holdout
-    if clicks.score != "clicks" and not (source.times is source.impressions is None):
+    if clicks.score != "clicks" and not (given_data.times is given_data.impressions is None):
         raise OptionError('`times` and `impressions` do nothing without score="clicks"')
     with contextlib.ExitStack() as stack:
         site = open_site(stack, place, settings, threads)
@@ -98,23 +98,23 @@ def train_file(
             workers = stack.enter_context(cluster_workers(place.scheduler, site.scratch))
             site = site._replace(workers=workers)
         if clicks.score == "clicks":
-            trained = _train_clicks(source, label_file, settings, clicks, share, site, progress)
+            trained = _train_clicks(given_data, label_file, settings, clicks, share, site, progress)
         else:
-            trained = _train_relevance(source, label_file, settings, share, site, progress)
+            trained = _train_relevance(given_data, label_file, settings, share, site, progress)
         if place.out is not None:
             trained.file.save(place.out)
     return trained
 
 
 def _train_relevance(
-    source: Source,
+    given_data: GivenData,
     label_file: Path | None,
     settings: Settings,
     share: float | None,
     site: Site,
     progress: Progress,
 ) -> Trained:
-    data, listed = read_training(source, label_file, site.n_threads, progress, site.scratch)
+    data, listed = read_training(given_data, label_file, site.n_threads, progress, site.scratch)
     progress("Features", 0.0)
     held = None
     if share is not None:
@@ -131,7 +131,7 @@ def _train_relevance(
 
 
 def _train_clicks(
-    source: Source,
+    given_data: GivenData,
     label_file: Path | None,
     settings: Settings,
     clicks: ClickSettings,
@@ -140,8 +140,8 @@ def _train_clicks(
     progress: Progress,
 ) -> Trained:
     others = [label_file] if label_file else []
-    log = read_log(source, site.n_threads, progress, others, site.scratch)
-    listed = read_listed(label_file, source, log.labels, log.origin.report)
+    log = read_log(given_data, site.n_threads, progress, others, site.scratch)
+    listed = read_listed(label_file, given_data, log.labels, log.origin.report)
     progress("Features", 0.0)
     held = None
     with log.origin.naming():

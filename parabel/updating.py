@@ -14,7 +14,7 @@ from parabel.pipeline.notes import note_crowding, note_left_out
 from trainer.clicks.memory import take_in
 from trainer.clicks.updating import new_lines, with_digest
 from trainer.readers.click_lines import read_log
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 from trainer.runtime.progress import Progress, silent
 from trainer.runtime.scratch import scratch_folder, writing_scratch
 
@@ -46,8 +46,8 @@ def update(
     """
     if not isinstance(model, Model):
         raise OptionError("update takes a model first, as `train` and `load` give")
-    source = Source(data, labels, weights, reading, times, impressions)
-    file, *_, notes = update_file(model._file, source, count_threads(threads))
+    given_data = GivenData(data, labels, weights, reading, times, impressions)
+    file, *_, notes = update_file(model._file, given_data, count_threads(threads))
     for note in notes:
         warnings.warn(note, DataWarning, stacklevel=2)
     if catalogue := catalogue_of(model._file):
@@ -58,13 +58,13 @@ def update(
 
 
 def update_file(
-    file: ModelFile, source: Source, threads: int, progress: Progress = silent
+    file: ModelFile, given_data: GivenData, threads: int, progress: Progress = silent
 ) -> Updated:
     model, n_faded = file.contents, 0
     if model.clicks is None:
         raise OptionError("this model remembers no clicks to add to; train one with --score clicks")
     with scratch_folder() as folder:
-        log = read_log(source, threads, progress, (), folder, model.clicks.facts)
+        log = read_log(given_data, threads, progress, (), folder, model.clicks.facts)
         with log.origin.naming():
             log, notes = new_lines(model.clicks, log)
         progress("Counting", 0.0)

@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 import numpy as np
 
 from tests.samples import dense
-from trainer.readers.data import Source, read_data
+from trainer.readers.data import GivenData, read_data
 
 HOW_FILES_ARE_SAVED = {
     "clean": lambda text: text,
@@ -65,11 +65,11 @@ def workbook(**sheets):
 
 
 def read(data, **options):
-    return read_data(Source(data, None, None, options), threads=2)
+    return read_data(GivenData(data, None, None, options), threads=2)
 
 
 def read_data_in_memory(rows, labels):
-    return read_data(Source(rows, labels, None, {}), threads=2)
+    return read_data(GivenData(rows, labels, None, {}), threads=2)
 
 
 def read_rows(data, **options):

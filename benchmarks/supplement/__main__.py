@@ -16,7 +16,7 @@ from benchmarks.supplement.tables import ByMethod, methods_table, trends_table, 
 from model_store.errors import ParabelError
 from parabel.options import count_threads
 from parabel.pipeline.run import read_training
-from trainer.readers.data import Source, read_data
+from trainer.readers.data import GivenData, read_data
 
 _VARIED = {4: "trees", 5: "max_leaf", 6: "beam"}
 
@@ -49,8 +49,10 @@ class Run:
     def add(self, pair: Pair) -> None:
         name = published.published_name(pair.name) or pair.name
         threads, most_pairs = count_threads(None), self._arguments.most_pairs
-        train, listed = read_training(Source(pair.train, None, None, {}), pair.label_file, threads)
-        test = read_data(Source(pair.test, None, None, {}), threads)
+        train, listed = read_training(
+            GivenData(pair.train, None, None, {}), pair.label_file, threads
+        )
+        test = read_data(GivenData(pair.test, None, None, {}), threads)
         experiments = Experiments(name, train, test, listed)
         if name in published.DENSE:
             if 2 in self._tables:

@@ -1,11 +1,14 @@
 """The types of a catalogue's columns, and their values as bytes that sort as the values do."""
 
+import math
 import re
 import struct
 import unicodedata
 from typing import Literal
 
 import msgspec
+
+from model_store.errors import CatalogueError
 
 ColumnType = Literal["number", "boolean", "string", "list"]
 Value = float | bool | str | list[str]
@@ -41,9 +44,19 @@ def decode_value(data: bytes, kind: ColumnType) -> Value:
     if kind == "string":
         return data.decode()
     if kind == "list":
-        return msgspec.json.decode(data, type=list[str])
+        return decode_list(data)
     bits = int.from_bytes(data)
     number: float = struct.unpack(">d", (bits ^ (_SIGN if bits & _SIGN else _ALL)).to_bytes(8))[0]
+    if not math.isfinite(number):
+        raise CatalogueError("the catalogue is damaged: a number in it is not finite")
     if kind == "boolean":
         return bool(number)
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def decode_list(data: bytes) -> list[str]:
+    """Loading does not parse every list, which would take seconds in a large catalogue."""
+    try:
+        return msgspec.json.decode(data, type=list[str])
+    except (msgspec.DecodeError, UnicodeError):
+        raise CatalogueError("the catalogue is damaged: a list in it cannot be read") from None

@@ -64,6 +64,11 @@ class Contents(NamedTuple):
         """The size of the vocabulary, or the width of an input vector."""
         return len(self.space.terms) if isinstance(self.space, Vocabulary) else self.space.width
 
+    @property
+    def n_texts(self) -> int:
+        """How many texts the vocabulary's idf was learnt from."""
+        return self.n_rows + self.labels.n_trained * bool(self.settings.label_text)
+
 
 def edge_cost(settings: Settings) -> int:
     if settings.loss == "log":

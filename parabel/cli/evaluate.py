@@ -48,7 +48,7 @@ def evaluate(
     from parabel.cli.progress import announce_compiling
     from parabel.evaluation import evaluate_file, parse_measuring
     from parabel.reports.destination import check_report
-    from trainer.readers.data import Source, read_options
+    from trainer.readers.data import GivenData, read_options
 
     reading, threads = take(given, ReadOptions), count_threads(given["threads"])
     options, search = parse_measuring(*(given[n] for n in ("k", "propensity", "beam", "tail")))
@@ -57,9 +57,9 @@ def evaluate(
         others = None if is_store(model) else model, given["catalogue"]
         check_report(report, [*data, *filter(None, others)], reading)
     announce_compiling()
-    file, source = open_with_catalogue(model, given), Source(data, None, None, reading)
+    file, given_data = open_with_catalogue(model, given), GivenData(data, None, None, reading)
     per_click = bool(given["per_click"])
-    judge, metrics = evaluate_file(file, source, options, search, min_score, threads, per_click)
+    judge, metrics = evaluate_file(file, given_data, options, search, min_score, threads, per_click)
     if as_json:
         print_json(metrics)
     else:

@@ -1,12 +1,13 @@
 """`parabel publish`, `parabel promote` and `parabel rollback`."""
 
+import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from model_store.errors import OptionError
+from model_store.errors import ModelError, OptionError
 from model_store.options import parse_options
 from parabel.cli.flags import READING, RUNNING, flags, take
 from parabel.cli.output import print_notice, print_table, print_warning, printable
@@ -97,12 +98,18 @@ def promote(store: Path) -> None:
     A rollback then goes back to the model that it replaced.
     """
     from model_store.store import changes
+    from model_store.store.opening import open_version
     from model_store.store.storage.places import storage_at
     from parabel.cli.progress import announce_compiling
+    from parabel.judging.gate import note_lost_clicks
 
     announce_compiling()
     storage = storage_at(store)
-    _say_served(storage, *changes.promote(storage, say_waiting, _recompiler(None)))
+    ledgers = changes.promote(storage, say_waiting, _recompiler(None))
+    _say_served(storage, *ledgers)
+    with contextlib.suppress(ModelError):  # the model that it replaced may be damaged
+        if note := note_lost_clicks(*(open_version(storage, one.current) for one in ledgers)):
+            print_warning(note)
 
 
 @click.command()
@@ -115,6 +122,7 @@ def rollback(store: Path, to: str | None) -> None:
     """Go back to the model that was current in STORE before.
 
     Each further rollback goes one more step back. If STORE has a canary, only that is dropped.
+    The catalogue stays as it is; `parabel catalogue STORE --undo` takes back a change to that.
     """
     from model_store.store import changes
     from model_store.store.storage.places import storage_at
@@ -122,7 +130,10 @@ def rollback(store: Path, to: str | None) -> None:
 
     announce_compiling()
     storage = storage_at(store)
-    _say_served(storage, *changes.rollback(storage, to, say_waiting, _recompiler(None)))
+    before, after = changes.rollback(storage, to, say_waiting, _recompiler(None))
+    _say_served(storage, before, after)
+    if after.catalogue:
+        click.echo("The catalogue stays as it is; `parabel catalogue --undo` takes back a change.")
 
 
 def _recompiler(threads: int | None) -> "Recompile":

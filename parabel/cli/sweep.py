@@ -53,7 +53,7 @@ def sweep(
     from parabel.judging.grid import make_grid
     from parabel.pipeline.run import read_training
     from parabel.reports.destination import check_report
-    from trainer.readers.data import Source, read_data
+    from trainer.readers.data import GivenData, read_data
 
     swept = (*Settings.__struct_fields__, *MEASURED_SEARCH_OPTIONS)
     grid = make_grid({name: given[name] for name in swept if given[name] is not None})
@@ -67,10 +67,10 @@ def sweep(
     announce_compiling()
     warnings: list[str] = []
     with progress_bars() as progress:
-        source = Source([test], None, None, reading | {"y": test_y})
-        test_data = read_data(source, threads, others=[label_file] if label_file else [])
-        source = Source([train], None, None, reading)
-        train_data, listed = read_training(source, label_file, threads, progress)
+        given_data = GivenData([test], None, None, reading | {"y": test_y})
+        test_data = read_data(given_data, threads, others=[label_file] if label_file else [])
+        given_data = GivenData([train], None, None, reading)
+        train_data, listed = read_training(given_data, label_file, threads, progress)
         results = sweeping.sweep(
             train_data, test_data, grid, metrics,
             listed=listed, threads=threads, progress=progress, warn=warnings.append,

@@ -65,19 +65,19 @@ def train_and_save(data: Sequence[Path], out: Path, options: dict[str, Any]) -> 
     from parabel.cli.progress import announce_compiling, progress_bars
     from parabel.pipeline.run import Place
     from parabel.training import train_file
-    from trainer.readers.data import Source, refuse_overwriting
+    from trainer.readers.data import GivenData, refuse_overwriting
 
     started = time.perf_counter()
     check_destination(out)
     label_file = options.get("label_file")
     refuse_overwriting(out, [*data, *filter(None, [label_file])], take(options, ReadOptions))
     announce_compiling()
-    source = Source(data, None, None, take(options, ReadOptions))
+    given_data = GivenData(data, None, None, take(options, ReadOptions))
     settings = take(options, Settings) | take(options, ClickSettings)
     place = Place(options.get("work_dir"), options.get("scheduler"), out, print_notice)
     threads, holdout = options.get("threads"), options.get("holdout")
     with progress_bars() as progress:
-        trained = train_file(source, label_file, settings, threads, progress, holdout, place)
+        trained = train_file(given_data, label_file, settings, threads, progress, holdout, place)
     _summarise(trained, out, time.perf_counter() - started)
 
 

@@ -35,7 +35,7 @@ def update(model: Path, log: Sequence[Path], out: Path, **given: Any) -> None:
     from model_store.store.opening import open_plain
     from parabel.cli.progress import announce_compiling, progress_bars
     from parabel.updating import update_file
-    from trainer.readers.data import Source, refuse_overwriting
+    from trainer.readers.data import GivenData, refuse_overwriting
 
     started, reading = time.perf_counter(), take(given, ReadOptions)
     _refuse_changing(model, out)
@@ -44,8 +44,8 @@ def update(model: Path, log: Sequence[Path], out: Path, **given: Any) -> None:
     announce_compiling()
     old = open_plain(model)
     with progress_bars() as progress:
-        source, threads = Source(log, None, None, reading), count_threads(given["threads"])
-        new, n_lines, n_faded, omissions, warnings = update_file(old, source, threads, progress)
+        given_data, threads = GivenData(log, None, None, reading), count_threads(given["threads"])
+        new, n_lines, n_faded, omissions, warnings = update_file(old, given_data, threads, progress)
     new.save(out)
     for warning in warnings:
         print_warning(warning)

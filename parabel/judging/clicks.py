@@ -19,7 +19,7 @@ from service.engine.options import SearchOptions
 from service.engine.predictor import Predictor
 from trainer.metrics import ABSENT, Ratio, find_ranks
 from trainer.readers.click_lines import Log, read_log
-from trainer.readers.data import Data, Source, paths_of, read_data
+from trainer.readers.data import Data, GivenData, paths_of, read_data
 from trainer.readers.dataset import LabelLists
 
 _HITS = {"hit@1": 1, "hit@3": 3, "hit@5": 5}
@@ -55,18 +55,20 @@ class Outcomes(NamedTuple):
         return float(np.abs(np.bincount(bins, hits - scores * trials)).sum() / trials.sum())
 
 
-def read_test(source: Source, threads: int, per_click: bool) -> tuple[Data, Log | None]:
+def read_test(given_data: GivenData, threads: int, per_click: bool) -> tuple[Data, Log | None]:
     """The data as rows and, with `per_click`, once more as the lines of a log."""
     if not per_click:
-        return read_data(source, threads), None
-    paths = paths_of(source)
+        return read_data(given_data, threads), None
+    paths = paths_of(given_data)
     for path in paths or []:
         if path.exists() and not (path.is_file() or path.is_dir()):
             raise OptionError(f"{path}: --per-click reads it twice, so it cannot be a pipe")
     if paths is None:
-        source = Source._make(list(one) if isinstance(one, Iterator) else one for one in source)
-    log = read_log(source._replace(reading=source.reading | {"time_column": ""}), threads)
-    test = read_data(source, threads)
+        given_data = GivenData._make(
+            list(one) if isinstance(one, Iterator) else one for one in given_data
+        )
+    log = read_log(given_data._replace(reading=given_data.reading | {"time_column": ""}), threads)
+    test = read_data(given_data, threads)
     test.report.take_notes(log.origin.report)
     for note in note_left_out(log.origin.report):
         test.report.note(test.name or "the data", note)

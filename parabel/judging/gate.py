@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from model_store.errors import DataError, ModelError, OptionError, StoreError
+from model_store.model.click_settings import spell_time
 from model_store.model.model_file import ModelFile
 from model_store.store.ledger import Ledger
 from model_store.store.opening import open_served, open_version
@@ -15,7 +16,7 @@ from parabel.judging.judge import Judge
 from parabel.options import MetricOptions, count_threads
 from service.engine.options import SearchOptions
 from trainer.readers.click_lines import Log
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 
 _METRICS, _PER_CLICK = ("P@1", "P@5"), ("hit@1", "hit@5")
 _ROUNDING = 1e-9
@@ -47,7 +48,7 @@ class Gate:
     ) -> None:
         self._threads = count_threads(threads)
         self._data, self._log = read_test(
-            Source(data, None, None, reading), self._threads, per_click
+            GivenData(data, None, None, reading), self._threads, per_click
         )
 
     def check(self, store: Storage, ledger: Ledger | None, new: ModelFile) -> Check:
@@ -109,7 +110,23 @@ def change_for_clients(
     if old.info.calibrated != new.info.calibrated:
         which = "new" if new.info.calibrated else "current"
         return f"only the {which} model is calibrated, so `min_score` changes its meaning"
-    return None
+    return note_lost_clicks(old, new)
+
+
+def note_lost_clicks(old: ModelFile, new: ModelFile) -> str | None:
+    """A warning, if the new model's clicks end before the old one's."""
+    theirs, own = (model.contents.clicks for model in (old, new))
+    if not theirs or not own or theirs.facts.latest is None or own.facts.latest is None:
+        return None
+    if own.facts.latest >= theirs.facts.latest:
+        return None
+    ends = (
+        spell_time(time, own.facts.has_zones) for time in (own.facts.latest, theirs.facts.latest)
+    )
+    return (
+        f"model {new.info.model_id} lacks the clicks from {' to '.join(ends)}, which model "
+        f"{old.info.model_id} has; `parabel update` adds them"
+    )
 
 
 def _input(model: ModelFile) -> str:

@@ -19,7 +19,7 @@ from parabel.pipeline.sources import choose_inputs, train_source, wanted_sources
 from service.engine.searcher import Searcher
 from trainer.prepare.examples import Examples, take_rows
 from trainer.reranker.judging import Candidates, judge
-from trainer.reranker.network import PLAIN, Lines, fit_network, fit_wide_network
+from trainer.reranker.network import PLAIN, CandidateInputs, fit_network, fit_wide_network
 from trainer.reranker.noise import JUNK, Noisy, add_noise
 from trainer.reranker.ramp import add_ramp, find_knee
 from trainer.reranker.trial import Trial, spare_labels, trial_examples
@@ -160,7 +160,7 @@ class _Held:
         searcher = Searcher(model._replace(reranker=make_reranker(names)))
         labels, inputs = searcher.describe_candidates(rows, self._threads)
         places = model.labels.places(labels.ravel())
-        lines = Lines(inputs, np.flatnonzero((places >= 0) & ~left_out[places]))
+        lines = CandidateInputs(inputs, np.flatnonzero((places >= 0) & ~left_out[places]))
         which, places = lines.which // labels.shape[1], places[lines.which]
         weights = np.zeros(len(which), np.float32)
         if len(which):

@@ -63,12 +63,12 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
         is_day_first=log.is_day_first,
     )  # fmt: skip
     knobs, why = fitting.usual_knobs(log.lines), "the usual one"
-    if trial := _rehearse(model, plan, facts, job, threads):
+    if rehearsal := _rehearse(model, plan, facts, job, threads):
         is_timed = times is not None and bool(times.min() < times.max())
-        knobs, chosen = fitting.fit_knobs(trial, facts.half_life, asked is None and is_timed)
+        knobs, chosen = fitting.fit_knobs(rehearsal, facts.half_life, asked is None and is_timed)
         facts = replace(facts, half_life=chosen, is_fitted=True)
         why = "chosen on the log's latest part" if is_timed else why
-    del trial
+    del rehearsal
     remembered = start_memory(model, log, facts, knobs)
     write_contents(job.disk.folder / "with-clicks", with_digest(remembered.model, log))
     file = job.threads.submit(open_model, job.disk.folder / "with-clicks").result()
@@ -76,14 +76,14 @@ def add_clicks(model: Contents, plan: ClickPlan, job: Job, threads: int) -> Clic
     if asked is not None:
         why = "as given"
     elif not has_times:
-        why = "since the log has no times"
+        why = "since no times were read"
     warnings = [_UNFITTED] * (not facts.is_fitted) + note_crowding(remembered)
     return Clicked(file, warnings, f"{spell_duration(facts.half_life)}, {why}")
 
 
 def _rehearse(
     model: Contents, plan: ClickPlan, facts: ClickFacts, job: Job, threads: int
-) -> fitting.Trial | None:
+) -> fitting.Rehearsal | None:
     """None if either part of the log is too small."""
     seed = derive_seed(job.settings.seed, "clicks")
     early, late = split_for_fit(plan.log, seed)
@@ -105,7 +105,7 @@ def _rehearse(
     before, after = (
         part.lines._replace(labels=numbering.of_log[part.lines.labels]) for part in (early, late)
     )
-    return fitting.Trial(
+    return fitting.Rehearsal(
         before, after, sample, labels, chances, understudy.clicks.history.learnt_clicks
     )
 

@@ -17,7 +17,7 @@ from parabel.pipeline.notes import note_left_out, note_unused_clicks
 from parabel.release import release
 from trainer.prepare.choosing import Chosen, choose_examples
 from trainer.prepare.estimate import report_needs
-from trainer.readers.data import Data, Source, read_data, read_options
+from trainer.readers.data import Data, GivenData, read_data, read_options
 from trainer.readers.label_file import Listed, read_label_file
 from trainer.readers.reading import Reading, Report
 from trainer.runtime.arrays_on_disk import ArraysOnDisk
@@ -59,22 +59,22 @@ class Site(NamedTuple):
 
 
 def read_training(
-    source: Source,
+    given_data: GivenData,
     label_file: Path | None,
     threads: int,
     progress: Progress = silent,
     folder: Path | None = None,
 ) -> tuple[Data, Listed | None]:
-    data = read_data(source, threads, progress, [label_file] if label_file else [], folder)
-    return data, read_listed(label_file, source, data.dataset.label_lists.labels, data.report)
+    data = read_data(given_data, threads, progress, [label_file] if label_file else [], folder)
+    return data, read_listed(label_file, given_data, data.dataset.label_lists.labels, data.report)
 
 
 def read_listed(
-    label_file: Path | None, source: Source, labels: Labels, report: Report
+    label_file: Path | None, given_data: GivenData, labels: Labels, report: Report
 ) -> Listed | None:
     if label_file is None:
         return None
-    return read_label_file(label_file, Reading(read_options(source.reading), report), labels)
+    return read_label_file(label_file, Reading(read_options(given_data.reading), report), labels)
 
 
 def train_data(data: Data, listed: Listed | None, settings: Settings, threads: int) -> Trained:

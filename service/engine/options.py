@@ -33,7 +33,11 @@ class SearchOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         tuple[str, ...] | None, Meta(description="Rank these labels and no others.")
     ] = None
     explain: Annotated[
-        bool, Meta(description="Give the words that raised each label, and the unknown words.")
+        bool,
+        Meta(
+            description="Say why: the words and sources behind each label, how typos were read, "
+            "and which words are unknown."
+        ),
     ] = False
     where: Annotated[
         dict[str, Any] | None,

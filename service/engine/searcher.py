@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -53,6 +53,11 @@ class Ranking(NamedTuple):
 
     indices: Numbers
     scores: Floats
+
+    @property
+    def fields(self) -> dict[str, NDArray[Any]] | None:
+        """With `fields`: rows by k of each of those columns, padded with None."""
+        return getattr(self, "_columns", None)
 
 
 class Searcher:

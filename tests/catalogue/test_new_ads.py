@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 import parabel
@@ -179,3 +180,12 @@ def test_pickle_keeps_the_catalogue(changed):
     model, copy = changed[0], pickle.loads(pickle.dumps(changed[0]))
     assert copy.catalogue_id == model.catalogue_id
     assert copy.predict(TEXTS[0], boost_by="bid") == model.predict(TEXTS[0], boost_by="bid")
+
+
+@pytest.mark.parametrize("label_text", [True, False])
+def test_a_words_count_is_recovered_from_its_idf(label_text):
+    """A new ad's words are weighed by it."""
+    texts, labels = ["red hat", "red cap", "red scarf", "blue hat"], [["x"], ["y"], ["z"], ["x"]]
+    model = parabel.train(texts, labels, label_text=label_text, ngrams=1)._file.contents
+    counts = (1 + model.n_texts) * np.exp(1 - model.space.idf) - 1
+    assert {2, 3} <= set(counts.round(3))  # of `hat` and `red`

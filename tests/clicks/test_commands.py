@@ -35,6 +35,9 @@ def test_train_update_check_and_serve(log_file, tmp_path):
     assert "hit@1" in run("publish", "new", "store", "--check", day, "--per-click").stdout
     back = run("publish", "old", "store", "--check", day, "--per-click")
     assert (back.returncode, "hit@1 falls by" in back.stderr) == (3, True)
+    assert "lacks the clicks from" in run("publish", "old", "store", "--canary", 5).stderr
+    assert "lacks the clicks from" in run("promote", "store").stderr
+    assert run("rollback", "store").returncode == 0
     assert (
         "For each of 709 clicks, on all texts"
         in run("compare", "old", "new", day, "--per-click").stdout

@@ -13,7 +13,7 @@ from model_store.inputs.strings import string_at
 from tests.clicks.logs import train_small
 from tests.files import HOW_FILES_ARE_SAVED, write
 from trainer.readers.click_lines import read_log
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 
 NOON = datetime(2024, 1, 31, 12, tzinfo=UTC).timestamp()
 MIDNIGHT = NOON - 12 * 3600
@@ -23,7 +23,7 @@ LINES = [(MIDNIGHT, "hat", "a", 2, 1200), (MIDNIGHT, "hat", "b", 0, 7)]
 
 def read(data, **options):
     """Each line's time, text, label, clicks and impressions; and the notes."""
-    log = read_log(Source(data, None, None, options), threads=1)
+    log = read_log(GivenData(data, None, None, options), threads=1)
     texts, labels, clicks, impressions, times = (
         [None] * len(log.lines.texts) if column is None else column.tolist() for column in log.lines
     )

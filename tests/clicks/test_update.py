@@ -135,7 +135,7 @@ def test_folded_labels_and_rare_ones_are_as_in_training():
         ["hat", "cap", "cap"], ["Hat", "Hat", "rare"], fold_labels=True, min_label_count=2
     )
     assert list(parabel.update(model, ["fez"], ["HAT"]).labels) == ["Hat"]
-    with pytest.warns(parabel.TrainingWarning, match="under the least count"):
+    with pytest.warns(parabel.TrainingWarning, match="under --min-label-count"):
         busy = train_small(["hat", "cap", "fez", "fez"], ["a", "a", "b", "b"], min_label_count=2)
     assert busy.predict("fez")[0].label == "b"
 
@@ -195,3 +195,15 @@ def test_log_that_may_be_of_another_kind_gets_a_warning(trained, given, message)
 def test_model_of_relevance_cannot_be_updated(text_model):
     with pytest.raises(parabel.OptionError, match="--score clicks"):
         parabel.update(text_model, ["hat"], ["a"])
+
+
+def test_skipped_day_gets_a_warning(clicked):
+    with pytest.warns(parabel.DataWarning, match="there are no clicks between .* a log is missing"):
+        parabel.update(clicked, **columns(shop_lines(range(N_DAYS + 1, N_DAYS + 2))))
+
+
+@pytest.mark.parametrize("heading", ["Click time", "click_date", "Date/Time", "Timestamp (UTC)"])
+def test_column_that_looks_like_times_is_pointed_out(tmp_path, heading):
+    (tmp_path / "log.csv").write_text(f"{heading},text,label\n2026-03-01,cap,a\n")
+    with pytest.warns(parabel.DataWarning, match="is not used; to use it, give --time-column"):
+        parabel.update(train_small(["hat"], ["a"]), tmp_path / "log.csv")

@@ -21,7 +21,7 @@ from parabel.pipeline.run import Place
 from parabel.training import train_file
 from tests.samples import embeddings
 from tests.servers import run_parabel
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,7 @@ def shared(text_model):
 @pytest.fixture
 def train(pages_file, tmp_path):
     def run(address, progress=lambda stage, share: None):
-        source, place = Source(pages_file, None, None, {}), Place(tmp_path / "work", address)
+        source, place = GivenData(pages_file, None, None, {}), Place(tmp_path / "work", address)
         return train_file(source, None, {"max_leaf": 20}, 2, progress, None, place).file
 
     return run

@@ -159,7 +159,7 @@ TEXTS, LISTS = (
 
 
 def test_rare_labels_leave_no_trace_but_the_setting():
-    with pytest.warns(parabel.TrainingWarning, match="1 with only labels under the least count"):
+    with pytest.warns(parabel.TrainingWarning, match="1 with only labels under --min-label-count"):
         model = parabel.train(TEXTS, LISTS, min_label_count=2)
     assert model.model_id == parabel.train(TEXTS[:2], ["a", "a"], min_label_count=2).model_id
     with pytest.raises(parabel.DataError, match="no label has over 2 rows; lower --min-label"):
@@ -196,7 +196,7 @@ def test_summary_says_what_was_skipped_and_why(tmp_path):
         1:5
     ] == [
         "Skipped rows: 1 with no label, 1 with no text or features, "
-        "1 with only labels under the least count.",
+        "1 with only labels under --min-label-count.",
         "Skipped lines with no label: 1.",
         "Skipped pairs of weight 0: 1.",
         "Skipped labels with under 2 rows: 1.",

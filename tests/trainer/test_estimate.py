@@ -8,7 +8,7 @@ from parabel.pipeline.run import Place
 from parabel.training import train_file
 from tests.samples import embeddings
 from trainer.prepare import estimate
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 from trainer.runtime.progress import silent
 
 
@@ -16,7 +16,7 @@ from trainer.runtime.progress import silent
 def test_long_run_foretells_its_models_size_within_three_times(pages, monkeypatch, kind):
     monkeypatch.setattr(estimate, "_LONG_RUN", 0)
     rows, said = pages if kind == "text" else embeddings(3000, 200, 500), []
-    source, place = Source(*rows, None, {}), Place(say=said.append)
+    source, place = GivenData(*rows, None, {}), Place(say=said.append)
     size = train_file(source, None, {}, 2, silent, None, place).file.info.n_bytes
     (foretold,) = re.findall(r"a model of about ([\d.]+) MB", "".join(said))
     assert 1 / 3 < 1e6 * float(foretold) / size < 3
@@ -25,7 +25,7 @@ def test_long_run_foretells_its_models_size_within_three_times(pages, monkeypatc
 def test_small_disks_are_warned_of_before_the_long_stages(matrices, tmp_path, monkeypatch):
     nearly_full = shutil.disk_usage(tmp_path)._replace(free=100)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: nearly_full)
-    source, place, seen = Source(*matrices, None, {}), Place(out=tmp_path / "m"), {}
+    source, place, seen = GivenData(*matrices, None, {}), Place(out=tmp_path / "m"), {}
     with pytest.warns(parabel.TrainingWarning) as caught:
         train_file(source, None, {}, 2, lambda s, _: seen.setdefault(s, len(caught)), None, place)
     assert [str(w.message).split(";")[1] for w in caught] == [

@@ -3,14 +3,14 @@ import pytest
 
 from model_store.model.reranker import FORMAT_1_INPUTS, RISING, Input
 from tests.twins import probabilities
-from trainer.reranker.network import PLAIN, Lines, fit_network
+from trainer.reranker.network import PLAIN, CandidateInputs, fit_network
 
 
 def fit(names, inputs, *rest):
     """The lines are padded, and lie among others that must not be read."""
     lines = np.full((2 * len(inputs), -(-len(names) // 16) * 16), np.nan, np.float32)
     lines[1::2], lines[1::2, : len(names)] = 0, inputs
-    return fit_network(names, Lines(lines, np.arange(1, len(lines), 2)), *rest)
+    return fit_network(names, CandidateInputs(lines, np.arange(1, len(lines), 2)), *rest)
 
 
 @pytest.mark.parametrize(

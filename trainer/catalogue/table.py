@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import xxhash
 
 from model_store.catalogue.catalogue import Catalogue
 from model_store.catalogue.segment import NO_VALUE, Segment
-from model_store.catalogue.values import ColumnType, fold_column
+from model_store.catalogue.values import ColumnType, decode_list, fold_column
 from model_store.inputs.strings import (
     Strings,
     join_strings,
@@ -36,8 +35,7 @@ class Column(NamedTuple):
 
     def lists(self) -> list[list[str]]:
         """The items of each value of a list column."""
-        encoded = (string_at(self.values, i) for i in range(len(self.values.offsets) - 1))
-        return [msgspec.json.decode(value, type=list[str]) for value in encoded]
+        return [decode_list(string_at(self.values, i)) for i in range(len(self.values.offsets) - 1)]
 
 
 class AdTable(NamedTuple):

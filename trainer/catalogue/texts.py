@@ -99,8 +99,7 @@ def _index_words(model: Contents, texts: Strings, job: Job) -> tuple[Words, Byte
     vocabulary = make_vocabulary(terms, np.ones(len(terms), np.float32), 1)
     idf, is_novel = np.ones(len(terms), np.float32), np.ones(len(terms), np.uint8)
     if isinstance(model.space, Vocabulary):
-        n_labels = model.labels.n_trained
-        n_texts = model.n_rows + (n_labels if model.words else 0)  # as the `Dictionary` has it
+        n_labels, n_texts = model.labels.n_trained, model.n_texts
         known = model.words.lexicon.vocabulary if model.words else model.space
         _weigh_words(terms, known, bool(model.words), model.space, n_texts, n_labels, idf, is_novel)
     postings, labels = index_labels(_as_mapped(texts), vocabulary, lambda _: idf, job.disk.folder)

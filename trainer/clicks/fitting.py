@@ -74,13 +74,13 @@ def usual_knobs(lines: Lines) -> Reals:
     return _rounded(knobs)
 
 
-def fit_knobs(trial: "Trial", half_life: float | None, may_choose: bool) -> Fit:
+def fit_knobs(rehearsal: "Rehearsal", half_life: float | None, may_choose: bool) -> Fit:
     """If it `may_choose`, it goes from this half-life to longer or shorter ones while they gain."""
-    knobs, best = _minimise(trial, half_life, usual_knobs(trial.early))
+    knobs, best = _minimise(rehearsal, half_life, usual_knobs(rehearsal.early))
     start = _HALF_LIVES.index(USUAL_HALF_LIFE)
     for others in (_HALF_LIVES[start + 1 :], _HALF_LIVES[start - 1 :: -1]):
         for other in others if may_choose and half_life == USUAL_HALF_LIFE else []:
-            its, loss = _minimise(trial, other, knobs)
+            its, loss = _minimise(rehearsal, other, knobs)
             loss += 0.5 * math.log(other / USUAL_HALF_LIFE) ** 2
             if loss >= best:
                 break
@@ -88,7 +88,7 @@ def fit_knobs(trial: "Trial", half_life: float | None, may_choose: bool) -> Fit:
     return Fit(_rounded(knobs), half_life)
 
 
-class Trial:
+class Rehearsal:
     """The candidates of the sampled texts, as a model of the earlier lines scores them."""
 
     def __init__(
@@ -193,8 +193,12 @@ def _priors(lines: Lines) -> dict[Knob, _Prior]:
     }
 
 
-def _minimise(trial: Trial, half_life: float | None, start: Reals) -> tuple[Reals, float]:
-    priors, loss, scale = _priors(trial.early), trial.loss_at(half_life), max(trial.n_clicks, 1)
+def _minimise(rehearsal: Rehearsal, half_life: float | None, start: Reals) -> tuple[Reals, float]:
+    priors, loss, scale = (
+        _priors(rehearsal.early),
+        rehearsal.loss_at(half_life),
+        max(rehearsal.n_clicks, 1),
+    )
     free, is_logged = list(priors), np.isin(list(priors), _LOGGED)
     usual, least, most, spreads = np.array(list(priors.values())).T
 

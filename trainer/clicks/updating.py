@@ -4,14 +4,15 @@ import numpy as np
 import xxhash
 
 from model_store.errors import DataError
-from model_store.kernels.arrays import Hashes
-from model_store.model.click_settings import spell_time
-from model_store.model.clicks import Clicks
+from model_store.kernels.arrays import Hashes, Reals
+from model_store.model.click_settings import DAY, spell_time
+from model_store.model.clicks import ClickFacts, Clicks
 from model_store.model.contents import Contents
 from model_store.wording import counted
 from trainer.readers.click_lines import Log
 
 _MOST_DIGESTS = 1024
+_FEWEST_FOR_GAP = 100  # with fewer lines, a day without any may be chance
 
 
 def new_lines(clicks: Clicks, log: Log) -> tuple[Log, list[str]]:
@@ -41,8 +42,13 @@ def new_lines(clicks: Clicks, log: Log) -> tuple[Log, list[str]]:
             notes.append(
                 f"time zones are mixed: only {which} log has them, so the other is taken for UTC"
             )
-        lines = lines.take(lines.times > facts.latest)
-        reason = f"no newer than the model's latest, at {spell_time(facts.latest, facts.has_zones)}"
+        is_new = lines.times > facts.latest
+        notes += _note_gap(facts, lines.times[is_new]) if is_new.all() else []
+        lines, latest = lines.take(is_new), spell_time(facts.latest, facts.has_zones)
+        reason = (
+            f"no newer than the model's latest, at {latest}; if they came late, update an earlier "
+            "model with all the logs since"
+        )
     else:
         is_repeat = _digest(log._replace(lines=lines))[0] in clicks.history.digests
         lines = lines.take(np.full(n_lines, not is_repeat))
@@ -50,6 +56,20 @@ def new_lines(clicks: Clicks, log: Log) -> tuple[Log, list[str]]:
     if n_old := n_lines - len(lines.texts):
         notes.append(f"left out {n_old:,} of its {counted(n_lines, 'line')}, as {reason}")
     return log._replace(lines=lines), notes
+
+
+def _note_gap(facts: ClickFacts, times: Reals) -> list[str]:
+    """A day that was skipped cannot be taken in later."""
+    if facts.latest is None or len(times) < _FEWEST_FOR_GAP:
+        return []
+    gaps = np.diff(np.sort(times), prepend=facts.latest)
+    if gaps[0] <= max(DAY, 2 * gaps[1:].max()):
+        return []
+    ends = (spell_time(time, facts.has_zones) for time in (facts.latest, times.min()))
+    return [
+        f"there are no clicks between {' and '.join(ends)}; if a log is missing, give it together "
+        "with this one, since it cannot be added afterwards"
+    ]
 
 
 def with_digest(model: Contents, log: Log) -> Contents:

@@ -38,9 +38,9 @@ class Skipped(NamedTuple):
     only_rare_labels: int
 
     def __str__(self) -> str:
-        why = "with no label", "with no text or features", "with only labels under the least count"
+        why = "no label", "no text or features", "only labels under --min-label-count"
         reasons = zip(self, why, strict=True)
-        return ", ".join(f"{count:,} {reason}" for count, reason in reasons if count)
+        return ", ".join(f"{count:,} with {reason}" for count, reason in reasons if count)
 
 
 def select_examples(

@@ -19,7 +19,7 @@ from model_store.model.clicks import ClickFacts
 from model_store.model.labels import Labels
 from model_store.wording import counted
 from trainer.readers.click_cells import NO_COLUMN, ClickCells
-from trainer.readers.data import Data, Source, paths_of, read_options, without_match_types
+from trainer.readers.data import Data, GivenData, paths_of, read_options, without_match_types
 from trainer.readers.dataset import Dataset, join_chunks, list_labels, spelt_out
 from trainer.readers.files import describe_files, stream_files
 from trainer.readers.memory import read_memory
@@ -64,7 +64,7 @@ class Log(NamedTuple):
 
 
 def read_log(
-    source: Source,
+    given_data: GivenData,
     threads: int,
     progress: Progress = silent,
     others: Collection[Path] = (),
@@ -72,13 +72,13 @@ def read_log(
     model: ClickFacts | None = None,
 ) -> Log:
     """As `read_data`. It may be meant for a `model` that has had other logs."""
-    options, report, name = read_options(source.reading), Report(), None
+    options, report, name = read_options(given_data.reading), Report(), None
     cells = ClickCells(options.time_format, model)
     reading = Reading(options, report, True, threads, progress, folder, cells)
-    if (paths := paths_of(source)) is None:
-        dataset = _read_memory(source, cells, report)
+    if (paths := paths_of(given_data)) is None:
+        dataset = _read_memory(given_data, cells, report)
     else:
-        if source.times is not None or source.impressions is not None:
+        if given_data.times is not None or given_data.impressions is not None:
             raise DataError("a file holds its own times and impressions; name their columns")
         files = list_files(paths, reading, others)
         chunks = (chunk.dataset for chunk in stream_files(files, reading))
@@ -139,12 +139,12 @@ def _fingerprint_all(texts: Strings, kinds: Bytes, keys: Hashes) -> None:
         keys[i] = fingerprint(text, kinds, no_room)[0]
 
 
-def _read_memory(source: Source, cells: ClickCells, report: Report) -> Dataset:
-    if source.times is None and source.impressions is None:
-        return read_memory(source.data, source.labels, source.weights)
-    rows, names = _as_texts(as_rows(source.data)), ("labels", "weights", "times", "impressions")
+def _read_memory(given_data: GivenData, cells: ClickCells, report: Report) -> Dataset:
+    if given_data.times is None and given_data.impressions is None:
+        return read_memory(given_data.data, given_data.labels, given_data.weights)
+    rows, names = _as_texts(as_rows(given_data.data)), ("labels", "weights", "times", "impressions")
     n_rows = len(rows.offsets) - 1
-    columns = [_by_row(name, getattr(source, name), n_rows) for name in names]
+    columns = [_by_row(name, getattr(given_data, name), n_rows) for name in names]
     cells.start_file(Path(), "row {}".format)
     try:
         lists = list_labels([cells.add(*row) for row in zip(*columns, strict=False)])

@@ -1,5 +1,6 @@
 """Which of a table's columns, or of a JSON object's fields, hold what."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,9 +9,14 @@ from trainer.readers.reading import Reading
 
 URIS = "subject_uris"  # the labels of Annif's CSV corpus
 _MOST_SHOWN = 12
-_LIKE_TIME = "date", "day", "timestamp", "datetime", "ts", "click_time", "event_time", "created_at"
-_LIKE_IMPRESSIONS = "impr.", "impr", "imps", "impression", "views"
-_LIKE_CLICKS = "click", "clicked", "count", "n_clicks", "click_count", "is_click"
+_LIKE = {  # headings that may be meant for each role
+    "time": re.compile(
+        r"(?:(?:click|event|search|query)[ _-]?)?(?:date|day|(?:date[ _/-]?)?time(?:stamp)?|ts)"
+        r"(?:[ _]\(?utc\)?)?|(?:created|clicked)[ _]at"
+    ),
+    "impressions": re.compile(r"impr\.?|imps|impression|views"),
+    "weight": re.compile(r"click|clicked|count|n[ _]clicks|click[ _]count|is[ _]click"),
+}
 
 
 class Columns(NamedTuple):
@@ -106,11 +112,11 @@ def find_columns(names: Sequence[str], reading: Reading) -> Columns:
         unused = [name for name, fold in zip(names, folded, strict=True) if fold in wanted]
     else:
         weight = find("weight", options.weight_column, "clicks", "weights", "weight")
-        time, impressions = (find(role, named, role) for role, named in of_clicks.items())
-        others = _LIKE_TIME * (time is None and options.time_column is None)
-        others += _LIKE_IMPRESSIONS * (impressions is None and options.impressions_column is None)
-        others += _LIKE_CLICKS * (weight is None and options.weight_column is None)
-        unused = [name for name, fold in zip(names, folded, strict=True) if fold in others]
+        time, impressions = (find(role, name, role) for role, name in of_clicks.items())
+        roles = {"time": time, "impressions": impressions, "weight": weight}
+        named = of_clicks | {"weight": options.weight_column}
+        unfilled = [role for role in roles if roles[role] is None and named[role] is None]
+        unused = [name for name in names if _role_like(name) in unfilled]
     id = find("id", options.id_column, "id")
     label_name = "" if label is None else folded[label]
     is_usual_weight = weight is not None and folded[weight] == "weight"
@@ -150,6 +156,8 @@ def fold_name(name: str) -> str:
 
 def flag_for(unused: str) -> str:
     """The option that would name one of `Columns.unused`, where each line counts."""
-    name = fold_name(unused)
-    role = "time" if name in _LIKE_TIME else "weight" if name in _LIKE_CLICKS else "impressions"
-    return f"--{role}-column"
+    return f"--{_role_like(unused)}-column"
+
+
+def _role_like(name: str) -> str | None:
+    return next((role for role, like in _LIKE.items() if like.fullmatch(fold_name(name))), None)

@@ -26,7 +26,9 @@ from trainer.runtime.progress import Progress, silent
 from trainer.runtime.sparse import only_entries
 
 
-class Source(NamedTuple):
+class GivenData(NamedTuple):
+    """Files or rows in memory, as a caller gave them, and the options to read them with."""
+
     data: Any
     labels: Any
     weights: Any
@@ -69,17 +71,17 @@ def read_options(given: dict[str, Any]) -> ReadOptions:
 
 
 def read_data(
-    source: Source,
+    given_data: GivenData,
     threads: int,
     progress: Progress = silent,
     others: Collection[Path] = (),
     folder: Path | None = None,
 ) -> Data:
     """`others` are files that are not data, though they may lie in a folder of it."""
-    options, name = read_options(source.reading), None
+    options, name = read_options(given_data.reading), None
     reading = Reading(options, Report(), True, threads, progress, folder)
-    if (paths := paths_of(source)) is None:
-        rows, lists = read_memory(source.data, source.labels, source.weights)
+    if (paths := paths_of(given_data)) is None:
+        rows, lists = read_memory(given_data.data, given_data.labels, given_data.weights)
     else:
         files = list_files(paths, reading, others)
         (rows, lists), name = read_files(files, reading), describe_files(files)
@@ -134,9 +136,9 @@ def within_width(rows: Rows, model: ModelInfo, report: Report, name: object) -> 
     )
 
 
-def paths_of(source: Source) -> list[Path] | None:
+def paths_of(given_data: GivenData) -> list[Path] | None:
     """None for rows in memory."""
-    data, labels, weights, *_ = source
+    data, labels, weights, *_ = given_data
     if isinstance(data, str | os.PathLike):
         if labels is not None or weights is not None:
             raise DataError(

@@ -89,15 +89,16 @@ def read_label_file(path: Path, reading: Reading, known: Labels) -> Listed:
 def _as_table(path: Path, reading: Reading, known: Labels) -> Iterator[Batch]:
     """Its lines, with each label in the first column and its name in the second."""
     batches, report = _open(path, reading), reading.report
+    named = reading.options.label_file_name_column
     head = list(itertools.islice(batches, 2))
     first, batches = [line for batch in head for line in batch], itertools.chain(head, batches)
     filled = [line for _, line in first[:_SAMPLE_LINES] if not _EMPTY.fullmatch(line)]
     if filled and (JSON_OBJECT.match(filled[0]) or extension_of(path) == ".json"):
-        return from_objects(path, batches, known, report)
-    if _are_names_alone(filled) and count_numbered(known):
+        return from_objects(path, batches, known, report, named)
+    if not named and _are_names_alone(filled) and count_numbered(known):
         names = ((n, _fields(line, _NO_SEPARATOR)[0]) for batch in batches for n, line in batch)
         return number_names(path, names, known, report)
-    return by_header(path, first, batches, report)
+    return by_header(path, first, batches, report, named)
 
 
 def _open(path: Path, reading: Reading) -> Iterator[Batch]:

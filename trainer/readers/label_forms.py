@@ -18,7 +18,7 @@ from trainer.readers.row_labels import spell_label
 
 LABEL_HEADING = re.compile(r"(?i)#?\s*(label|code|key|tag|class|category|(\w+[ _-])?(id|uri))s?")
 NAME_HEADING = re.compile(
-    r"(?i)(\w+[ _-]|pref)?(name|title|text|description|label)s?(_[a-z]{2,3})?"
+    r"(?i)(\w+[ _-]|pref)?(name|title|headline|text|description|label)s?(_[a-z]{2,3})?"
 )
 _CODE_HEADING = re.compile(r"(?i)notation|(\w+[ _-])?(code|id|uri|url)")
 _NAME_FIELDS = "name", "title", "text", "label", "description"
@@ -60,7 +60,7 @@ def number_names(
 
 
 def from_objects(
-    path: Path, batches: Iterable[Batch], known: Labels, report: Report
+    path: Path, batches: Iterable[Batch], known: Labels, report: Report, named: str | None
 ) -> Iterator[Batch]:
     """The label is the field that has the data's labels. With none, the names are in order."""
     objects = _objects(path, batches)
@@ -79,7 +79,8 @@ def from_objects(
     label = max(keys, key=n_known, default=None)
     label = None if label is None or (n_known(label) == 0 and count_numbered(known)) else label
     folded = {fold_name(field): field for field in fields if field != label}
-    name = next((folded[usual] for usual in _NAME_FIELDS if usual in folded), None)
+    wanted = [fold_name(named)] if named else _NAME_FIELDS
+    name = next((folded[one] for one in wanted if one in folded), None)
     if name is None or not (label or count_numbered(known)):
         raise DataError(f"{path}: its objects have {', '.join(map(repr, fields[:12]))}; {_SHAPE}")
 
@@ -107,20 +108,13 @@ def _objects(path: Path, batches: Iterable[Batch]) -> Iterator[tuple[int, dict[s
 
 
 def by_header(
-    path: Path, first: Batch, batches: Iterator[Batch], report: Report
+    path: Path, first: Batch, batches: Iterator[Batch], report: Report, named: str | None
 ) -> Iterator[Batch]:
-    """The lines as they are, unless a header has codes in its second column and names later."""
+    """The lines as they are, unless a header shows that the names are not in the second column."""
     for number, line in first[:10]:
         separator = max("\t,;|", key=line.count)
         headings = [cell.strip(' "') for cell in line.split(separator)]
-        columns = [i for i, cell in enumerate(headings) if i > 1 and NAME_HEADING.fullmatch(cell)]
-        if (
-            columns
-            and LABEL_HEADING.fullmatch(headings[0])
-            and _CODE_HEADING.fullmatch(headings[1])
-        ):
-            if len(columns) > 1:
-                report.note(path, f"the names are taken from {headings[columns[0]]!r}")
+        if column := _find_names(path, headings, report, named):
             bodies = (
                 [
                     one
@@ -129,8 +123,28 @@ def by_header(
                 ]
                 for batch in batches
             )
-            return (_take_column(path, body, separator, columns[0]) for body in bodies)
+            return (_take_column(path, body, separator, column) for body in bodies)
+    if named:
+        raise DataError(f"{path}: it has no header with {named!r} after the column of the labels")
     return batches
+
+
+def _find_names(path: Path, headings: list[str], report: Report, named: str | None) -> int | None:
+    """The column of the names, if these are headings that overrule the usual one."""
+    folded = list(map(fold_name, headings))
+    if named:
+        return folded.index(fold_name(named), 1) if fold_name(named) in folded[1:] else None
+    later = [i for i, cell in enumerate(headings) if i > 1 and NAME_HEADING.fullmatch(cell)]
+    if not later or not LABEL_HEADING.fullmatch(headings[0]):
+        return None
+    is_code, is_name = _CODE_HEADING.fullmatch(headings[1]), NAME_HEADING.fullmatch(headings[1])
+    if "name" in folded[2:] and not is_name:
+        return folded.index("name", 2)
+    column, other = (later[0], later[-1]) if is_code else (1, later[0])
+    if column != other and not (is_name and column == 1):
+        cure = f"give --label-file-name-column {headings[other]!r} for that column instead"
+        report.note(path, f"the names are taken from {headings[column]!r}; {cure}")
+    return column if column > 1 else None
 
 
 def _take_column(path: Path, batch: Batch, separator: str, column: int) -> Batch:

@@ -21,6 +21,10 @@ class ReadOptions(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True)
         str | None,
         Meta(description="The text encoding of --label-file, if it differs from DATA's."),
     ] = None
+    label_file_name_column: Annotated[
+        Annotated[str, Meta(min_length=1)] | None,
+        Meta(description="The column of --label-file that has the names, if not its second."),
+    ] = None
     sheet: Annotated[
         str | None, Meta(description="The sheet of a workbook, by its name or its number from 1.")
     ] = None

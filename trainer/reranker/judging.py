@@ -9,7 +9,7 @@ import numpy as np
 from model_store.kernels.arrays import Floats, Longs, Reals
 from model_store.kernels.jit import kernel
 from model_store.model.reranker import Input
-from trainer.reranker.network import QUICK, Lines, fit_network, score_candidates
+from trainer.reranker.network import QUICK, CandidateInputs, fit_network, score_candidates
 
 _DEPTH = 10
 
@@ -19,7 +19,7 @@ class Candidates(NamedTuple):
 
     names: Sequence[Input]
     rows: Longs  # ascending
-    lines: Lines
+    lines: CandidateInputs
     weights: Floats  # 0 for a miss
 
 

@@ -47,19 +47,19 @@ _WIDE = Effort(1, 24, 3000, 10.0, 1 / 6)
 _THOROUGH = Effort(1, 24, 12_000, 5.0, 1 / 6, rate=0.01, thins=True)
 
 
-class Lines(NamedTuple):
+class CandidateInputs(NamedTuple):
     """The candidates `inputs[which]`. Copying those out would take a tenth of a short run."""
 
     inputs: Floats  # a line for each candidate, padded to whole vectors with zeros
     which: Longs
 
-    def only(self, is_kept: Mask) -> "Lines":
-        return Lines(self.inputs, self.which[is_kept])
+    def only(self, is_kept: Mask) -> "CandidateInputs":
+        return CandidateInputs(self.inputs, self.which[is_kept])
 
 
 def fit_wide_network(
     names: Sequence[Input],
-    lines: Lines,
+    lines: CandidateInputs,
     weights: Floats,
     seed: int,
     n_pairs: int,
@@ -81,7 +81,11 @@ def fit_wide_network(
 
 
 def fit_network(
-    names: Sequence[Input], lines: Lines, weights: Floats, seed: int, effort: Effort = PLAIN
+    names: Sequence[Input],
+    lines: CandidateInputs,
+    weights: Floats,
+    seed: int,
+    effort: Effort = PLAIN,
 ) -> Reranker | None:
     """None if hits or misses are too rare.
 
@@ -101,7 +105,7 @@ def fit_network(
     return make_reranker(names, np.concatenate(raw))
 
 
-def score_candidates(reranker: Reranker, lines: Lines) -> Reals:
+def score_candidates(reranker: Reranker, lines: CandidateInputs) -> Reals:
     """Their log odds."""
     ones = np.ones(lines.inputs.shape[1], np.float32)
     return all_log_odds(reranker.network, Scaled(*lines, 0 * ones, ones))

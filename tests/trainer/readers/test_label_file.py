@@ -62,7 +62,7 @@ def test_annifs_csv_vocabulary_has_its_names_after_the_notation(names, report):
     assert "taken from 'label_fi'" in report.notes[0]
     assert names("id,keyword,description\n0,hats,long\n") == {"0": b"hats"}
     assert names("0,,hats\n") == {"0": b""}
-    assert "second column is empty" in report.notes[1]
+    assert "second column is empty" in report.notes[-1]
 
 
 def test_label_file_may_have_an_encoding_of_its_own(names, report):
@@ -108,3 +108,29 @@ def test_line_of_any_kind_of_space_is_blank(names):
 
 def test_last_line_with_no_end_counts_in_finding_the_separator(names):
     assert names("id,name\n1,hats") == {"1": b"hats"}
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "name", "n_notes"),
+    [
+        ("Ad ID,Advertiser,Headline", {}, b"acme", 1),
+        ("Ad ID,Advertiser,Headline", {"label_file_name_column": "headline"}, b"hats", 0),
+        ("Ad,Advertiser,Copy", {"label_file_name_column": "Copy"}, b"hats", 0),
+        ("label,advertiser,Name", {}, b"hats", 0),
+        ("label,title,description", {}, b"acme", 0),
+    ],
+)
+def test_names_in_a_later_column_are_taken_or_pointed_out(
+    names, report, header, options, name, n_notes
+):
+    assert names(f"{header}\n0,acme,hats\n1,brix,caps\n", **options)["0"] == name
+    assert ["--label-file-name-column 'Headline'" in note for note in report.notes] == [
+        True
+    ] * n_notes
+
+
+def test_name_column_is_found_in_objects_and_must_exist(names):
+    lines = '{"id": 0, "name": "acme", "copy": "hats"}'
+    assert names(lines, label_file_name_column="copy") == {"0": b"hats"}
+    with pytest.raises(DataError, match="no header with 'copy'"):
+        names("0\thats\n", label_file_name_column="copy")

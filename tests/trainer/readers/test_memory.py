@@ -3,7 +3,7 @@ import pytest
 
 from model_store.errors import DataError
 from trainer.readers.click_lines import read_log
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 from trainer.readers.memory import read_memory
 
 
@@ -22,4 +22,4 @@ def test_lists_of_only_0_and_1_are_ambiguous():
 @pytest.mark.parametrize("more", [{}, {"times": [1.7e9, 1.7e9]}, {"impressions": [5, 5]}], ids=str)
 def test_log_of_vectors_is_refused_for_being_vectors(more):
     with pytest.raises(DataError, match="these rows are vectors"):
-        read_log(Source(np.eye(2), [["a"], ["b"]], None, {}, **more), threads=1)
+        read_log(GivenData(np.eye(2), [["a"], ["b"]], None, {}, **more), threads=1)

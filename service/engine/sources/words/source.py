@@ -51,8 +51,8 @@ class Scratch(NamedTuple):
 def open_source(contents: Contents) -> Index:
     lexicon, postings, labels = contents.words or absent(Words)
     assert isinstance(contents.space, Vocabulary)
-    n_texts = contents.n_rows + len(labels.masses)
-    dictionary = Dictionary(lexicon, make_alphabet(), contents.space, n_texts, next(_serials))
+    serial = next(_serials)
+    dictionary = Dictionary(lexicon, make_alphabet(), contents.space, contents.n_texts, serial)
     return Index(dictionary, postings, labels)
 
 
