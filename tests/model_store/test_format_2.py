@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from model_store.model.container import write_container
-from tests.fuzz.models import NEWEST
+from tests.fuzz.models import NEWEST, models
 from tests.fuzz.targets import model_arrays
 from tests.model_store.test_model_file import refusal, rewritten
 from tests.released.reader import read_file
@@ -64,7 +64,7 @@ def test_source_or_input_of_a_later_release_asks_for_an_upgrade(tmp_path, fact):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", range(NEWEST, NEWEST + 3))
+@pytest.mark.parametrize("model", range(NEWEST, len(models())))
 def test_whatever_loads_can_be_searched(model):
     """This shows most when it runs with bounds checks on."""
     rng = np.random.default_rng(0)

@@ -16,3 +16,13 @@ def ask(model, case):
         "reason": found.reason,
         "unknown_words": found.unknown_words,
     }
+
+
+def ask_2(model, case):
+    """With what version 2 adds to an answer."""
+    found = model.predict(case.get("row"), **case["options"])
+    return ask(model, case) | {
+        "found_by": [p.found_by for p in found],
+        "fields": [p.fields for p in found],
+        "read_as": found.read_as,
+    }

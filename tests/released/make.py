@@ -1,4 +1,4 @@
-"""Train a format version's models on synthetic rows, and write down their answers.
+"""Train format 1's models on synthetic rows, and write down their answers.
 
     python -m tests.released.make tests/released/v1
 

@@ -10,7 +10,9 @@ from tests.released.tokens import endings_slot, near_keys, term, tokens_of, typo
 
 class Lexicon:
     def __init__(self, facts, arrays):
-        self.arrays, self.n_texts = arrays, facts["n_rows"] + len(arrays["label_counts.labels"])
+        n_labels = facts["n_labels"] - facts.get("n_added_labels", 0)
+        self.arrays = arrays
+        self.n_texts = facts["n_rows"] + n_labels * facts["settings"]["label_text"]
         self.words = {key: word for word, key in enumerate(arrays["lexicon.terms"].tolist())}
         self.counts, self.idf = arrays["lexicon.counts"].tolist(), arrays["lexicon.idf"].tolist()
         self.forest = dict(

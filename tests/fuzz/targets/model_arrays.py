@@ -21,7 +21,7 @@ from tests.released.reader import read_file
 
 QUICK_RUNS = 50  # and more in the tests of the model file, which also run with bounds checks
 
-_EDIT = struct.Struct("<BBHI")
+EDIT = struct.Struct("<BBHI")
 _MOST_EDITS = 4
 _MOST_BYTES = 2**26  # that loading and searching may hold at once; a model has up to 2^21
 _TEXTS = [
@@ -38,15 +38,15 @@ _WHOLE = [
 ]  # fmt: skip
 _FACTS = [
     *_WHOLE, True, False, None, 0.5, "", "text", "vector", "log", "hinge", b"\xff", [], {},
-    ["words"], ["embeddings"], ["one"] * 300, ["closeness"],
+    ["words"], ["embeddings"], ["one"] * 300, ["closeness"], "number", "list", "string", "boolean",
 ]  # fmt: skip
 
 
 def seeds():
     return [
-        bytes([model]) + _EDIT.pack(kind, array, array + kind, 1009 * array)
+        bytes([model]) + EDIT.pack(kind, array, array + kind, 1009 * array)
         for model, path in enumerate(models())
-        for kind in range(len(_KINDS))
+        for kind in range(len(KINDS))
         for array in range((5 * model + kind) % 15, len(read_file(path)[1]), 15)
     ]
 
@@ -54,18 +54,22 @@ def seeds():
 def check(data):
     """Says whether it loaded."""
     facts, arrays = read_file(pick(data))
-    edits = data[1 : 1 + _MOST_EDITS * _EDIT.size]
-    for kind, which, value, at in _EDIT.iter_unpack(edits + bytes(-len(edits) % _EDIT.size)):
+    apply_edits(data[1:], facts, arrays)
+    with tempfile.TemporaryDirectory() as folder:
+        write_container(Path(folder, "model"), arrays, facts, pick(data).read_bytes()[8])
+        return load_and_search(Path(folder, "model"))
+
+
+def apply_edits(data, facts, arrays):
+    edits = data[: _MOST_EDITS * EDIT.size]
+    for kind, which, value, at in EDIT.iter_unpack(edits + bytes(-len(edits) % EDIT.size)):
         name = list(arrays)[which % len(arrays)]
-        edit = _KINDS[kind % len(_KINDS)]
+        edit = KINDS[kind % len(KINDS)]
         if edit is _set_fact:
             _set_fact(facts, which, value)
         elif len(arrays[name]):
             with np.errstate(all="ignore"):
                 arrays[name] = edit(arrays[name], at % len(arrays[name]), value)
-    with tempfile.TemporaryDirectory() as folder:
-        write_container(Path(folder, "model"), arrays, facts, pick(data).read_bytes()[8])
-        return load_and_search(Path(folder, "model"))
 
 
 def _edge(array, value):
@@ -101,17 +105,13 @@ def _resize(array, at, value):
 
 
 def _set_fact(facts, which, value):
-    tables = [
-        table
-        for table in (facts, facts["settings"], facts.get("clicks"))
-        if isinstance(table, dict)
-    ]
+    tables = [facts, *(inner for inner in facts.values() if isinstance(inner, dict))]
     table, name = (fields := [(t, name) for t in tables for name in t])[which % len(fields)]
     table[name] = _FACTS[value % len(_FACTS)]
 
 
 ARRAY_EDITS = [_put, _fill, _nudge, _swap, _resize]
-_KINDS = [*ARRAY_EDITS, _set_fact]
+KINDS = [*ARRAY_EDITS, _set_fact]
 
 
 def load_and_search(path):

@@ -7,7 +7,7 @@ import numpy as np
 
 import parabel
 from trainer.readers.click_lines import read_log
-from trainer.readers.data import Source
+from trainer.readers.data import GivenData
 
 QUICK_RUNS = 20
 
@@ -25,7 +25,7 @@ def check(data):
         path = Path(folder, "a.jsonl" if data.startswith(b"{") else "a.csv")
         path.write_bytes(data)
         try:
-            lines = read_log(Source(path, None, None, {}), 1).lines
+            lines = read_log(GivenData(path, None, None, {}), 1).lines
         except parabel.DataError:
             return
     assert ((lines.clicks >= 0) & (lines.clicks <= lines.trials) & (lines.trials > 0)).all()
