@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from model_store.catalogue.checks import rows_in
 from model_store.catalogue.segment import BASE, DELTA, EMPTY, NO_VALUE, Segment
 from model_store.catalogue.segment_file import SegmentFile, damaged_catalogue
 from model_store.catalogue.values import ColumnType, Value, decode_value, fold_column
@@ -80,6 +81,11 @@ class Catalogue:
         place = views.places[row]
         return None if place == NO_VALUE else (views.segment, place)
 
+    def has_texts_from(self, number: int) -> bool:
+        """Whether every ad with this number or a higher one has a text."""
+        ads = (file.segment.ads for file in self.files)
+        return all((own.places[_rank(own.bits, number) :] != NO_VALUE).all() for own in ads)
+
     def find_new(self, labels: Strings) -> Longs:
         """The number that each was given as a new ad, even if it has been removed since; or -1."""
         numbers = np.full(len(labels.offsets) - 1, -1)
@@ -93,12 +99,8 @@ class Catalogue:
     def rows_of(self, numbers: Longs) -> tuple[list[Longs], Longs]:
         """The ads' rows in each segment, and where each ad is when those are laid end to end."""
         in_delta = are_in(self.segments[DELTA].ads.bits, numbers)
-        rows = []
-        for segment, own in zip(
-            self.segments, (numbers[~in_delta], numbers[in_delta]), strict=True
-        ):
-            lower = segment.ads.bits[own >> 6] & ~(-1 << (own & 63))
-            rows.append(segment.ads.before[own >> 6].astype(np.int64) + ones_by_word(lower))
+        parts = zip(self.segments, (numbers[~in_delta], numbers[in_delta]), strict=True)
+        rows = [rows_in(segment.ads, own) for segment, own in parts]
         return rows, np.argsort(np.argsort(in_delta, kind="stable"))
 
     def take(self, field: str, numbers: Longs) -> Strings:

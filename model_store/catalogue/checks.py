@@ -9,7 +9,7 @@ from model_store.catalogue.segment import EXACT, NO_VALUE, Ads, Columns, Keyword
 from model_store.catalogue.values import ColumnType
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Indices, Longs, offsets_of
-from model_store.kernels.bitmaps import count_words, ones_by_word
+from model_store.kernels.bitmaps import are_in, count_words, ones_by_word
 from model_store.model.checks.arrays import are_offsets, ascends_below, check_strings, need
 from model_store.model.checks.sources import check_nearest, check_own_words
 
@@ -30,9 +30,23 @@ def check_segment(
     _check_columns(ads, n_numbers, len(types))
     _check_values(values, ads.columns, list(types.values()))
     _check_keywords(ads.keywords, n_rows)
-    need(_are_within(ads.places, 0, len(texts.numbers)), "texts")
     if len(texts.numbers):
         _check_texts(texts, n_numbers)
+    _check_places(ads, texts.numbers.astype(np.int64))
+
+
+def rows_in(ads: Ads, numbers: Longs) -> Longs:
+    """The rows of some of a segment's ads."""
+    lower = ads.bits[numbers >> 6] & ~(-1 << (numbers & 63))
+    rows: Longs = ads.before[numbers >> 6].astype(np.int64) + ones_by_word(lower)
+    return rows
+
+
+def _check_places(ads: Ads, numbers: Longs) -> None:
+    """The ads that have texts, and no others, point to them."""
+    need(are_in(ads.bits, numbers).all(), "texts")
+    need(np.count_nonzero(ads.places != NO_VALUE) == len(numbers), "texts")
+    need(np.array_equal(ads.places[rows_in(ads, numbers)], np.arange(len(numbers))), "texts")
 
 
 def _check_columns(ads: Ads, n_numbers: int, n_columns: int) -> None:

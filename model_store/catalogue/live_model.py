@@ -19,6 +19,8 @@ class LiveModel(ModelFile):
         self.catalogue, trained = catalogue, self.contents.labels
         if (catalogue.facts.model_id, catalogue.first_new) != (self.info.model_id, len(trained)):
             raise damaged_catalogue(f"it is for model {catalogue.facts.model_id}")
+        if not catalogue.has_texts_from(len(trained) - trained.n_added):
+            raise damaged_catalogue("a new ad has no text")
         self.servable = self._find_servable()
         self.labels = LiveLabels(trained, catalogue, self.servable)
 

@@ -51,6 +51,21 @@ def test_every_array_is_checked_before_a_kernel_follows_it(shop, tmp_path):
     assert n_tried / 4 < n_refused < n_tried
 
 
+@pytest.mark.parametrize("has_other_texts", [True, False])
+def test_new_ad_without_a_text_is_refused(shop, tmp_path, has_other_texts):
+    """A search would take it for a trained label, and read past the model's arrays."""
+    path = tmp_path / "catalogue"
+    path.write_bytes(shop.with_catalogue(ADS)._file.catalogue.files[0].to_bytes())
+    with path.open("rb") as file:
+        facts, arrays, _ = map_container(file)
+    arrays = {name: array.copy() for name, array in arrays.items()}
+    arrays["ads.places"][-1 if has_other_texts else 0 :] = 2**32 - 1
+    arrays["texts.numbers"] = arrays["texts.numbers"][: None if has_other_texts else 0]
+    write_container(path, arrays, facts, 2)
+    with path.open("rb") as file, pytest.raises(parabel.ModelError, match=r"damaged .*text"):
+        LiveModel(shop._file, Catalogue(SegmentFile(file)))
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: b"x" + data[1:], bytes.lower]
 )
