@@ -11,6 +11,7 @@ import warnings
 from pathlib import Path
 
 import parabel
+from model_store.catalogue.live_model import catalogue_of
 from model_store.store.catalogues import undo_catalogue
 from model_store.store.changes import promote, publish, rollback
 from parabel.catalogues import recompiler
@@ -54,7 +55,9 @@ def _load(store):
         return False
     ledger = json.loads((store / "store.json").read_bytes().decode(errors="replace"))
     assert model.model_id == ledger["current"]
-    assert model.catalogue_id == (ledger.get("catalogue") or {}).get("catalogue_id")
+    catalogue = catalogue_of(model._file)  # its id is read from its files, not from the ledger
+    named = (ledger.get("catalogue") or {}).get("files", [])
+    assert list(catalogue.file_ids if catalogue else []) == named
     json.dumps(model.info, allow_nan=False)
     assert model.for_key("a").catalogue_id == model.catalogue_id
     return True
