@@ -6,8 +6,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from model_store.catalogue.checks import rows_in
-from model_store.catalogue.segment import BASE, DELTA, EMPTY, NO_VALUE, Segment
+from model_store.catalogue.segment import BASE, DELTA, EMPTY, NO_VALUE, Segment, rows_in
 from model_store.catalogue.segment_file import SegmentFile, damaged_catalogue
 from model_store.catalogue.values import ColumnType, Value, decode_value, fold_column
 from model_store.inputs.strings import Strings, find_strings, join_strings, take_strings

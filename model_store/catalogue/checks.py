@@ -5,7 +5,16 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from model_store.catalogue.segment import EXACT, NO_VALUE, Ads, Columns, Keywords, Segment, Texts
+from model_store.catalogue.segment import (
+    EXACT,
+    NO_VALUE,
+    Ads,
+    Columns,
+    Keywords,
+    Segment,
+    Texts,
+    rows_in,
+)
 from model_store.catalogue.values import ColumnType
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Indices, Longs, offsets_of
@@ -33,13 +42,6 @@ def check_segment(
     if len(texts.numbers):
         _check_texts(texts, n_numbers)
     _check_places(ads, texts.numbers.astype(np.int64))
-
-
-def rows_in(ads: Ads, numbers: Longs) -> Longs:
-    """The rows of some of a segment's ads."""
-    lower = ads.bits[numbers >> 6] & ~(-1 << (numbers & 63))
-    rows: Longs = ads.before[numbers >> 6].astype(np.int64) + ones_by_word(lower)
-    return rows
 
 
 def _check_places(ads: Ads, numbers: Longs) -> None:

@@ -1,4 +1,4 @@
-"""The arrays of a *segment*, which is one file of a catalogue. See `docs/format-catalogue.md`.
+"""The arrays of a *segment*, which is one file of a catalogue. See `docs/format-2.md`.
 
 A catalogue is a base segment and at most one more, the delta, which has the ads that changed since.
 An ad has its label's number in the model or, if the model lacks it, a number after all of those. A
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from model_store.inputs.features import Vocabulary, count_texts
 from model_store.inputs.strings import Strings
 from model_store.kernels.arrays import Bytes, Indices, Longs, Reals, SparseRows
+from model_store.kernels.bitmaps import ones_by_word
 from model_store.kernels.jit import helper
 from model_store.model.embeddings import Clusters, PackedVectors
 from model_store.model.sources import absent
@@ -105,6 +106,13 @@ EMPTY = Segment(
         _BYTES, _VECTORS, Clusters(_LONGS, _LONGS, _LONGS, _VECTORS, _INDICES, _INDICES),
     ),
 )  # fmt: skip
+
+
+def rows_in(ads: Ads, numbers: Longs) -> Longs:
+    """The rows of some of a segment's ads."""
+    lower = ads.bits[numbers >> 6] & ~(-1 << (numbers & 63))
+    rows: Longs = ads.before[numbers >> 6].astype(np.int64) + ones_by_word(lower)
+    return rows
 
 
 @helper

@@ -1,6 +1,6 @@
 """The click memory: decayed counts for each pair of a text and a label, and how they make a score.
 
-A *text* here is only a fingerprint. `docs/format-clicks.md` has the formulas, which the trainer
+A *text* here is only a fingerprint. `docs/format-2.md` has the formulas, which the trainer
 fits and the engine compiles.
 """
 
