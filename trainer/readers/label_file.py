@@ -26,15 +26,16 @@ from trainer.readers.formats import JSON_OBJECT, extension_of
 from trainer.readers.label_forms import (
     LABEL_HEADING,
     NAME_HEADING,
-    by_header,
     count_numbered,
     from_objects,
     number_names,
 )
+from trainer.readers.label_tables import by_header, is_header, join_cells
 from trainer.readers.lines import Batch, line_error, read_batches, take_head
 from trainer.readers.match_types import strip_match_types
 from trainer.readers.reading import Reading, Report
 from trainer.readers.sheets import read_sheet
+from trainer.readers.tables.totals import TOTAL
 from trainer.runtime.progress import silent
 
 _SHAPE = "each line must be a label, a tab, and the label's name"
@@ -44,6 +45,7 @@ _ANNIF_LABEL = re.compile(r"^\s*<([^<>\s]+)>(?=[\s,;|]|$)")  # its corpus is rea
 _EMPTY = re.compile(r'[\s,;"]*')
 _NUMBERED = re.compile(r'\s*"?\d+"?([\s,;|]|$)')
 _DIGIT = re.compile(r"\d")
+_NUMBER = re.compile(r"[\d.,]+")
 _MOST_TITLE_LINES = 10
 _SAMPLE_LINES = 5000
 
@@ -70,10 +72,14 @@ def read_label_file(path: Path, reading: Reading, known: Labels) -> Listed:
     n_titles = _count_title_lines(first, separator, known)
     titles, first = {line for _, line in first[:n_titles]}, first[n_titles:]
     is_table = _is_table(first[:_SAMPLE_LINES], separator)
+    if is_table:
+        _note_numbers(path, first[:_SAMPLE_LINES], separator, reading.report)
     bodies = (
         [item for item in batch if item[1] not in titles]  # joined files repeat their header
         for batch in itertools.chain([first], batches)
     )
+    if separator != _NO_SEPARATOR:
+        bodies = (_without_total(path, body, separator, known, reading.report) for body in bodies)
     labels, names, lines = zip(
         *(_read(path, batch, separator, is_table, known) for batch in bodies), strict=True
     )
@@ -92,13 +98,14 @@ def _as_table(path: Path, reading: Reading, known: Labels) -> Iterator[Batch]:
     named = reading.options.label_file_name_column
     head = list(itertools.islice(batches, 2))
     first, batches = [line for batch in head for line in batch], itertools.chain(head, batches)
-    filled = [line for _, line in first[:_SAMPLE_LINES] if not _EMPTY.fullmatch(line)]
+    sample = itertools.chain.from_iterable(join_cells(iter([first[:_SAMPLE_LINES]])))
+    filled = [line for _, line in sample if not _EMPTY.fullmatch(line)]
     if filled and (JSON_OBJECT.match(filled[0]) or extension_of(path) == ".json"):
         return from_objects(path, batches, known, report, named)
     if not named and _are_names_alone(filled) and count_numbered(known):
         names = ((n, _fields(line, _NO_SEPARATOR)[0]) for batch in batches for n, line in batch)
         return number_names(path, names, known, report)
-    return by_header(path, first, batches, report, named)
+    return by_header(path, first, join_cells(batches), known, report, named)
 
 
 def _open(path: Path, reading: Reading) -> Iterator[Batch]:
@@ -133,6 +140,8 @@ def _noting_encoding(
 def _are_names_alone(lines: list[str]) -> bool:
     """Whether the lines lack their numbers. A name may start with one, and a title has none."""
     if not lines or any("\t" in line.strip() for line in lines):
+        return False
+    if any(map(is_header, lines[:_MOST_TITLE_LINES])):
         return False
     rows = (line for line in lines if not LABEL_HEADING.fullmatch(re.split("[,;|]", line)[0]))
     is_numbered = [bool(_NUMBERED.match(line)) for line in rows]
@@ -204,6 +213,25 @@ def _count_title_lines(batch: Batch, separator: str, known: Labels) -> int:
             break
         n_titles += 1
     return n_titles
+
+
+def _note_numbers(path: Path, sample: Batch, separator: str, report: Report) -> None:
+    names = [name for _, line in sample if (name := _fields(line, separator)[1])]
+    if names and all(map(_NUMBER.fullmatch, names)):
+        cure = "if the names are in another column, give --label-file-name-column"
+        report.note(path, f"its names are numbers, such as {names[0][:40]!r}; {cure}")
+
+
+def _without_total(
+    path: Path, batch: Batch, separator: str, known: Labels, report: Report
+) -> Batch:
+    """A last line that says "Total", has no name and is no label of the data sums up a report."""
+    for number, line in batch[-1:]:
+        label, name = _fields(line, separator)
+        if re.match(TOTAL, label) and not name.strip(" -") and known.look_up([label])[0] < 0:
+            report.note(f"{path}, line {number}", "it is taken for a line of totals, and left out")
+            return batch[:-1]
+    return batch
 
 
 def _read(

@@ -1,6 +1,5 @@
-"""Label files that are not `label<TAB>name`: each is rewritten as such lines."""
+"""Label files of JSON or of names alone. Each is rewritten as lines of `label<TAB>name`."""
 
-import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -20,13 +19,12 @@ LABEL_HEADING = re.compile(r"(?i)#?\s*(label|code|key|tag|class|category|(\w+[ _
 NAME_HEADING = re.compile(
     r"(?i)(\w+[ _-]|pref)?(name|title|headline|text|description|label)s?(_[a-z]{2,3})?"
 )
-_CODE_HEADING = re.compile(r"(?i)notation|(\w+[ _-])?(code|id|uri|url)")
 _NAME_FIELDS = "name", "title", "text", "label", "description"
 _SHAPE = 'each line must be one object, such as {"label": "p1", "name": "Red shoes"}'
 _NUMBER_THEM = "give each line its label's number and a tab, as `nl -ba -v0` does"
 
 
-def _as_line(label: object, name: str) -> str:
+def as_line(label: object, name: str) -> str:
     cells = (" ".join(str(cell).split("\n")).replace('"', '""') for cell in (label, name))
     return "\t".join(f'"{cell}"' for cell in cells)
 
@@ -56,7 +54,7 @@ def number_names(
     if len(rows) > n_labels or known.look_up(["0"])[0] < 0:
         note = f"its lines are taken for labels 0 to {len(rows) - 1:,} in order"
         report.note(path, f"{note}, and {rows[0][1][:40]!r} for 0; if not, {_NUMBER_THEM}")
-    yield [(number, _as_line(i, name)) for i, (number, name) in enumerate(rows)]
+    yield [(number, as_line(i, name)) for i, (number, name) in enumerate(rows)]
 
 
 def from_objects(
@@ -96,7 +94,7 @@ def from_objects(
         yield from number_names(path, ((n, cell(n, one, name)) for n, one in every), known, report)
         return
     while some := list(itertools.islice(every, 2**16)):
-        yield [(n, _as_line(cell(n, one, label), cell(n, one, name))) for n, one in some]
+        yield [(n, as_line(cell(n, one, label), cell(n, one, name))) for n, one in some]
 
 
 def _objects(path: Path, batches: Iterable[Batch]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -105,55 +103,3 @@ def _objects(path: Path, batches: Iterable[Batch]) -> Iterator[tuple[int, dict[s
             yield from [(number, read_object(line, _SHAPE))] if line.strip() else []
         except DataError as error:
             raise line_error(path, number, str(error)) from None
-
-
-def by_header(
-    path: Path, first: Batch, batches: Iterator[Batch], report: Report, named: str | None
-) -> Iterator[Batch]:
-    """The lines as they are, unless a header shows that the names are not in the second column."""
-    for number, line in first[:10]:
-        separator = max("\t,;|", key=line.count)
-        headings = [cell.strip(' "') for cell in line.split(separator)]
-        if column := _find_names(path, headings, report, named):
-            bodies = (
-                [
-                    one
-                    for one in batch
-                    if one[0] > number and one[1].strip() not in (line.strip(), "")
-                ]
-                for batch in batches
-            )
-            return (_take_column(path, body, separator, column) for body in bodies)
-    if named:
-        raise DataError(f"{path}: it has no header with {named!r} after the column of the labels")
-    return batches
-
-
-def _find_names(path: Path, headings: list[str], report: Report, named: str | None) -> int | None:
-    """The column of the names, if these are headings that overrule the usual one."""
-    folded = list(map(fold_name, headings))
-    if named:
-        return folded.index(fold_name(named), 1) if fold_name(named) in folded[1:] else None
-    later = [i for i, cell in enumerate(headings) if i > 1 and NAME_HEADING.fullmatch(cell)]
-    if not later or not LABEL_HEADING.fullmatch(headings[0]):
-        return None
-    is_code, is_name = _CODE_HEADING.fullmatch(headings[1]), NAME_HEADING.fullmatch(headings[1])
-    if "name" in folded[2:] and not is_name:
-        return folded.index("name", 2)
-    column, other = (later[0], later[-1]) if is_code else (1, later[0])
-    if column != other and not (is_name and column == 1):
-        cure = f"give --label-file-name-column {headings[other]!r} for that column instead"
-        report.note(path, f"the names are taken from {headings[column]!r}; {cure}")
-    return column if column > 1 else None
-
-
-def _take_column(path: Path, batch: Batch, separator: str, column: int) -> Batch:
-    lines = []
-    for number, line in batch:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise line_error(path, number, str(error)) from None
-        label, name = cells[0].strip().strip("<>"), "".join(cells[column : column + 1])
-        lines.append((number, _as_line(label, name)))
-    return lines

@@ -134,3 +134,39 @@ def test_name_column_is_found_in_objects_and_must_exist(names):
     assert names(lines, label_file_name_column="copy") == {"0": b"hats"}
     with pytest.raises(DataError, match="no header with 'copy'"):
         names("0\thats\n", label_file_name_column="copy")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'bid,name,label\n7,red hats,0\n8,"caps, blue",1\n',
+        'Ads\n\nName;Ad id\nred hats;0\n"caps, blue";1\n',
+        'label,name,bid\n0,"red\nhats",7\n1,"caps,\nblue",8\n',
+        '0\t"red\nhats"\n1\tcaps, blue\n',
+        'label,url,name\n0,"a\n\n""b""\nc","red\nhats"\n1,,"caps, blue"\n',
+    ],
+    ids=range(5),
+)
+def test_columns_may_be_in_any_order_and_cells_may_have_several_lines(names, report, content):
+    assert (names(content), report.notes) == ({"0": b"red hats", "1": b"caps, blue"}, [])
+
+
+def test_a_cell_may_span_two_batches(names):
+    content = "".join(f'{i},"a\nb\nc",7\n' for i in range(30_000))
+    assert names(content) == {str(i): b"a b c" for i in range(30_000)}
+
+
+def test_stray_quotes_swallow_no_line(names):
+    found = names('0\t"big sale\n1\thats\n2\tpipe 12"\n')
+    assert found == {"0": b'"big sale', "1": b"hats", "2": b'pipe 12"'}
+
+
+def test_a_line_of_totals_is_no_label(names, report):
+    assert names("label,name,bid\n0,hats,7\nTotal,,7\n") == {"0": b"hats"}
+    assert "line 3: it is taken for a line of totals" in report.notes[0]
+    assert "Total" in names("label,name,bid\n0,hats,7\nTotal,Total gym,7\n")
+
+
+def test_names_that_are_numbers_are_noted(names, report):
+    names("label,bid,markets\n0,0.5,us\n1,2,mx\n")
+    assert "its names are numbers, such as '0.5'" in report.notes[0]

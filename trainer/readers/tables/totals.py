@@ -5,7 +5,7 @@ from trainer.readers.tables.database import Database
 from trainer.readers.tables.table import Table
 
 _WORDS = "totals?|totale|totaal|totalt|gesamt(summe)?|summe|suma|итого|всего|合計|总计|總計|합계"
-_TOTAL = rf"(?i)^(grand |sub-?)?({_WORDS})( (general|général|geral))?(\s*[:：(].*|\s[-–—].*)?$"
+TOTAL = rf"(?i)^(grand |sub-?)?({_WORDS})( (general|général|geral))?(\s*[:：(].*|\s[-–—].*)?$"
 _WORDLESS = r"^[^\pL\pN]*$"
 
 
@@ -20,9 +20,9 @@ def without_totals(database: Database, table: Table, report: Report) -> Table:
         return table
     label, text, first = map(table.cell, (columns.label, columns.text[0], 0))
     cells = dict.fromkeys([label, text, first])
-    says = " OR ".join(f"regexp_matches({cell}, '{_TOTAL}')" for cell in cells)
+    says = " OR ".join(f"regexp_matches({cell}, '{TOTAL}')" for cell in cells)
     are_bare = (
-        f"coalesce(regexp_matches({c}, '{_TOTAL}|{_WORDLESS}'), true)" for c in (label, text)
+        f"coalesce(regexp_matches({c}, '{TOTAL}|{_WORDLESS}'), true)" for c in (label, text)
     )
     is_total = f"({says}) AND {' AND '.join(are_bare)}"
     lines = table.select("row_number() OVER () - 1 AS n", "*")
