@@ -141,9 +141,9 @@ def test_full_disk_is_named_and_loses_nothing(train, writes, vector_model):
 
 
 def test_work_outlives_a_failure_to_save(pages_file, text_file, tmp_path, writes):
-    source, out = training.Source(pages_file, None, None, {}), tmp_path / "m"
+    given, out = training.GivenData(pages_file, None, None, {}), tmp_path / "m"
     out.mkdir()
-    arguments = source, None, {"max_leaf": 20}, 1, training.silent, None
+    arguments = given, None, {"max_leaf": 20}, 1, training.silent, None
     with pytest.raises(parabel.ModelError, match="cannot write the model"):
         training.train_file(*arguments, training.Place(tmp_path, out=out))
     out.rmdir()
