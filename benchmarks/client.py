@@ -10,6 +10,10 @@ _LENGTH = re.compile(rb"content-length: (\d+)")
 _MOST_OPEN = 2000  # requests of an open loop that are waiting; past it the run is given up
 
 
+class OverrunError(Exception):
+    """An open loop's replies fell too far behind its requests."""
+
+
 class Outcome(NamedTuple):
     request: bytes
     status: int  # 0 if the connection failed
@@ -92,10 +96,12 @@ async def open_loop(
             waiting.add(tasks[-1])
             tasks[-1].add_done_callback(waiting.discard)
         if len(waiting) > _MOST_OPEN:
-            raise SystemExit(f"over {_MOST_OPEN} requests are waiting for their replies")
+            break
         await asyncio.sleep(0.001)
     outcomes = await asyncio.gather(*tasks)
     client.close()
+    if elapsed < seconds:
+        raise OverrunError(f"over {_MOST_OPEN:,} requests were waiting after {elapsed:.1f} s")
     return outcomes
 
 

@@ -19,7 +19,16 @@ import psutil
 import uvloop
 
 import parabel
-from benchmarks.client import Client, Outcome, closed_loop, get, open_loop, post, until
+from benchmarks.client import (
+    Client,
+    Outcome,
+    OverrunError,
+    closed_loop,
+    get,
+    open_loop,
+    post,
+    until,
+)
 from benchmarks.data import chosen_pairs, data_parser
 from benchmarks.pages import publish, table
 from loadtests.rows import read_requests
@@ -177,22 +186,28 @@ async def count_searches(port: int) -> int:
 async def deadlines(
     port: int, kind: str, texts: list[str], timeout_ms: int, **options: int
 ) -> Rows:
-    """The rate that it can serve is measured without deadlines."""
+    """The rate that it can serve is measured without deadlines. After an overrun it sends less."""
     rate = len(await closed_loop(port, requests_of(texts, **options), until(4), 16)) / 4
-    timed, n_before = (
-        requests_of(texts, timeout_ms=timeout_ms, **options),
-        await count_searches(port),
-    )
-    offered = await open_loop(port, timed, OVERLOAD * rate, OVERLOAD_SECONDS)
-    served, late = ([o for o in offered if o.status == status] for status in (200, 504))
-    return [
-        [f"{OVERLOAD} times {rate:,.0f} {kind} requests a second, with `timeout_ms` {timeout_ms}: "
-         "served / 504 / other",
-         f"{len(served):,} / {len(late):,} / {len(offered) - len(served) - len(late):,}"],
-        ["those served", times(served)],
-        ["those that got 504", times(late)],
-        ["searches run for those", f"{await count_searches(port) - n_before - len(served):,}"],
-    ]  # fmt: skip
+    timed, rows = requests_of(texts, timeout_ms=timeout_ms, **options), []
+    for factor in (OVERLOAD, 2, 1.5):
+        load = f"{factor} times {rate:,.0f} {kind} requests a second"
+        load, n_before = f"{load}, with `timeout_ms` {timeout_ms}", await count_searches(port)
+        try:
+            offered = await open_loop(port, timed, factor * rate, OVERLOAD_SECONDS)
+        except OverrunError as error:
+            rows.append([load, f"given up: {error}"])
+            continue
+        served, late = ([o for o in offered if o.status == status] for status in (200, 504))
+        n_searched = await count_searches(port) - n_before
+        return [
+            *rows,
+            [f"{load}: served / 504 / other",
+             f"{len(served):,} / {len(late):,} / {len(offered) - len(served) - len(late):,}"],
+            ["those served", times(served)],
+            ["those that got 504", times(late)],
+            ["searches run for those", f"{n_searched - len(served):,}"],
+        ]  # fmt: skip
+    return rows
 
 
 async def worker_memory(source: Path, texts: list[str]) -> tuple[float, float]:
