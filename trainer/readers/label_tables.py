@@ -24,16 +24,16 @@ _HEADER_LINES, _SAMPLE_LINES = 10, 1000
 
 def join_cells(batches: Iterator[Batch]) -> Iterator[Batch]:
     """Make one line of those that a quoted cell spans, with a space for each line end."""
-    waiting: Batch = []
-    for batch in itertools.chain(batches, [[]]):
-        lines, joined, at = waiting + batch, [], 0
-        while at < len(lines) - _MOST_CELL_LINES * bool(batch):
+    at = 0
+    for batch, following in itertools.pairwise(itertools.chain(batches, [[]])):
+        lines, joined = batch + following, []
+        while at < len(batch):
             (number, line), at = lines[at], at + 1
             while n_more := _count_continuing(line, lines, at):
                 line = " ".join([line, *(text for _, text in lines[at : at + n_more])])
                 at += n_more
             joined.append((number, line))
-        waiting = lines[at:]
+        at -= len(batch)
         if joined:
             yield joined
 

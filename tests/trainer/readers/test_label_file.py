@@ -170,3 +170,8 @@ def test_a_line_of_totals_is_no_label(names, report):
 def test_names_that_are_numbers_are_noted(names, report):
     names("label,bid,markets\n0,0.5,us\n1,2,mx\n")
     assert "its names are numbers, such as '0.5'" in report.notes[0]
+
+
+def test_the_datas_labels_may_all_be_at_the_end(names):
+    content = "".join(f"{i},hats\n" for i in reversed(range(300)))
+    assert names(content) == {str(i): b"hats" for i in range(300)}
